@@ -1,5 +1,7 @@
 import type { DescFile, DescMessage } from "@bufbuild/protobuf";
 import { ClusterSchema } from "../../gen/envoy/config/cluster/v3/cluster_pb.ts";
+import { TypedExtensionConfigSchema } from "../../gen/envoy/config/core/v3/core_pb.ts";
+import { NameTableSchema } from "../../gen/istio/networking/nds/v1/nds_pb.ts";
 import { ClusterLoadAssignmentSchema } from "../../gen/envoy/config/endpoint/v3/endpoint_pb.ts";
 import { ListenerSchema } from "../../gen/envoy/config/listener/v3/listener_pb.ts";
 import { RouteConfigurationSchema } from "../../gen/envoy/config/route/v3/route_pb.ts";
@@ -25,10 +27,19 @@ import { file_envoy_extensions_path_match_uri_template_v3_uri_template } from ".
 import { file_envoy_extensions_retry_host_previous_hosts_v3_previous_hosts } from "../../gen/envoy/extensions/retry/host/previous_hosts/v3/previous_hosts_pb.ts";
 import { file_envoy_extensions_retry_priority_previous_priorities_v3_previous_priorities } from "../../gen/envoy/extensions/retry/priority/previous_priorities/v3/previous_priorities_pb.ts";
 import { file_envoy_extensions_transport_sockets_raw_buffer_v3_raw_buffer } from "../../gen/envoy/extensions/transport_sockets/raw_buffer/v3/raw_buffer_pb.ts";
-import { file_envoy_extensions_transport_sockets_tls_v3_tls } from "../../gen/envoy/extensions/transport_sockets/tls/v3/tls_pb.ts";
+import {
+  file_envoy_extensions_transport_sockets_tls_v3_tls,
+  SecretSchema,
+} from "../../gen/envoy/extensions/transport_sockets/tls/v3/tls_pb.ts";
 import { file_envoy_extensions_upstreams_http_v3_http } from "../../gen/envoy/extensions/upstreams/http/v3/http_pb.ts";
 import { file_istio_envoy_config_filter_http_alpn_v2alpha1_alpn } from "../../gen/istio/envoy/config/filter/http/alpn/v2alpha1/alpn_pb.ts";
 import { file_udpa_type_v1_typed_struct } from "../../gen/udpa/type/v1/typed_struct_pb.ts";
+import { file_envoy_extensions_http_header_formatters_preserve_case_v3_preserve_case } from "../../gen/envoy/extensions/http/header_formatters/preserve_case/v3/preserve_case_pb.ts";
+import { file_envoy_extensions_transport_sockets_proxy_protocol_v3_upstream_proxy_protocol } from "../../gen/envoy/extensions/transport_sockets/proxy_protocol/v3/upstream_proxy_protocol_pb.ts";
+import { file_envoy_extensions_clusters_dynamic_forward_proxy_v3_cluster } from "../../gen/envoy/extensions/clusters/dynamic_forward_proxy/v3/cluster_pb.ts";
+import { file_envoy_extensions_common_dynamic_forward_proxy_v3_dns_cache } from "../../gen/envoy/extensions/common/dynamic_forward_proxy/v3/dns_cache_pb.ts";
+import { file_envoy_extensions_filters_http_dynamic_forward_proxy_v3_dynamic_forward_proxy } from "../../gen/envoy/extensions/filters/http/dynamic_forward_proxy/v3/dynamic_forward_proxy_pb.ts";
+import { file_envoy_extensions_filters_network_sni_dynamic_forward_proxy_v3_sni_dynamic_forward_proxy } from "../../gen/envoy/extensions/filters/network/sni_dynamic_forward_proxy/v3/sni_dynamic_forward_proxy_pb.ts";
 import type { ResourceType } from "../../model/resource.ts";
 
 export const RESOURCE_SCHEMAS: Readonly<Record<ResourceType, DescMessage>> = {
@@ -36,6 +47,9 @@ export const RESOURCE_SCHEMAS: Readonly<Record<ResourceType, DescMessage>> = {
   endpoints: ClusterLoadAssignmentSchema,
   listeners: ListenerSchema,
   routes: RouteConfigurationSchema,
+  secrets: SecretSchema,
+  extensions: TypedExtensionConfigSchema,
+  names: NameTableSchema,
 };
 
 /** Every file with a message that a renderer packs into an `Any`. */
@@ -66,4 +80,10 @@ export const EXTENSION_FILES: readonly DescFile[] = [
   file_envoy_extensions_upstreams_http_v3_http,
   file_istio_envoy_config_filter_http_alpn_v2alpha1_alpn,
   file_udpa_type_v1_typed_struct,
+  file_envoy_extensions_http_header_formatters_preserve_case_v3_preserve_case,
+  file_envoy_extensions_transport_sockets_proxy_protocol_v3_upstream_proxy_protocol,
+  file_envoy_extensions_clusters_dynamic_forward_proxy_v3_cluster,
+  file_envoy_extensions_common_dynamic_forward_proxy_v3_dns_cache,
+  file_envoy_extensions_filters_http_dynamic_forward_proxy_v3_dynamic_forward_proxy,
+  file_envoy_extensions_filters_network_sni_dynamic_forward_proxy_v3_sni_dynamic_forward_proxy,
 ];

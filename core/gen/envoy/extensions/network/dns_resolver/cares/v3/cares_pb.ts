@@ -4,6 +4,8 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Address } from "../../../../../config/core/v3/core_pb.ts";
+import { file_envoy_config_core_v3_core } from "../../../../../config/core/v3/core_pb.ts";
 import { file_google_protobuf_wrappers } from "@bufbuild/protobuf/wkt";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -11,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file envoy/extensions/network/dns_resolver/cares/v3/cares.proto.
  */
 export const file_envoy_extensions_network_dns_resolver_cares_v3_cares: GenFile = /*@__PURE__*/
-  fileDesc("CjplbnZveS9leHRlbnNpb25zL25ldHdvcmsvZG5zX3Jlc29sdmVyL2NhcmVzL3YzL2NhcmVzLnByb3RvEi5lbnZveS5leHRlbnNpb25zLm5ldHdvcmsuZG5zX3Jlc29sdmVyLmNhcmVzLnYzIk8KFkNhcmVzRG5zUmVzb2x2ZXJDb25maWcSNQoPdWRwX21heF9xdWVyaWVzGAUgASgLMhwuZ29vZ2xlLnByb3RvYnVmLlVJbnQzMlZhbHVlYgZwcm90bzM", [file_google_protobuf_wrappers]);
+  fileDesc("CjplbnZveS9leHRlbnNpb25zL25ldHdvcmsvZG5zX3Jlc29sdmVyL2NhcmVzL3YzL2NhcmVzLnByb3RvEi5lbnZveS5leHRlbnNpb25zLm5ldHdvcmsuZG5zX3Jlc29sdmVyLmNhcmVzLnYzIoEBChZDYXJlc0Ruc1Jlc29sdmVyQ29uZmlnEjUKD3VkcF9tYXhfcXVlcmllcxgFIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZRIwCglyZXNvbHZlcnMYASADKAsyHS5lbnZveS5jb25maWcuY29yZS52My5BZGRyZXNzYgZwcm90bzM", [file_envoy_config_core_v3_core, file_google_protobuf_wrappers]);
 
 /**
  * @generated from message envoy.extensions.network.dns_resolver.cares.v3.CaresDnsResolverConfig
@@ -21,6 +23,11 @@ export type CaresDnsResolverConfig = Message<"envoy.extensions.network.dns_resol
    * @generated from field: google.protobuf.UInt32Value udp_max_queries = 5;
    */
   udpMaxQueries?: number | undefined;
+
+  /**
+   * @generated from field: repeated envoy.config.core.v3.Address resolvers = 1;
+   */
+  resolvers: Address[];
 };
 
 /**
