@@ -16,7 +16,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file envoy/extensions/filters/network/tcp_proxy/v3/tcp_proxy.proto.
  */
 export const file_envoy_extensions_filters_network_tcp_proxy_v3_tcp_proxy: GenFile = /*@__PURE__*/
-  fileDesc("Cj1lbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvbmV0d29yay90Y3BfcHJveHkvdjMvdGNwX3Byb3h5LnByb3RvEi1lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay50Y3BfcHJveHkudjMiowIKCFRjcFByb3h5EhMKC3N0YXRfcHJlZml4GAEgASgJEhQKB2NsdXN0ZXIYAiABKAlIAIgBARI4CgphY2Nlc3NfbG9nGAUgAygLMiQuZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52My5BY2Nlc3NMb2cSLwoMaWRsZV90aW1lb3V0GAggASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEi4KC2hhc2hfcG9saWN5GAsgAygLMhkuZW52b3kudHlwZS52My5IYXNoUG9saWN5EkUKIm1heF9kb3duc3RyZWFtX2Nvbm5lY3Rpb25fZHVyYXRpb24YDSABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb25CCgoIX2NsdXN0ZXJiBnByb3RvMw", [file_envoy_config_accesslog_v3_accesslog, file_envoy_type_v3_type, file_google_protobuf_duration]);
+  fileDesc("Cj1lbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvbmV0d29yay90Y3BfcHJveHkvdjMvdGNwX3Byb3h5LnByb3RvEi1lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay50Y3BfcHJveHkudjMizQUKCFRjcFByb3h5EhMKC3N0YXRfcHJlZml4GAEgASgJEhQKB2NsdXN0ZXIYAiABKAlIAIgBARI4CgphY2Nlc3NfbG9nGAUgAygLMiQuZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52My5BY2Nlc3NMb2cSLwoMaWRsZV90aW1lb3V0GAggASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEi4KC2hhc2hfcG9saWN5GAsgAygLMhkuZW52b3kudHlwZS52My5IYXNoUG9saWN5EkUKIm1heF9kb3duc3RyZWFtX2Nvbm5lY3Rpb25fZHVyYXRpb24YDSABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SYgoRd2VpZ2h0ZWRfY2x1c3RlcnMYCiABKAsyRy5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay50Y3BfcHJveHkudjMuVGNwUHJveHkuV2VpZ2h0ZWRDbHVzdGVyEmEKEHR1bm5lbGluZ19jb25maWcYDCABKAsyRy5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay50Y3BfcHJveHkudjMuVGNwUHJveHkuVHVubmVsaW5nQ29uZmlnGqkBCg9XZWlnaHRlZENsdXN0ZXISZwoIY2x1c3RlcnMYASADKAsyVS5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay50Y3BfcHJveHkudjMuVGNwUHJveHkuV2VpZ2h0ZWRDbHVzdGVyLkNsdXN0ZXJXZWlnaHQaLQoNQ2x1c3RlcldlaWdodBIMCgRuYW1lGAEgASgJEg4KBndlaWdodBgCIAEoDRo1Cg9UdW5uZWxpbmdDb25maWcSEAoIaG9zdG5hbWUYASABKAkSEAoIdXNlX3Bvc3QYAiABKAhCCgoIX2NsdXN0ZXJiBnByb3RvMw", [file_envoy_config_accesslog_v3_accesslog, file_envoy_type_v3_type, file_google_protobuf_duration]);
 
 /**
  * @generated from message envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy
@@ -51,6 +51,16 @@ export type TcpProxy = Message<"envoy.extensions.filters.network.tcp_proxy.v3.Tc
    * @generated from field: google.protobuf.Duration max_downstream_connection_duration = 13;
    */
   maxDownstreamConnectionDuration?: Duration | undefined;
+
+  /**
+   * @generated from field: envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.WeightedCluster weighted_clusters = 10;
+   */
+  weightedClusters?: TcpProxy_WeightedCluster | undefined;
+
+  /**
+   * @generated from field: envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.TunnelingConfig tunneling_config = 12;
+   */
+  tunnelingConfig?: TcpProxy_TunnelingConfig | undefined;
 };
 
 /**
@@ -59,4 +69,65 @@ export type TcpProxy = Message<"envoy.extensions.filters.network.tcp_proxy.v3.Tc
  */
 export const TcpProxySchema: GenMessage<TcpProxy> = /*@__PURE__*/
   messageDesc(file_envoy_extensions_filters_network_tcp_proxy_v3_tcp_proxy, 0);
+
+/**
+ * @generated from message envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.WeightedCluster
+ */
+export type TcpProxy_WeightedCluster = Message<"envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.WeightedCluster"> & {
+  /**
+   * @generated from field: repeated envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.WeightedCluster.ClusterWeight clusters = 1;
+   */
+  clusters: TcpProxy_WeightedCluster_ClusterWeight[];
+};
+
+/**
+ * Describes the message envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.WeightedCluster.
+ * Use `create(TcpProxy_WeightedClusterSchema)` to create a new message.
+ */
+export const TcpProxy_WeightedClusterSchema: GenMessage<TcpProxy_WeightedCluster> = /*@__PURE__*/
+  messageDesc(file_envoy_extensions_filters_network_tcp_proxy_v3_tcp_proxy, 0, 0);
+
+/**
+ * @generated from message envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.WeightedCluster.ClusterWeight
+ */
+export type TcpProxy_WeightedCluster_ClusterWeight = Message<"envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.WeightedCluster.ClusterWeight"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: uint32 weight = 2;
+   */
+  weight: number;
+};
+
+/**
+ * Describes the message envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.WeightedCluster.ClusterWeight.
+ * Use `create(TcpProxy_WeightedCluster_ClusterWeightSchema)` to create a new message.
+ */
+export const TcpProxy_WeightedCluster_ClusterWeightSchema: GenMessage<TcpProxy_WeightedCluster_ClusterWeight> = /*@__PURE__*/
+  messageDesc(file_envoy_extensions_filters_network_tcp_proxy_v3_tcp_proxy, 0, 0, 0);
+
+/**
+ * @generated from message envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.TunnelingConfig
+ */
+export type TcpProxy_TunnelingConfig = Message<"envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.TunnelingConfig"> & {
+  /**
+   * @generated from field: string hostname = 1;
+   */
+  hostname: string;
+
+  /**
+   * @generated from field: bool use_post = 2;
+   */
+  usePost: boolean;
+};
+
+/**
+ * Describes the message envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy.TunnelingConfig.
+ * Use `create(TcpProxy_TunnelingConfigSchema)` to create a new message.
+ */
+export const TcpProxy_TunnelingConfigSchema: GenMessage<TcpProxy_TunnelingConfig> = /*@__PURE__*/
+  messageDesc(file_envoy_extensions_filters_network_tcp_proxy_v3_tcp_proxy, 0, 1);
 
