@@ -40,6 +40,7 @@ import { file_envoy_extensions_clusters_dynamic_forward_proxy_v3_cluster } from 
 import { file_envoy_extensions_common_dynamic_forward_proxy_v3_dns_cache } from "../../gen/envoy/extensions/common/dynamic_forward_proxy/v3/dns_cache_pb.ts";
 import { file_envoy_extensions_filters_http_dynamic_forward_proxy_v3_dynamic_forward_proxy } from "../../gen/envoy/extensions/filters/http/dynamic_forward_proxy/v3/dynamic_forward_proxy_pb.ts";
 import { file_envoy_extensions_filters_network_sni_dynamic_forward_proxy_v3_sni_dynamic_forward_proxy } from "../../gen/envoy/extensions/filters/network/sni_dynamic_forward_proxy/v3/sni_dynamic_forward_proxy_pb.ts";
+import { file_envoy_extensions_filters_listener_proxy_protocol_v3_proxy_protocol } from "../../gen/envoy/extensions/filters/listener/proxy_protocol/v3/proxy_protocol_pb.ts";
 import type { ResourceType } from "../../model/resource.ts";
 
 export const RESOURCE_SCHEMAS: Readonly<Record<ResourceType, DescMessage>> = {
@@ -86,4 +87,5 @@ export const EXTENSION_FILES: readonly DescFile[] = [
   file_envoy_extensions_common_dynamic_forward_proxy_v3_dns_cache,
   file_envoy_extensions_filters_http_dynamic_forward_proxy_v3_dynamic_forward_proxy,
   file_envoy_extensions_filters_network_sni_dynamic_forward_proxy_v3_sni_dynamic_forward_proxy,
+  file_envoy_extensions_filters_listener_proxy_protocol_v3_proxy_protocol,
 ];
