@@ -1,9 +1,10 @@
+import { findingsOf } from "./findings.ts";
 import { parseManifests } from "./ingest/index.ts";
 import { KeySets } from "./key-sets.ts";
 import { DEFAULT_SETTINGS, type Settings } from "./model/facts.ts";
 import type { Diagnostic } from "./model/origin.ts";
 import { DEFAULT_LISTENER_OPTIONS, type Proxy } from "./model/proxy.ts";
-import type { ResourceType, Snapshot } from "./model/resource.ts";
+import { perType, type ResourceType, type Snapshot } from "./model/resource.ts";
 import { snapshotOf } from "./render/snapshot.ts";
 import { Mesh, meshConfig } from "./resolve/mesh.ts";
 import { workloadNamed, workloadNames } from "./resolve/placement.ts";
@@ -40,7 +41,7 @@ export class ControlPlane {
       connections: () => [...streams].flatMap((stream) => stream.connection ?? []),
       diagnostics: () => this.diagnostics(),
     };
-    const expiredNonces = { clusters: 0, endpoints: 0, listeners: 0, routes: 0 };
+    const expiredNonces = perType(0);
     this.#fleet = { streams, nameSets: new NameSets(), inspected, expiredNonces, connected: 0 };
   }
 
@@ -64,9 +65,20 @@ export class ControlPlane {
     return readable ? { ...outcome, diagnostics } : { accepted: false, changed: 0, diagnostics };
   }
 
-  /** Those of every resource in force. */
+  /** Those of every resource in force, then the findings. */
   diagnostics(): Diagnostic[] {
-    return this.#store.diagnostics();
+    return [...this.#store.diagnostics(), ...this.findings()];
+  }
+
+  /** What only several resources together show, such as a patch that matches nothing. `apply` does not report these. */
+  findings(): Diagnostic[] {
+    return this.#mesh.read(() => findingsOf(this.#mesh)).map((finding) => this.#store.located(finding));
+  }
+
+  /** As `findings`, at a cost that follows each change. `wake` is called once after a `get` when they may have changed. */
+  watchFindings(wake: () => void): { get(): Diagnostic[]; stop(): void } {
+    const watch = this.#mesh.watch(() => findingsOf(this.#mesh), wake);
+    return { get: () => watch.get().map((finding) => this.#store.located(finding)), stop: () => watch.stop() };
   }
 
   /** The sidecar that Istio would run beside a known workload. */
@@ -77,6 +89,7 @@ export class ControlPlane {
     const id = `sidecar~${addresses[0] ?? ""}~${name}.${namespace}~${namespace}.svc.${this.#mesh.settings.domainSuffix}`;
     return {
       id,
+      role: "sidecar",
       namespace,
       name,
       addresses,

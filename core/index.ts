@@ -13,7 +13,7 @@ export { KINDS, pluralOf } from "./ingest/kinds.ts";
 export { essentialsOf } from "./ingest/kubernetes/essentials.ts";
 export { inRevision } from "./ingest/revision.ts";
 export { printable } from "./ingest/problem.ts";
-export { refKey } from "./model/origin.ts";
+export { API_GATEWAY, kindName, refKey } from "./model/origin.ts";
 export * from "./render/envoy/bootstrap.ts";
 export { isLocalCaller, type Viewer } from "./xds/debug/access.ts";
 export type { Instance } from "./xds/debug/queries.ts";

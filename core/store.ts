@@ -1,10 +1,10 @@
 import { dequal } from "dequal";
-import type { Table } from "./graph/table.ts";
 import { type Document, ingest, locate } from "./ingest/index.ts";
-import type { Facts, Records } from "./model/facts.ts";
-import { type Diagnostic, type Entity, refKey, type ResourceRef } from "./model/origin.ts";
+import type { Facts } from "./model/facts.ts";
+import { type Diagnostic, type Finding, refKey, type ResourceRef } from "./model/origin.ts";
 import { type Census, censusOf } from "./resolve/census.ts";
-import type { Mesh } from "./resolve/mesh.ts";
+import { type Mesh, replaceFacts } from "./resolve/mesh.ts";
+import { Translator } from "./translator.ts";
 
 export interface Change {
   /** Resources to create or replace. Passing again a `Document` that is in force costs nothing. */
@@ -53,12 +53,14 @@ function duplicate(first: Stored, second: Stored): Diagnostic {
 /** The accepted resources. A change is checked whole before any of it reaches the mesh's tables. */
 export class Store {
   readonly #mesh: Mesh;
+  readonly #translator: Translator;
   readonly #byKey = new Map<string, Stored>();
   /** Null for a document of a kind that has nothing to do with a mesh. */
   readonly #byDocument = new WeakMap<Document, Stored | null>();
 
   constructor(mesh: Mesh) {
     this.#mesh = mesh;
+    this.#translator = new Translator(mesh);
   }
 
   apply({ put = [], remove = [], prune = false, dryRun = false, contain = false, limits }: Change): Outcome {
@@ -75,12 +77,18 @@ export class Store {
     if (!dryRun) {
       for (const key of removed) this.#write(key, undefined);
       for (const stored of replaced) this.#write(stored.key, stored);
+      this.#translator.settle();
     }
     return { accepted: true, changed: removed.length + altered.length, diagnostics };
   }
 
   diagnostics(): Diagnostic[] {
     return [...this.#byKey.keys()].toSorted().flatMap((key) => this.#byKey.get(key)!.diagnostics ?? []);
+  }
+
+  located({ origin, ...rest }: Finding): Diagnostic {
+    const stored = this.#byKey.get(refKey(origin));
+    return { ...rest, source: stored ? locate(stored.place, origin) : origin };
   }
 
   #excess(limits: Census, leaving: ReadonlySet<string>, next: ReadonlyMap<string, Stored>): Diagnostic | undefined {
@@ -131,12 +139,6 @@ export class Store {
     const before = this.#byKey.get(key);
     if (after) this.#byKey.set(key, after);
     else this.#byKey.delete(key);
-
-    for (const name of Object.keys({ ...before?.facts, ...after?.facts }) as (keyof Records)[]) {
-      const table: Pick<Table<Entity>, "set"> = this.#mesh[name];
-      const rows = new Map<string, Entity>(after?.facts[name]?.map((row) => [row.id, row]));
-      for (const { id } of before?.facts[name] ?? []) if (!rows.has(id)) table.set(id, undefined);
-      for (const [id, row] of rows) table.set(id, row);
-    }
+    replaceFacts(this.#mesh, [before?.facts ?? {}], [after?.facts ?? {}]);
   }
 }

@@ -1,4 +1,5 @@
-import { type Kind, KINDS, pluralOf } from "../ingest/kinds.ts";
+import type { Kind } from "../ingest/kind.ts";
+import { KINDS, pluralOf } from "../ingest/kinds.ts";
 import type { Schema } from "../ingest/schema/structure.ts";
 
 /** It marks a CRD as Luff's. Unlike a label, it does not outlive a replacement by Istio's own. */

@@ -1,5 +1,6 @@
 import { isRecord } from "../base/records.ts";
-import { type Kind, KINDS } from "./kinds.ts";
+import type { Kind } from "./kind.ts";
+import { KINDS } from "./kinds.ts";
 import { advice, errorAt, nearMiss, type Problem, quote, unsupportedAt } from "./problem.ts";
 
 type Mapping = Readonly<Record<string, unknown>>;

@@ -1,6 +1,6 @@
 import { isRecord } from "../base/records.ts";
 import type { Facts, Settings } from "../model/facts.ts";
-import type { Diagnostic, ResourceRef } from "../model/origin.ts";
+import { type Diagnostic, kindName, type ResourceRef } from "../model/origin.ts";
 import type { Document } from "./document.ts";
 import { identify, type Identity } from "./identify.ts";
 import { readBareMeshConfig } from "./istio/mesh-config.ts";
@@ -32,7 +32,7 @@ function refOf({ value, namespace, cluster, bareMeshConfig }: Document, clusterW
   if (bareMeshConfig) return { kind: "MeshConfig", namespace: "", name: "" };
   const metadata = isRecord(value) ? value.metadata : undefined;
   return {
-    kind: textAt(value, "kind"),
+    kind: kindName(textAt(value, "apiVersion").replace(/\/.*/, ""), textAt(value, "kind")),
     namespace: clusterWide ? "" : textAt(metadata, "namespace") || namespace || "default",
     name: textAt(metadata, "name") || textAt(metadata, "generateName"),
     ...(cluster && { cluster }),

@@ -9,24 +9,16 @@ import { readEndpointSlice } from "./kubernetes/endpoint-slice.ts";
 import { readNamespace, readNode } from "./kubernetes/cluster.ts";
 import { readPod, readTemplate } from "./kubernetes/pod.ts";
 import { readService } from "./kubernetes/service.ts";
-import type { Reader } from "./resource.ts";
+import { readGateway } from "./istio/gateway.ts";
+import { readEnvoyFilter } from "./istio/envoy-filter.ts";
+import { readTelemetry } from "./telemetry/telemetry.ts";
+import { readTrafficExtension } from "./extensions/traffic-extension.ts";
+import { readWasmPlugin } from "./extensions/wasm-plugin.ts";
+import { GATEWAY_API_KINDS } from "./gateway-api/kinds.ts";
+import type { Kind } from "./kind.ts";
 import { failClosed, readAuthorizationPolicy } from "./security/authorization.ts";
 import { readRequestAuthentication, refuseInstead } from "./security/request-authentication.ts";
 import { readPeerAuthentication, strictInstead } from "./security/peer-authentication.ts";
-
-export interface Kind {
-  /** Newest first. */
-  readonly versions: readonly string[];
-  /** Absent for a kind that Luff knows of and does not act on. */
-  readonly read?: Reader;
-  /** For a kind whose absence would widen access: what stands in for an invalid one. */
-  readonly fallback?: Reader;
-  readonly clusterWide?: boolean;
-  /** As kubectl takes it. */
-  readonly shortName?: string;
-  /** For a kind of which most resources are unrelated to the mesh. */
-  readonly concerns?: (name: string, value: unknown) => boolean;
-}
 
 const V1 = ["v1"];
 const V1_BETA = ["v1", "v1beta1"];
@@ -59,8 +51,8 @@ const TABLE: Readonly<Record<string, Readonly<Record<string, Kind>>>> = {
   },
   "networking.istio.io": {
     DestinationRule: { shortName: "dr", versions: NETWORKING, read: readDestinationRule },
-    EnvoyFilter: { versions: ["v1alpha3"] },
-    Gateway: { shortName: "gw", versions: NETWORKING },
+    EnvoyFilter: { versions: ["v1alpha3"], read: readEnvoyFilter },
+    Gateway: { shortName: "gw", versions: NETWORKING, read: readGateway },
     ProxyConfig: { versions: ["v1beta1"] },
     ServiceEntry: { shortName: "se", versions: NETWORKING, read: readServiceEntry },
     Sidecar: { versions: NETWORKING, read: readSidecar },
@@ -79,24 +71,13 @@ const TABLE: Readonly<Record<string, Readonly<Record<string, Kind>>>> = {
     },
   },
   "telemetry.istio.io": {
-    Telemetry: { shortName: "telemetry", versions: ["v1", "v1alpha1"] },
+    Telemetry: { shortName: "telemetry", versions: ["v1", "v1alpha1"], read: readTelemetry },
   },
   "extensions.istio.io": {
-    TrafficExtension: { versions: ALPHA },
-    WasmPlugin: { versions: ALPHA },
+    TrafficExtension: { versions: ALPHA, read: readTrafficExtension },
+    WasmPlugin: { versions: ALPHA, read: readWasmPlugin },
   },
-  "gateway.networking.k8s.io": {
-    BackendTLSPolicy: { versions: ["v1", "v1alpha3"] },
-    Gateway: { shortName: "gtw", versions: V1_BETA },
-    GatewayClass: { shortName: "gc", versions: V1_BETA, clusterWide: true },
-    GRPCRoute: { versions: V1 },
-    HTTPRoute: { versions: V1_BETA },
-    ListenerSet: { versions: V1 },
-    ReferenceGrant: { shortName: "refgrant", versions: V1_BETA },
-    TCPRoute: { versions: ["v1", "v1alpha2"] },
-    TLSRoute: { versions: ["v1", "v1alpha3", "v1alpha2"] },
-    UDPRoute: { versions: ["v1", "v1alpha2"] },
-  },
+  "gateway.networking.k8s.io": GATEWAY_API_KINDS,
 };
 
 /** Kinds by API group, then by name. */

@@ -2,7 +2,21 @@ import type { AuthorizationPolicy } from "./authorization.ts";
 import type { JwtPolicy } from "./jwt.ts";
 import type { MeshConfigSource } from "./mesh-config.ts";
 import type { PeerAuthentication } from "./peer-authentication.ts";
-import type { RouteSet } from "./route.ts";
+import type { Gateway } from "./gateway.ts";
+import type { DelegatingRouteSet, RouteSet } from "./route.ts";
+import type {
+  GatewayClass,
+  ApiGateway,
+  ListenerSet,
+  ApiRoute,
+  ReferenceGrant,
+  BackendTlsPolicy,
+} from "./gateway-api.ts";
+import type { Ingress, IngressClass } from "./ingress.ts";
+import type { Secret } from "./secret.ts";
+import type { Telemetry } from "./telemetry.ts";
+import type { TrafficExtension } from "./extension.ts";
+import type { EnvoyFilter } from "./envoy-filter.ts";
 import type { Service, Slice } from "./service.ts";
 import type { Sidecar } from "./sidecar.ts";
 import type { DestinationRule } from "./traffic-policy.ts";
@@ -22,6 +36,20 @@ export interface Records {
   readonly authorizationPolicies: AuthorizationPolicy;
   readonly jwtPolicies: JwtPolicy;
   readonly peerAuthentications: PeerAuthentication;
+  readonly gateways: Gateway;
+  readonly delegatingRouteSets: DelegatingRouteSet;
+  readonly gatewayClasses: GatewayClass;
+  readonly apiGateways: ApiGateway;
+  readonly listenerSets: ListenerSet;
+  readonly apiRoutes: ApiRoute;
+  readonly referenceGrants: ReferenceGrant;
+  readonly backendTlsPolicies: BackendTlsPolicy;
+  readonly ingresses: Ingress;
+  readonly ingressClasses: IngressClass;
+  readonly secrets: Secret;
+  readonly telemetries: Telemetry;
+  readonly trafficExtensions: TrafficExtension;
+  readonly envoyFilters: EnvoyFilter;
 }
 
 /** What one resource says, by table. */

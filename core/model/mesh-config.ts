@@ -1,11 +1,14 @@
 import type { LabelSelector } from "../base/labels.ts";
-import type { Authorizer } from "./authorization.ts";
+import { LISTENER_DEFAULTS, type ListenerConfig } from "./mesh/listeners.ts";
+import { UPSTREAM_DEFAULTS, type UpstreamConfig } from "./mesh/upstreams.ts";
+import { INGRESS_DEFAULTS, type IngressConfig } from "./mesh/ingress.ts";
+import { TELEMETRY_DEFAULTS, type TelemetryConfig } from "./mesh/telemetry.ts";
 import type { Entity, ExportTo } from "./origin.ts";
 import type { Millis, Retries } from "./route.ts";
 import type { UnknownTraffic } from "./sidecar.ts";
 import type { Keepalive } from "./traffic-policy.ts";
 
-export interface MeshConfig {
+export interface MeshConfig extends ListenerConfig, UpstreamConfig, IngressConfig, TelemetryConfig {
   readonly rootNamespace: string;
   /** A namespace of a cluster is in the mesh if any of these selects it, or if there are none. */
   readonly discoverySelectors?: readonly LabelSelector[];
@@ -16,7 +19,6 @@ export interface MeshConfig {
   readonly meshTls: { readonly minimumVersion?: "1.2" | "1.3"; readonly cipherSuites?: readonly string[] };
   /** For any other TLS. */
   readonly tlsDefaults: { readonly cipherSuites?: readonly string[]; readonly ecdhCurves?: readonly string[] };
-  readonly authorizers: readonly Authorizer[];
   readonly unknownTraffic: UnknownTraffic;
   readonly outboundPort: number;
   readonly inboundPort: number;
@@ -31,20 +33,16 @@ export interface MeshConfig {
   readonly serviceExportTo: ExportTo;
   readonly routeExportTo: ExportTo;
   readonly ruleExportTo: ExportTo;
-  /** Absent when `accessLogFile` is empty. A JSON format is a map of field names to format strings. */
-  readonly accessLog?: AccessLog;
 }
 
-export type AccessLog = { readonly path: string; readonly listeners: boolean } & (
-  | { readonly encoding: "text"; readonly format?: string }
-  | { readonly encoding: "json"; readonly format?: Readonly<Record<string, string>> }
-);
-
 export const DEFAULT_MESH_CONFIG: MeshConfig = {
+  ...LISTENER_DEFAULTS,
+  ...UPSTREAM_DEFAULTS,
+  ...INGRESS_DEFAULTS,
+  ...TELEMETRY_DEFAULTS,
   rootNamespace: "istio-system",
   trustDomain: "cluster.local",
   trustDomainAliases: [],
-  authorizers: [],
   autoMtls: true,
   meshTls: {},
   tlsDefaults: {},

@@ -2,12 +2,19 @@ import { compareText } from "../base/order.ts";
 
 /** Names a resource. `namespace` is empty for a cluster-wide kind. */
 export interface ResourceRef {
+  /** As `kindName` gives it. */
   readonly kind: string;
   readonly namespace: string;
   readonly name: string;
   /** The other cluster that it comes from. Absent for the mesh's own resources. */
   readonly cluster?: string;
 }
+
+/** Istio has a Gateway too, so Gateway API's is named with its group, as kubectl takes it. */
+export const API_GATEWAY = "Gateway.gateway.networking.k8s.io";
+
+export const kindName = (group: string, kind: string): string =>
+  `${kind}.${group}` === API_GATEWAY ? API_GATEWAY : kind;
 
 /** A resource, or one field of it, such as `spec.http[0]`. It holds no line, so moving text changes no model. */
 export interface Origin extends ResourceRef {
@@ -25,6 +32,11 @@ export interface Diagnostic {
   readonly code: string;
   readonly message: string;
   readonly source: Source;
+}
+
+/** A diagnostic that only several resources together give. Its file and line are added when it is reported. */
+export interface Finding extends Omit<Diagnostic, "source"> {
+  readonly origin: Origin;
 }
 
 /** What every record translated from a resource has. */

@@ -1,5 +1,6 @@
 import type { Labels } from "../base/labels.ts";
 import type { Millis } from "./route.ts";
+import type { Account } from "./secret.ts";
 
 /** Istio's Envoy has filters that upstream Envoy refuses. */
 export type Build = "istio" | "upstream";
@@ -41,9 +42,13 @@ export interface Machine {
   readonly probed: boolean;
 }
 
+/** A router is a gateway. `grpc` is an application whose gRPC library takes the place of a proxy. */
+export type Role = "sidecar" | "router" | "grpc";
+
 /** What a client says of itself. Where the registry knows its workload, the registry's word wins. */
 export interface Proxy {
   readonly id: string;
+  readonly role: Role;
   readonly namespace: string;
   readonly name: string;
   /** The primary address first. */
@@ -54,9 +59,20 @@ export interface Proxy {
   readonly serviceAccount?: string;
   /** It counts only if the mesh has resources from a cluster of that name. */
   readonly cluster?: string;
+  /** What its credential proves. Absent on a transport that authenticates no one. */
+  readonly identity?: Account;
   readonly build: Build;
   readonly certificates: Certificates;
   readonly listeners: ListenerOptions;
   readonly capturesDns?: boolean;
   readonly machine?: Machine;
+  /** Its release of Istio. */
+  readonly version?: string;
+  /** As `region/zone/subzone`. */
+  readonly locality?: string;
+  readonly nodeName?: string;
+  /** The values of its node's metadata that are text. */
+  readonly metadata?: Labels;
+  /** Its own ProxyConfig, as JSON and unchecked. It replaces the mesh's `defaultConfig`. */
+  readonly config?: Readonly<Record<string, unknown>>;
 }

@@ -41,7 +41,19 @@ export function allResources(layers: Layers): Resource[] {
 }
 
 /** In the order that a stream sends them. */
-export const RESOURCE_TYPES = ["clusters", "endpoints", "listeners", "routes"] as const;
+export const RESOURCE_TYPES = [
+  "clusters",
+  "endpoints",
+  "listeners",
+  "routes",
+  "secrets",
+  "extensions",
+  "names",
+] as const;
 export type ResourceType = (typeof RESOURCE_TYPES)[number];
 
-export type Snapshot = Readonly<Record<ResourceType, readonly Resource[]>>;
+export const perType = <T>(value: T): Record<ResourceType, T> =>
+  Object.fromEntries(RESOURCE_TYPES.map((type) => [type, value])) as Record<ResourceType, T>;
+
+/** What a proxy holds, but for its secrets. `extensions` are ECDS resources, and `names` is the DNS name table. */
+export type Snapshot = Readonly<Record<Exclude<ResourceType, "secrets">, readonly Resource[]>>;

@@ -140,3 +140,5 @@ export interface RouteSet extends Entity {
   readonly http: readonly HttpRoute[];
   readonly exportTo?: ExportTo;
 }
+
+export type DelegatingRouteSet = Entity;

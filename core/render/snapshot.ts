@@ -6,21 +6,28 @@ import type { Mesh } from "../resolve/mesh.ts";
 import type { View } from "../resolve/view.ts";
 import { once } from "./encoding.ts";
 import { EXTENSION_FILES, RESOURCE_SCHEMAS } from "./envoy/schemas.ts";
-import { SIDECAR } from "./envoy/sidecar.ts";
+import { layersOf, type ViewType } from "./renderers.ts";
 
 const byName = (resources: readonly Resource[]) => resources.toSorted((a, b) => compareText(a.name, b.name));
 
 /** What a proxy ends up holding: every cluster and listener, and what those ask for. */
 export function snapshotOf(mesh: Mesh, view: View): Snapshot {
-  const all = (type: ResourceType) => byName(allResources(SIDECAR[type](mesh, view)));
-  const needed = (type: ResourceType, by: readonly Resource[]) => {
-    const layers = SIDECAR[type](mesh, view);
+  const all = (type: ViewType) => byName(allResources(layersOf(mesh, view, type)));
+  const needed = (type: ViewType, by: readonly Resource[]) => {
+    const layers = layersOf(mesh, view, type);
     const names = new Set(by.flatMap((resource) => resource.needs));
     return byName([...names].flatMap((name) => findResource(layers, name) ?? []));
   };
   const clusters = all("clusters");
   const listeners = all("listeners");
-  return { clusters, endpoints: needed("endpoints", clusters), listeners, routes: needed("routes", listeners) };
+  return {
+    clusters,
+    endpoints: needed("endpoints", clusters),
+    listeners,
+    routes: needed("routes", listeners),
+    extensions: all("extensions"),
+    names: all("names"),
+  };
 }
 
 const registry = once(() => createRegistry(...EXTENSION_FILES));
@@ -31,12 +38,14 @@ export function resourceToJson(type: ResourceType, { parts }: Resource): JsonVal
 }
 
 /** Canonical protobuf JSON. */
-export function snapshotToJson(snapshot: Snapshot): Record<ResourceType, JsonValue[]> {
-  const decode = (type: ResourceType) => snapshot[type].map((resource) => resourceToJson(type, resource));
+export function snapshotToJson(snapshot: Snapshot): Record<ViewType, JsonValue[]> {
+  const decode = (type: ViewType) => snapshot[type].map((resource) => resourceToJson(type, resource));
   return {
     clusters: decode("clusters"),
     endpoints: decode("endpoints"),
     listeners: decode("listeners"),
     routes: decode("routes"),
+    extensions: decode("extensions"),
+    names: decode("names"),
   };
 }

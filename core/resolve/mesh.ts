@@ -1,11 +1,12 @@
 import { compareText } from "../base/order.ts";
 import { derive, Graph } from "../graph/graph.ts";
 import { Table } from "../graph/table.ts";
-import type { Records, Settings } from "../model/facts.ts";
+import type { Facts, Records, Settings } from "../model/facts.ts";
 import type { FetchedKeys } from "../model/jwt.ts";
 import { DEFAULT_MESH_CONFIG, type MeshConfig } from "../model/mesh-config.ts";
-import { byAge } from "../model/origin.ts";
-import type { ResourceType } from "../model/resource.ts";
+import { byAge, type Entity } from "../model/origin.ts";
+import { perType, type ResourceType } from "../model/resource.ts";
+import type { SecretReview } from "../model/secret.ts";
 
 export type Tables = { readonly [Name in keyof Records]: Table<Records[Name]> };
 
@@ -23,12 +24,29 @@ export class Mesh extends Graph implements Tables {
   readonly authorizationPolicies = this.#table<"authorizationPolicies">();
   readonly jwtPolicies = this.#table<"jwtPolicies">();
   readonly peerAuthentications = this.#table<"peerAuthentications">();
+  readonly gateways = this.#table<"gateways">();
+  readonly delegatingRouteSets = this.#table<"delegatingRouteSets">();
+  readonly gatewayClasses = this.#table<"gatewayClasses">();
+  readonly apiGateways = this.#table<"apiGateways">();
+  readonly listenerSets = this.#table<"listenerSets">();
+  readonly apiRoutes = this.#table<"apiRoutes">();
+  readonly referenceGrants = this.#table<"referenceGrants">();
+  readonly backendTlsPolicies = this.#table<"backendTlsPolicies">();
+  readonly ingresses = this.#table<"ingresses">();
+  readonly ingressClasses = this.#table<"ingressClasses">();
+  readonly secrets = this.#table<"secrets">();
+  readonly telemetries = this.#table<"telemetries">();
+  readonly trafficExtensions = this.#table<"trafficExtensions">();
+  readonly envoyFilters = this.#table<"envoyFilters">();
 
   /** Written by `KeySets`, not by resources. */
   readonly fetchedKeys = new Table<FetchedKeys>(this.tracker, (a, b) => compareText(a.id, b.id));
 
+  /** Written by `SecretReviews`. */
+  readonly secretReviews = new Table<SecretReview>(this.tracker, (a, b) => compareText(a.id, b.id));
+
   /** How many resources have been encoded so far. It is for metrics, and no output depends on it. */
-  readonly encoded: Record<ResourceType, number> = { clusters: 0, endpoints: 0, listeners: 0, routes: 0 };
+  readonly encoded: Record<ResourceType, number> = perType(0);
   readonly settings: Settings;
 
   constructor(settings: Settings) {
@@ -38,6 +56,18 @@ export class Mesh extends Graph implements Tables {
 
   #table<Name extends keyof Records>(): Table<Records[Name]> {
     return new Table<Records[Name]>(this.tracker, byAge);
+  }
+}
+
+/** Removes the rows of `before` that `after` lacks, and writes those of `after`. */
+export function replaceFacts(mesh: Mesh, before: readonly Facts[], after: readonly Facts[]): void {
+  const names = new Set([...before, ...after].flatMap((facts) => Object.keys(facts) as (keyof Records)[]));
+  for (const name of names) {
+    const table: Pick<Table<Entity>, "set"> = mesh[name];
+    const rowsOf = (all: readonly Facts[]) => all.flatMap((facts): readonly Entity[] => facts[name] ?? []);
+    const rows = new Map(rowsOf(after).map((row) => [row.id, row]));
+    for (const { id } of rowsOf(before)) if (!rows.has(id)) table.set(id, undefined);
+    for (const [id, row] of rows) table.set(id, row);
   }
 }
 

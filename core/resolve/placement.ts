@@ -8,6 +8,7 @@ import type { Mesh } from "./mesh.ts";
 
 /** A proxy's place in the mesh: the registry's word where it knows the workload, else the proxy's own. */
 export interface Placed {
+  readonly proxy: Proxy;
   readonly namespace: string;
   readonly labels: Labels;
   readonly addresses: readonly string[];
@@ -58,6 +59,7 @@ export function place(mesh: Mesh, proxy: Proxy): Placed {
     named.find(fromCluster(cluster)) ??
     mesh.workloads.by(atAddress).get(`${namespace}/${proxy.addresses[0]}`).find(fromCluster(cluster));
   return {
+    proxy,
     namespace,
     labels: { ...proxy.staticLabels, ...(workload ?? proxy).labels },
     addresses: workload?.addresses.length ? workload.addresses : proxy.addresses,

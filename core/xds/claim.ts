@@ -33,9 +33,16 @@ export function checkClaim(mesh: Mesh, proxy: Proxy, proved: readonly Identity[]
  * An authenticated proxy cannot add labels to a workload that the registry knows, and so be selected by more. If a
  * cluster vouched for it, it cannot claim another.
  */
-export const asProved = (proxy: Proxy, proved: readonly Identity[]): Proxy => ({
-  ...proxy,
-  cluster: proved.find(({ cluster }) => cluster)?.cluster ?? proxy.cluster,
-  labels: { ...proxy.staticLabels, ...proxy.labels },
-  staticLabels: {},
-});
+export function asProved(proxy: Proxy, proved: readonly Identity[]): Proxy {
+  const own = proved.find(
+    ({ namespace, serviceAccount }) =>
+      namespace === proxy.namespace && serviceAccount === (proxy.serviceAccount ?? serviceAccount),
+  );
+  return {
+    ...proxy,
+    identity: own && { namespace: own.namespace, serviceAccount: own.serviceAccount, cluster: own.cluster },
+    cluster: proved.find(({ cluster }) => cluster)?.cluster ?? proxy.cluster,
+    labels: { ...proxy.staticLabels, ...proxy.labels },
+    staticLabels: {},
+  };
+}

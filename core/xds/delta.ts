@@ -50,7 +50,9 @@ export class DeltaSubscription extends Subscription {
     return { resources, removed: [...new Set([...owed.removed, ...gone])] };
   }
 
-  protected respond(lacking: Update): Update {
-    return lacking;
+  protected respond(lacking: Update): Update | undefined {
+    if (this.type !== "extensions") return lacking;
+    // A listener that is draining still runs its extensions, and would fail requests without them.
+    return lacking.resources.length > 0 ? { ...lacking, removed: [] } : undefined;
   }
 }

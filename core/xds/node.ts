@@ -11,11 +11,13 @@ import {
   type ListenerOptions,
   type Machine,
   type Proxy,
+  type Role,
 } from "../model/proxy.ts";
 import { XdsError } from "./error.ts";
 import { decoding } from "./requests.ts";
 
-const OTHER_ROLES = new Set(["router", "waypoint", "ztunnel", "agentgateway"]);
+const NODE_TYPES = new Set(["sidecar", "router", "waypoint", "ztunnel", "agentgateway"]);
+const ROLES: readonly Role[] = ["sidecar", "router", "grpc"];
 
 const text = (value: JsonValue | undefined) =>
   typeof value === "string" || typeof value === "number" ? `${value}` : "";
@@ -40,7 +42,11 @@ function certificatesOf(metadata: JsonObject): Certificates {
 
 const isOn = (value: JsonValue | undefined) => value === true || ["true", "1"].includes(text(value));
 
-function machineOf({ metadata = {}, locality }: Node): Machine | undefined {
+const localityOf = ({ locality }: Node): string =>
+  [locality?.region, locality?.zone, locality?.subZone].join("/").replace(/\/{1,2}$/, "");
+
+function machineOf(node: Node): Machine | undefined {
+  const { metadata = {} } = node;
   const [group, entry] = [text(metadata["AUTO_REGISTER_GROUP"]), text(metadata["WORKLOAD_ENTRY"])];
   if (!group && !entry) return undefined;
   const config: unknown = metadata["PROXY_CONFIG"];
@@ -48,7 +54,7 @@ function machineOf({ metadata = {}, locality }: Node): Machine | undefined {
     group,
     entry,
     network: text(metadata["NETWORK"]),
-    locality: [locality?.region, locality?.zone, locality?.subZone].join("/").replace(/\/+$/, ""),
+    locality: localityOf(node),
     probed: isRecord(config) && isRecord(config["readinessProbe"]),
   };
 }
@@ -79,11 +85,12 @@ export function readNode(bytes: Uint8Array | undefined): { proxy: Proxy; isEnvoy
   const { id, metadata = {} } = node;
   const refuse = (why: string) => new XdsError("invalidArgument", `node id ${JSON.stringify(id.slice(0, 300))} ${why}`);
   const parts = id.split("~");
-  const [role = "", ip = "", qualifiedName = "", domain = ""] = parts;
+  const [type = "", ip = "", qualifiedName = "", domain = ""] = parts;
   if (parts.length !== 4) throw refuse("is not of the form sidecar~IP~NAME.NAMESPACE~DNS_DOMAIN");
-  if (role !== "sidecar" && !OTHER_ROLES.has(role)) throw refuse("does not start with a type of proxy");
-  const kind = text(metadata["GENERATOR"]) || role;
-  if (kind !== "sidecar") throw new XdsError("unimplemented", `Luff serves sidecars, not ${kind.slice(0, 40)} clients`);
+  if (!NODE_TYPES.has(type)) throw refuse("does not start with a type of proxy");
+  const kind = text(metadata["GENERATOR"]) || type;
+  const role = ROLES.find((it) => it === kind);
+  if (!role) throw new XdsError("unimplemented", `Luff does not serve ${kind.slice(0, 40)} clients`);
 
   const valid = (list: string) => list.split(",").flatMap((address) => canonicalIp(address.trim()) ?? []);
   const listed = valid(text(metadata["INSTANCE_IPS"]));
@@ -92,9 +99,11 @@ export function readNode(bytes: Uint8Array | undefined): { proxy: Proxy; isEnvoy
   const namespace = text(metadata["NAMESPACE"]) || domain.split(".")[0];
   if (!namespace) throw refuse("has no DNS domain, and the metadata has no NAMESPACE");
 
+  const config: unknown = metadata["PROXY_CONFIG"];
   const suffix = `.${namespace}`;
   const proxy: Proxy = {
     id,
+    role,
     namespace,
     name: qualifiedName.endsWith(suffix) ? qualifiedName.slice(0, -suffix.length) : qualifiedName,
     addresses,
@@ -107,6 +116,11 @@ export function readNode(bytes: Uint8Array | undefined): { proxy: Proxy; isEnvoy
     listeners: listenerOptions(metadata),
     capturesDns: isOn(metadata["DNS_CAPTURE"]) || undefined,
     machine: machineOf(node),
+    version: text(metadata["ISTIO_VERSION"]).slice(0, 64) || undefined,
+    locality: localityOf(node) || undefined,
+    nodeName: text(metadata["NODE_NAME"]) || undefined,
+    metadata: labels(Object.fromEntries(Object.entries(metadata).filter(([, value]) => typeof value === "string"))),
+    config: isRecord(config) ? config : undefined,
   };
-  return { proxy, isEnvoy: node.userAgentName === "envoy", istioVersion: text(metadata["ISTIO_VERSION"]).slice(0, 64) };
+  return { proxy, isEnvoy: node.userAgentName === "envoy", istioVersion: proxy.version ?? "" };
 }

@@ -39,6 +39,9 @@ export class StateOfTheWorldSubscription extends Subscription {
 
   protected respond(lacking: Update, layers: Layers): Update | undefined {
     if (isWildcardType(this.type)) return { resources: this.everything(layers).resources, removed: [] };
+    // A secret that is withheld must stay missing: Envoy refuses an empty one.
+    if (this.type === "secrets" || this.type === "extensions")
+      return lacking.resources.length > 0 ? { ...lacking, removed: [] } : undefined;
     // There is no way to say that a name is gone, and whatever asked for it would wait for ever without an answer.
     const unknown = lacking.removed.filter((name) => this.mustAnswer || this.isOwedAgain(name));
     const resources = [...lacking.resources, ...unknown.map(placeholder)];

@@ -2,7 +2,8 @@ import type { Watch } from "../graph/cell.ts";
 import type { Identity } from "../identity/spiffe.ts";
 import type { Proxy } from "../model/proxy.ts";
 import { RESOURCE_TYPES, type ResourceType } from "../model/resource.ts";
-import { SIDECAR } from "../render/envoy/sidecar.ts";
+import { secretLayers } from "../render/envoy/secrets.ts";
+import { layersOf } from "../render/renderers.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import { type View, viewOf } from "../resolve/view.ts";
 import { asProved, checkClaim } from "./claim.ts";
@@ -177,10 +178,14 @@ export class XdsStream {
     return this.#client;
   }
 
-  #subscribe({ view, rounds }: Client, type: ResourceType, request: Request): Subscription {
+  #subscribe({ proxy, view, rounds }: Client, type: ResourceType, request: Request): Subscription {
     const Kind = this.#options.protocol === "delta" ? DeltaSubscription : StateOfTheWorldSubscription;
     const subscription = new Kind(type, this.#fleet.nameSets);
-    rounds.add({ subscription, layers: this.#watch((mesh) => SIDECAR[type](mesh, view.get())) }, request);
+    const { identities = [] } = this.#options;
+    const layers = this.#watch((mesh) =>
+      type === "secrets" ? secretLayers(mesh, proxy, identities) : layersOf(mesh, view.get(), type),
+    );
+    rounds.add({ subscription, layers }, request);
     return subscription;
   }
 }

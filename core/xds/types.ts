@@ -7,6 +7,9 @@ export const TYPE_URLS: Readonly<Record<ResourceType, string>> = {
   endpoints: typeUrlOf(RESOURCE_SCHEMAS.endpoints),
   listeners: typeUrlOf(RESOURCE_SCHEMAS.listeners),
   routes: typeUrlOf(RESOURCE_SCHEMAS.routes),
+  secrets: typeUrlOf(RESOURCE_SCHEMAS.secrets),
+  extensions: typeUrlOf(RESOURCE_SCHEMAS.extensions),
+  names: typeUrlOf(RESOURCE_SCHEMAS.names),
 };
 
 /** As istiod's metrics and debug pages name them. */
@@ -15,10 +18,14 @@ export const SHORT_TYPES: Readonly<Record<ResourceType, string>> = {
   endpoints: "eds",
   listeners: "lds",
   routes: "rds",
+  secrets: "sds",
+  extensions: "ecds",
+  names: "nds",
 };
 
 /** These can be subscribed to as a whole, and a state-of-the-world response that omits one deletes it. */
-export const isWildcardType = (type: ResourceType): boolean => type === "clusters" || type === "listeners";
+export const isWildcardType = (type: ResourceType): boolean =>
+  type === "clusters" || type === "listeners" || type === "names";
 
 export type XdsProtocol = "delta" | "sotw";
 

@@ -35,7 +35,7 @@ async function record() {
     },
   };
 
-  const text = readFileSync(join(import.meta.dirname, "mesh.yaml"), "utf8");
+  const text = readFileSync(join(import.meta.dirname, "meshes/base.yaml"), "utf8");
   const links = ["delta", "sotw"].map((protocol) => new Link(plane, protocol, SIDECARS[0]));
   const load = (yaml) => {
     const { accepted } = step("load", yaml);

@@ -1,6 +1,6 @@
 import { compact, isRecord } from "../../base/records.ts";
 import type { Facts } from "../../model/facts.ts";
-import { type AccessLog, DEFAULT_MESH_CONFIG, type MeshConfig } from "../../model/mesh-config.ts";
+import { DEFAULT_MESH_CONFIG, type MeshConfig } from "../../model/mesh-config.ts";
 import { type Entity, refKey } from "../../model/origin.ts";
 import { toExportTo } from "../conventions.ts";
 import type { Path } from "../document.ts";
@@ -9,53 +9,28 @@ import { metadata, type Reader, reader, type Reading } from "../resource.ts";
 import { check } from "../schema/check.ts";
 import { text } from "../schema/scalars.ts";
 import { type Output, someFields } from "../schema/structure.ts";
-import { readAuthorizers } from "../security/extension-providers.ts";
 import { camelCase } from "../text/outline.ts";
 import { readYaml } from "../text/yaml.ts";
-import { formatFault } from "./envoy-text.ts";
+import type { Report } from "./mesh/section.ts";
+import { toListenerConfig } from "./mesh/listeners.ts";
+import { toUpstreamConfig } from "./mesh/upstreams.ts";
+import { toIngressConfig } from "./mesh/ingress.ts";
+import { toTelemetryConfig } from "./mesh/telemetry.ts";
 import { meshSettings } from "./mesh-settings.ts";
 import { toRetries } from "./retries.ts";
 
 type Settings = Output<typeof meshSettings>;
-type Refuse = (field: string, message: string) => void;
-
-function jsonFormat(format: string): Record<string, string> | undefined {
-  try {
-    const value: unknown = JSON.parse(format);
-    const flat = isRecord(value) && Object.values(value).every((item) => typeof item === "string");
-    return flat ? (value as Record<string, string>) : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** `REQ_WITHOUT_QUERY` needs an extension of Envoy, and for the path a built-in variable says the same. */
-const withBuiltInPath = (format = ""): string =>
-  format
-    .replace(/%REQ_WITHOUT_QUERY\(:PATH\)/gi, "%PATH(NQ:PATH)")
-    .replace(/%REQ_WITHOUT_QUERY\(X-ENVOY-ORIGINAL-PATH\?:PATH\)/gi, "%PATH(NQ:ORIG_OR_PATH)");
-
-function toAccessLog(settings: Settings, refuse: Refuse): AccessLog | undefined {
-  const { accessLogFile: path, accessLogEncoding } = settings;
-  const written = withBuiltInPath(settings.accessLogFormat);
-  if (!path) return undefined;
-  const log = { path, listeners: !settings.disableEnvoyListenerLog };
-  const json = accessLogEncoding === "JSON";
-  if (!written) return { ...log, encoding: json ? "json" : "text" };
-  const format = json ? jsonFormat(written) : undefined;
-  if (json && !format) refuse("accessLogFormat", "must be a JSON object of strings when accessLogEncoding is JSON");
-  for (const fault of (json ? Object.values(format ?? {}) : [written]).map(formatFault)) {
-    if (fault) refuse("accessLogFormat", fault);
-  }
-  return json ? { ...log, encoding: "json", format } : { ...log, encoding: "text", format: written };
-}
 
 /** A setting replaces its default whole, so an `outboundTrafficPolicy` with no mode is REGISTRY_ONLY. */
-function toMeshConfig(settings: Settings, refuse: Refuse): MeshConfig {
+function toMeshConfig(settings: Settings, report: Report): MeshConfig {
   const { outboundTrafficPolicy: outbound, defaultHttpRetryPolicy: retries, meshMTLS, tlsDefaults } = settings;
   const config = {
     ...DEFAULT_MESH_CONFIG,
     ...compact<Partial<MeshConfig>>({
+      ...toListenerConfig(settings, report),
+      ...toUpstreamConfig(settings, report),
+      ...toIngressConfig(settings, report),
+      ...toTelemetryConfig(settings, report),
       rootNamespace: settings.rootNamespace,
       discoverySelectors: settings.discoverySelectors,
       trustDomain: settings.trustDomain,
@@ -76,10 +51,11 @@ function toMeshConfig(settings: Settings, refuse: Refuse): MeshConfig {
       serviceExportTo: toExportTo(settings.defaultServiceExportTo),
       routeExportTo: toExportTo(settings.defaultVirtualServiceExportTo),
       ruleExportTo: toExportTo(settings.defaultDestinationRuleExportTo),
-      accessLog: toAccessLog(settings, refuse),
     }),
   };
-  if (config.inboundPort === config.outboundPort) refuse("proxyInboundListenPort", "must differ from proxyListenPort");
+  if (config.inboundPort === config.outboundPort) {
+    report.problems.push(errorAt([...report.root, "proxyInboundListenPort"], "must differ from proxyListenPort"));
+  }
   return config;
 }
 
@@ -106,9 +82,7 @@ function toFacts(value: unknown, root: Path, entity: Entity, rank: number, { pro
   if (settings.discoverySelectors?.length && !discovered) {
     problems.push(unsupportedAt([...root, "discoverySelectors"], "applies only to resources read from a cluster"));
   }
-  const config = toMeshConfig(settings, (field, message) => problems.push(errorAt([...root, field], message)));
-  const authorizers = readAuthorizers(settings.extensionProviders ?? [], [...root, "extensionProviders"], problems);
-  return { meshConfigs: [{ ...entity, rank, config: { ...config, authorizers } }] };
+  return { meshConfigs: [{ ...entity, rank, config: toMeshConfig(settings, { root, problems }) }] };
 }
 
 export const readBareMeshConfig: Reader = (value, reading) => {

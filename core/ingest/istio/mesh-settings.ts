@@ -1,9 +1,7 @@
 /** Every setting of MeshConfig. Those that Luff does not act on are not looked into. */
-import { dequal } from "dequal";
 import { labelSelector } from "../kubernetes/selector.ts";
 import { dnsLabel, isDnsLabel } from "../schema/names.ts";
 import {
-  anything,
   durationOrZero,
   durationThatIs,
   flag,
@@ -11,25 +9,18 @@ import {
   oneOf,
   orUnset,
   portNumber,
-  text,
   textThatIs,
 } from "../schema/scalars.ts";
-import { fields, listOf, type Schema, unsupported } from "../schema/structure.ts";
+import { fields, listOf, unsupported } from "../schema/structure.ts";
 import { tcpKeepalive } from "./connection-pool.ts";
+import { listenerSettings } from "./mesh/listeners.ts";
+import { upstreamSettings } from "./mesh/upstreams.ts";
+import { ingressSettings } from "./mesh/ingress.ts";
+import { telemetrySettings } from "./mesh/telemetry.ts";
+import { ignored } from "./mesh/section.ts";
 import { exportTarget } from "./references.ts";
 import { retryPolicy } from "./retries.ts";
 import { cipherSuites, ecdhCurves } from "./tls.ts";
-
-const asksNothing = (value: unknown): boolean => !value || dequal(value, []) || dequal(value, {});
-
-const ignored = unsupported(anything, { when: (value) => !asksNothing(value) });
-
-/** Worth a warning only if it asks for something other than what Luff does anyway. */
-const ignoredUnless = (harmless: unknown): Schema =>
-  unsupported(anything, { when: (value) => !dequal(value, harmless) });
-
-/** Helm writes these into every installation, and routing is the same without them. */
-const incidental = unsupported(anything, { when: (value) => !asksNothing(value), severity: "info" });
 
 const trustDomain = textThatIs("a trust domain: DNS labels joined by dots", (name) =>
   name.replace(/\.$/, "").split(".").every(isDnsLabel),
@@ -39,6 +30,10 @@ const exportTo = listOf(exportTarget);
 
 export const meshSettings = fields(
   {
+    ...listenerSettings,
+    ...upstreamSettings,
+    ...ingressSettings,
+    ...telemetrySettings,
     rootNamespace: orUnset(dnsLabel),
     trustDomain,
     trustDomainAliases: listOf(trustDomain),
@@ -79,39 +74,14 @@ export const meshSettings = fields(
     defaultServiceExportTo: exportTo,
     defaultVirtualServiceExportTo: exportTo,
     defaultDestinationRuleExportTo: exportTo,
-    accessLogFile: text,
-    accessLogEncoding: oneOf("TEXT", "JSON"),
-    accessLogFormat: text,
-    disableEnvoyListenerLog: flag,
-    extensionProviders: listOf(anything),
 
-    defaultConfig: incidental,
-    defaultProviders: incidental,
-    enablePrometheusMerge: incidental,
-    enableTracing: incidental,
-
-    inboundTrafficPolicy: ignoredUnless({ mode: "PASSTHROUGH" }),
-    localityLbSetting: ignoredUnless({ enabled: false }),
     ca: ignored,
     caCertificates: ignored,
     certificates: ignored,
     configSources: ignored,
-    defaultTrafficPolicy: ignored,
     discoverySelectors: listOf(labelSelector),
-    enableEnvoyAccessLogService: ignored,
     hboneIdleTimeout: ignored,
-    inboundClusterStatName: ignored,
-    ingressClass: ignored,
-    ingressControllerMode: ignored,
-    ingressSelector: ignored,
-    ingressService: ignored,
-    outboundClusterStatName: ignored,
-    proxyHttpPort: ignored,
-    serviceEntryVisibility: ignored,
     serviceScopeConfigs: ignored,
-    serviceSettings: ignored,
-    verifyCertificateAtClient: ignored,
-    zoneAwareLbSetting: ignored,
   },
   // istiod passes over settings that it has retired, and real installations still carry them.
   "warning",

@@ -1,6 +1,7 @@
 import type { AccessLogSchema } from "../../gen/envoy/config/accesslog/v3/accesslog_pb.ts";
 import { FileAccessLogSchema } from "../../gen/envoy/extensions/access_loggers/file/v3/file_pb.ts";
-import type { AccessLog, MeshConfig } from "../../model/mesh-config.ts";
+import type { MeshConfig } from "../../model/mesh-config.ts";
+import type { AccessLog } from "../../model/mesh/telemetry.ts";
 import { extension, type Init } from "../encoding.ts";
 
 /** Istio's default fields, in the order of its text format: JSON key, command, and what the text puts around it. */

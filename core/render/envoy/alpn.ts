@@ -4,7 +4,7 @@ import {
   FilterConfig_Protocol as Protocol,
   FilterConfigSchema,
 } from "../../gen/istio/envoy/config/filter/http/alpn/v2alpha1/alpn_pb.ts";
-import type { Dialect } from "../../resolve/view.ts";
+import type { Dialect } from "../../resolve/dialect.ts";
 import { type Extension, extension, once } from "../encoding.ts";
 
 export const ALPN = {

@@ -2,7 +2,7 @@ import { RawBufferSchema } from "../../gen/envoy/extensions/transport_sockets/ra
 import type { Mesh } from "../../resolve/mesh.ts";
 import type { UpstreamSecurity } from "../../resolve/upstream-security.ts";
 import type { Target } from "../../resolve/upstreams.ts";
-import type { Dialect } from "../../resolve/view.ts";
+import type { Dialect } from "../../resolve/dialect.ts";
 import { extension, once } from "../encoding.ts";
 import type { ClusterFields, HostChecks } from "./cluster-policy.ts";
 import { meshServerName, MESH_TLS_MATCH } from "./names.ts";

@@ -13,7 +13,7 @@ import type { InboundPort } from "../../resolve/inbound.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import { upstreamSecurity } from "../../resolve/upstream-security.ts";
 import type { ServiceName, Upstream } from "../../resolve/upstreams.ts";
-import type { Dialect } from "../../resolve/view.ts";
+import type { Dialect } from "../../resolve/dialect.ts";
 import { duration, extension, piece, resource, type ResourceDetails } from "../encoding.ts";
 import { UPSTREAM_ALPN_METADATA } from "./alpn.ts";
 import {

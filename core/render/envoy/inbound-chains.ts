@@ -4,16 +4,15 @@ import { HttpConnectionManager_ForwardClientCertDetails as ForwardClientCert } f
 import { derive } from "../../graph/graph.ts";
 import type { Entrance, Policies } from "../../resolve/entrances.ts";
 import { anyAddress } from "../../resolve/listeners.ts";
-import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
+import type { Mesh } from "../../resolve/mesh.ts";
 import { isHttp } from "../../model/service.ts";
 import { duration, type Extension, type Init, type Piece, piece } from "../encoding.ts";
 import { ALPN } from "./alpn.ts";
 import { authorizationFilters } from "./authorization/filters.ts";
-import { tcpMetadataExchange } from "./istio-filters.ts";
 import { jwtFilters } from "./jwt.ts";
 import { type Chain, plaintextHttp } from "./listener-parts.ts";
 import * as names from "./names.ts";
-import { type ChainOptions, httpProxy, tcpProxy } from "./network-filters.ts";
+import { blackHoleFilters, type ChainOptions, httpFilters, tcpFilters, toCluster } from "./network-filters.ts";
 import { meshServerSocket } from "./tls.ts";
 
 export const VIRTUAL_INBOUND = "virtualInbound";
@@ -66,7 +65,7 @@ function routeTable(entrance: Entrance): Init<typeof RouteConfigurationSchema> {
   };
 }
 
-function httpFilters(
+function requestFilters(
   mesh: Mesh,
   entrance: Entrance,
   name: string | undefined,
@@ -74,33 +73,29 @@ function httpFilters(
   options: ChainOptions,
 ) {
   const { custom, rbac } = authorizationFilters(mesh, policies.authorization, "http");
-  const guards = [...custom, ...jwtFilters(mesh, policies.jwt), ...rbac];
-  const { protocol } = entrance;
-  return [
-    httpProxy(meshConfig(mesh), "inbound", options, guards, {
-      statPrefix: names.statName(name ? `inbound_${name}` : clusterOf(entrance)),
-      routeConfig: routeTable(entrance),
-      serverName: "istio-envoy",
-      forwardClientCertDetails: ForwardClientCert.APPEND_FORWARD,
-      setCurrentClientCertDetails: { subject: true, dns: true, uri: true },
-      http2ProtocolOptions: protocol === "http2" || protocol === "grpc" ? {} : undefined,
-    }),
-  ];
+  const guards = { custom, jwt: jwtFilters(mesh, policies.jwt), rbac };
+  const { protocol, port } = entrance;
+  return httpFilters(mesh, { side: "inbound", port }, options, guards, {
+    statPrefix: names.statName(name ? `inbound_${name}` : clusterOf(entrance)),
+    routeConfig: routeTable(entrance),
+    serverName: "istio-envoy",
+    forwardClientCertDetails: ForwardClientCert.APPEND_FORWARD,
+    setCurrentClientCertDetails: { subject: true, dns: true, uri: true },
+    http2ProtocolOptions: protocol === "http2" || protocol === "grpc" ? {} : undefined,
+  });
 }
 
-function tcpFilters(mesh: Mesh, entrance: Entrance, policies: Policies, options: ChainOptions): Extension[] {
-  const { custom, rbac } = authorizationFilters(mesh, policies.authorization, "tcp");
-  return [...custom, ...rbac, tcpProxy(meshConfig(mesh), clusterOf(entrance), { tcpIdleTimeout: options.idleTimeout })];
+function connectionFilters(mesh: Mesh, entrance: Entrance, policies: Policies, options: ChainOptions): Extension[] {
+  const guards = authorizationFilters(mesh, policies.authorization, "tcp");
+  const fields = toCluster(clusterOf(entrance), { tcpIdleTimeout: options.idleTimeout });
+  return tcpFilters(mesh, { side: "inbound", port: entrance.port }, options, guards, fields);
 }
 
 /** Takes the connections to `port`, or to every port without a chain, and closes them. */
-export const blackHoleChain = (mesh: Mesh, port: number | undefined, { build }: ChainOptions): Chain => ({
+export const blackHoleChain = (mesh: Mesh, port: number | undefined, options: ChainOptions): Chain => ({
   name: `${VIRTUAL_INBOUND}-blackhole`,
   filterChainMatch: { destinationPort: port },
-  filters: [
-    ...tcpMetadataExchange(build),
-    tcpProxy({ ...meshConfig(mesh), accessLog: undefined }, names.BLACK_HOLE_CLUSTER),
-  ],
+  filters: blackHoleFilters(mesh, "inbound", options),
 });
 
 export const entranceChains = derive(
@@ -110,12 +105,10 @@ export const entranceChains = derive(
     const name = service && names.listenerName(anyAddress(options.ipv6), port!);
     const filters: Partial<Record<Door["layer"], Extension[]>> = {};
     const filtersAt = (layer: Door["layer"]) =>
-      (filters[layer] ??= [
-        ...tcpMetadataExchange(options.build),
-        ...(layer === "http"
-          ? httpFilters(mesh, entrance, name, policies, options)
-          : tcpFilters(mesh, entrance, policies, options)),
-      ]);
+      (filters[layer] ??=
+        layer === "http"
+          ? requestFilters(mesh, entrance, name, policies, options)
+          : connectionFilters(mesh, entrance, policies, options));
     const filterChains = doorsOf(entrance, options.http10).map(
       ({ layer, meshTls, transportProtocol, applicationProtocols = [] }): Chain => ({
         name: name ?? (layer === "http" ? `${VIRTUAL_INBOUND}-catchall-http` : VIRTUAL_INBOUND),

@@ -7,13 +7,12 @@ import type { Resource } from "../../model/resource.ts";
 import { type Entrance, entrancesOf } from "../../resolve/entrances.ts";
 import { anyAddress, type Listening } from "../../resolve/listeners.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
-import type { Inbound } from "../../resolve/view.ts";
+import type { Inbound } from "../../resolve/sidecars.ts";
 import { type Extension, extension, type Piece, piece, resource } from "../encoding.ts";
-import { listenerLogs } from "./access-logs.ts";
 import { blackHoleChain, entranceChains, VIRTUAL_INBOUND } from "./inbound-chains.ts";
 import { ACCEPTING, balanced, httpInspector, inspecting, tlsInspector } from "./listener-parts.ts";
 import { socketAddress } from "./names.ts";
-import type { ChainOptions } from "./network-filters.ts";
+import { type ChainOptions, listenerAccessLogs } from "./network-filters.ts";
 
 export interface InboundOptions extends Listening, ChainOptions {
   readonly balance: boolean;
@@ -50,7 +49,7 @@ const head = derive((mesh: Mesh, tls: Inspection, http: Inspection, options: Inb
     ...ACCEPTING,
     ...balanced(options.balance),
     ...inspecting(config.protocolDetectionTimeout),
-    accessLog: listenerLogs(config),
+    accessLog: listenerAccessLogs(mesh, "inbound", options),
     listenerFilters: [
       extension("envoy.filters.listener.original_dst", OriginalDstSchema, {}),
       ...(transparent ? [originalSource()] : []),

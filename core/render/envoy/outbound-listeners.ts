@@ -1,13 +1,11 @@
 import { TrafficDirection } from "../../gen/envoy/config/core/v3/core_pb.ts";
 import { ListenerSchema } from "../../gen/envoy/config/listener/v3/listener_pb.ts";
 import { derive } from "../../graph/graph.ts";
-import type { MeshConfig } from "../../model/mesh-config.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { UnknownTraffic } from "../../model/sidecar.ts";
 import { anyAddress, type Listening, type OutboundChain, type OutboundListener } from "../../resolve/listeners.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import { duration, piece, resource } from "../encoding.ts";
-import { listenerLogs } from "./access-logs.ts";
 import {
   ACCEPTING,
   balanced,
@@ -18,32 +16,36 @@ import {
   tlsInspector,
 } from "./listener-parts.ts";
 import * as names from "./names.ts";
-import { type ChainOptions, httpProxy, tcpProxy } from "./network-filters.ts";
+import {
+  blackHoleFilters,
+  type ChainOptions,
+  httpFilters,
+  listenerAccessLogs,
+  tcpFilters,
+  toCluster,
+} from "./network-filters.ts";
 
 export interface OutboundOptions extends Listening, ChainOptions {
   readonly unknownTraffic: UnknownTraffic;
   readonly balance: boolean;
 }
 
-function unknownTrafficFilters(config: MeshConfig, { unknownTraffic, idleTimeout }: OutboundOptions) {
+function unknownTrafficFilters(mesh: Mesh, options: OutboundOptions) {
+  const { unknownTraffic, idleTimeout } = options;
   const cluster = unknownTraffic === "allow" ? names.PASSTHROUGH_CLUSTER : names.BLACK_HOLE_CLUSTER;
-  return [tcpProxy(config, cluster, { tcpIdleTimeout: idleTimeout })];
+  return tcpFilters(mesh, { side: "outbound" }, options, {}, toCluster(cluster, { tcpIdleTimeout: idleTimeout }));
 }
 
 const nameOf = ({ address, port }: OutboundListener) => names.listenerName(address, port);
 
-function filterChain(
-  config: MeshConfig,
-  plan: OutboundListener,
-  chain: OutboundChain,
-  options: OutboundOptions,
-): Chain {
+function filterChain(mesh: Mesh, plan: OutboundListener, chain: OutboundChain, options: OutboundOptions): Chain {
+  const place = { side: "outbound", port: plan.port } as const;
   if (chain.type === "http") {
     const statPrefix = names.statName(`outbound_${nameOf(plan)}`);
     const rds = { configSource: names.FROM_ADS, routeConfigName: names.routeTableName(plan.port, chain.host) };
     return {
       filterChainMatch: chain.sniffed ? plaintextHttp(options.http10) : undefined,
-      filters: [httpProxy(config, "outbound", options, [], { statPrefix, rds })],
+      filters: httpFilters(mesh, place, options, {}, { statPrefix, rds }),
     };
   }
   const { block, serverNames, settings } = chain;
@@ -52,7 +54,13 @@ function filterChain(
   return {
     filterChainMatch:
       block || serverNames.length > 0 ? { prefixRanges, serverNames: serverNames.toSorted() } : undefined,
-    filters: [tcpProxy(config, names.outboundClusterName(chain.target), { ...settings, tcpIdleTimeout })],
+    filters: tcpFilters(
+      mesh,
+      place,
+      options,
+      {},
+      toCluster(names.outboundClusterName(chain.target), { ...settings, tcpIdleTimeout }),
+    ),
   };
 }
 
@@ -60,14 +68,14 @@ export const outboundListener = derive((mesh: Mesh, plan: OutboundListener, opti
   mesh.encoded.listeners++;
   const config = meshConfig(mesh);
   const chains: Chain[] = plan.chains.map((chain) => ({
-    ...filterChain(config, plan, chain, options),
+    ...filterChain(mesh, plan, chain, options),
     transportSocketConnectTimeout: duration(15_000),
   }));
   const specific = chains.filter((chain) => chain.filterChainMatch);
   const fallback = chains.find((chain) => !chain.filterChainMatch) ?? {
     name: "PassthroughFilterChain",
     filterChainMatch: {},
-    filters: unknownTrafficFilters(config, options),
+    filters: unknownTrafficFilters(mesh, options),
   };
   const sniffs = plan.chains.some((chain) => chain.type === "http" && chain.sniffed);
   const readsNames = plan.chains.some((chain) => chain.type === "tcp" && chain.serverNames.length > 0);
@@ -99,15 +107,15 @@ export const virtualOutbound = derive((mesh: Mesh, options: OutboundOptions): Re
     useOriginalDst: true,
     transparent: options.capture === "tproxy" || undefined,
     ...ACCEPTING,
-    accessLog: listenerLogs(config),
+    accessLog: listenerAccessLogs(mesh, "outbound", options),
     filterChains: [
       {
         // Passing on a connection made to this very port would loop.
         name: `${name}-blackhole`,
         filterChainMatch: { destinationPort: config.outboundPort },
-        filters: [tcpProxy({ ...config, accessLog: undefined }, names.BLACK_HOLE_CLUSTER)],
+        filters: blackHoleFilters(mesh, "outbound", options),
       },
-      { name: `${name}-catchall-tcp`, filters: unknownTrafficFilters(config, options) },
+      { name: `${name}-catchall-tcp`, filters: unknownTrafficFilters(mesh, options) },
     ],
   });
   return resource(name, [listener]);

@@ -1,43 +1,22 @@
 import { groupBy } from "../../base/order.ts";
 import { derive } from "../../graph/graph.ts";
-import type { Layers, Resource, ResourceType } from "../../model/resource.ts";
+import type { Layers } from "../../model/resource.ts";
 import type { UnknownTraffic } from "../../model/sidecar.ts";
-import type { Scope } from "../../resolve/caller.ts";
 import type { InboundPort } from "../../resolve/inbound.ts";
 import { listenerAt, type Placement, placementsOf } from "../../resolve/listeners.ts";
 import type { Mesh } from "../../resolve/mesh.ts";
-import type { Upstream } from "../../resolve/upstreams.ts";
-import type { Dialect, Inbound, View } from "../../resolve/view.ts";
+import type { Dialect } from "../../resolve/dialect.ts";
+import type { Inbound } from "../../resolve/sidecars.ts";
+import type { View } from "../../resolve/view.ts";
 import { fromShares, layerOf, perHost } from "../layers.ts";
-import { fixedClusters, inboundCluster, outboundCluster } from "./clusters.ts";
-import { assignmentOf, endpointsResource } from "./endpoints.ts";
+import type { Renderer } from "../renderer.ts";
+import { fixedClusters, inboundCluster } from "./clusters.ts";
 import { type InboundOptions, virtualInbound } from "./inbound-listener.ts";
 import { listenerName, routeTableName } from "./names.ts";
+import { chainOptionsOf } from "./network-filters.ts";
 import { outboundListener, type OutboundOptions, virtualOutbound } from "./outbound-listeners.ts";
 import { portTable, sniffedTable, virtualHost, type VirtualHost } from "./route-tables.ts";
-
-type Part = "clusters" | "endpoints";
-
-function ofUpstreams(mesh: Mesh, part: Part, upstreams: readonly Upstream[], dialect: Dialect): Resource[] {
-  return upstreams.flatMap((upstream) => {
-    const cluster = outboundCluster(mesh, upstream, dialect);
-    if (part === "clusters" || !cluster) return cluster ?? [];
-    if (cluster.needs.length === 0) return [];
-    return endpointsResource(mesh, assignmentOf(upstream, dialect.ipv6), cluster.version);
-  });
-}
-
-const outboundUpstreams = perHost<readonly [Part, Dialect]>((mesh, { upstreams }, [part, dialect]) =>
-  ofUpstreams(mesh, part, upstreams, dialect),
-);
-
-/** An external authorizer goes above the scope's own layers, which may hide its service. */
-const upstreamLayers = derive(
-  (mesh: Mesh, part: Part, scope: Scope, dialect: Dialect, authorizers: readonly Upstream[]) => [
-    layerOf(ofUpstreams(mesh, part, authorizers, dialect)),
-    ...outboundUpstreams(mesh, scope, [part, dialect]),
-  ],
-);
+import { upstreamLayers } from "./upstream-layers.ts";
 
 const outboundListeners = fromShares<OutboundOptions, readonly Placement[]>(
   (mesh, { claims }, options) =>
@@ -70,7 +49,7 @@ const ownListeners = derive((mesh: Mesh, inbound: Inbound, receiving: InboundOpt
 
 function listeners(mesh: Mesh, view: View): Layers {
   const { balanceInbound, balanceOutbound, ...rest } = view.listeners;
-  const common = { ...rest, ...view.dialect };
+  const common = { ...rest, ...chainOptionsOf(view) };
   const outbound = { ...common, balance: balanceOutbound, unknownTraffic: view.unknownTraffic };
   return [
     ownListeners(mesh, view.inbound, { ...common, balance: balanceInbound }, outbound),
@@ -78,13 +57,12 @@ function listeners(mesh: Mesh, view: View): Layers {
   ];
 }
 
-/** What a sidecar is sent, by type. Each part is keyed by no more of the view than it needs. */
-export const SIDECAR: Readonly<Record<ResourceType, (mesh: Mesh, view: View) => Layers>> = {
-  clusters: (mesh, { scope, dialect, inbound, authorizers }) => [
-    ownClusters(mesh, inbound.ports, dialect),
-    ...upstreamLayers(mesh, "clusters", scope, dialect, authorizers),
+export const SIDECAR: Renderer = {
+  clusters: (mesh, view) => [
+    ownClusters(mesh, view.inbound.ports, view.dialect),
+    ...upstreamLayers(mesh, "clusters", view),
   ],
-  endpoints: (mesh, { scope, dialect, authorizers }) => upstreamLayers(mesh, "endpoints", scope, dialect, authorizers),
+  endpoints: (mesh, view) => upstreamLayers(mesh, "endpoints", view),
   listeners,
   routes: (mesh, { scope, unknownTraffic }) => [
     ...portTables(mesh, scope, unknownTraffic),

@@ -6,10 +6,11 @@ import { TYPE_URLS } from "../types.ts";
 import { type Connection, resourcesOf } from "./connection.ts";
 import { redact } from "./redaction.ts";
 
+type Dumped = Exclude<ResourceType, "secrets" | "names">;
 type Entry = (resource: Resource, packed: JsonObject) => JsonObject;
 
 /** Each type's message in Envoy's admin API, the field that lists its resources, and one entry of that list. */
-const SECTIONS: Readonly<Record<ResourceType, readonly [message: string, list: string, entry: Entry]>> = {
+const SECTIONS: Readonly<Record<Dumped, readonly [message: string, list: string, entry: Entry]>> = {
   clusters: ["Clusters", "dynamicActiveClusters", ({ version }, cluster) => ({ versionInfo: version, cluster })],
   endpoints: [
     "Endpoints",
@@ -22,6 +23,7 @@ const SECTIONS: Readonly<Record<ResourceType, readonly [message: string, list: s
     ({ name, version }, listener) => ({ name, activeState: { versionInfo: version, listener } }),
   ],
   routes: ["Routes", "dynamicRouteConfigs", ({ version }, routeConfig) => ({ versionInfo: version, routeConfig })],
+  extensions: ["Ecds", "ecdsFilters", ({ version }, ecdsFilter) => ({ versionInfo: version, ecdsFilter })],
 };
 
 const sorted = (connection: Connection, type: ResourceType) =>
@@ -38,7 +40,7 @@ export const packedResources = (connection: Connection, types: readonly Resource
 
 /** The sections of Envoy's own config dump, each as an `Any` in JSON. */
 export function dumpSections(connection: Connection, withEndpoints: boolean): JsonObject[] {
-  const types = (Object.keys(SECTIONS) as ResourceType[]).filter((type) => withEndpoints || type !== "endpoints");
+  const types = (Object.keys(SECTIONS) as Dumped[]).filter((type) => withEndpoints || type !== "endpoints");
   return types.map((type) => {
     const [message, list, entry] = SECTIONS[type];
     return {

@@ -36,9 +36,9 @@ export function stateOf({ subscription, layers }: Feed): SyncState {
   }
 }
 
-/** What the proxy should hold now of one type. */
+/** What the proxy should hold now of one type. No page shows a secret. */
 export function resourcesOf({ feeds }: Connection, type: ResourceType): readonly Resource[] {
-  const feed = feeds[type];
+  const feed = type === "secrets" ? undefined : feeds[type];
   return feed?.subscription.everything(feed.layers.get()).resources ?? [];
 }
 

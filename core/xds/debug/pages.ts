@@ -64,6 +64,8 @@ type Page = (visit: Visit) => unknown;
 /** These show one proxy, so a workload may see them for its own namespace. */
 const PROXY_PAGES = new Map<string, Page>([
   ["config_dump", configDump],
+  ["ecdsz", (visit) => ({ configs: packedResources(chosen(visit), ["extensions"]) })],
+  ["ndsz", (visit) => ({ configs: packedResources(chosen(visit), ["names"]) })],
   ["edsz", (visit) => ({ configs: packedResources(chosen(visit), ["endpoints"]) })],
 ]);
 

@@ -1,0 +1,13 @@
+import { compareText, uniqueBy } from "./base/order.ts";
+import { type Finding, refKey } from "./model/origin.ts";
+import type { Mesh } from "./resolve/mesh.ts";
+
+const CHECKS: readonly ((mesh: Mesh) => readonly Finding[])[] = [];
+
+const textOf = ({ origin, message }: Finding) => `${refKey(origin)} ${origin.field ?? ""} ${message}`;
+
+/** What is valid on its own, and will not do what it seems to in this mesh. */
+export function findingsOf(mesh: Mesh): Finding[] {
+  const all = CHECKS.flatMap((check) => check(mesh));
+  return uniqueBy(all, textOf).toSorted((a, b) => compareText(textOf(a), textOf(b)));
+}

@@ -1,0 +1,3 @@
+import type { Reader } from "../resource.ts";
+
+export const readTrafficExtension: Reader | undefined = undefined;

@@ -1,0 +1,3 @@
+import type { Reader } from "../resource.ts";
+
+export const readGateway: Reader | undefined = undefined;

@@ -1,0 +1,3 @@
+import type { Entity } from "./origin.ts";
+
+export type EnvoyFilter = Entity;

@@ -1,0 +1,147 @@
+/** Gateway API resources with their defaults applied, before their references are followed. */
+import type { Labels, LabelSelector } from "../base/labels.ts";
+import type { Entity } from "./origin.ts";
+import type { Forward, HeaderChanges, HttpMatch, HttpRoute, Redirect } from "./route.ts";
+
+export const GATEWAY_API_GROUP = "gateway.networking.k8s.io";
+
+/** Why something cannot be honoured. The reason is that of the status condition which reports it. */
+export interface Flaw {
+  readonly reason: string;
+  readonly message: string;
+  readonly field?: string;
+}
+
+/** With no namespace, it is to that of the resource which holds it. */
+export interface Reference {
+  readonly group: string;
+  readonly kind: string;
+  readonly name: string;
+  readonly namespace?: string;
+}
+
+export interface ParentReference extends Reference {
+  readonly sectionName?: string;
+  readonly port?: number;
+}
+
+export interface Reported extends Entity {
+  readonly generation?: number;
+}
+
+export interface GatewayClass extends Reported {
+  readonly controller: string;
+}
+
+export type NamespaceFilter = "All" | "Same" | "None" | LabelSelector;
+
+export interface ListenerTls {
+  readonly mode: "Terminate" | "Passthrough";
+  readonly certificates: readonly Reference[];
+  readonly options: Readonly<Record<string, string>>;
+}
+
+export interface RouteKind {
+  readonly group: string;
+  readonly kind: string;
+}
+
+export interface ApiListener {
+  readonly name: string;
+  readonly port: number;
+  readonly protocol: string;
+  /** `*` if it names none. */
+  readonly hostname: string;
+  readonly tls?: ListenerTls;
+  readonly namespaces: NamespaceFilter;
+  /** Empty for all that the protocol carries. */
+  readonly kinds: readonly RouteKind[];
+}
+
+/** What has listeners: a Gateway or a ListenerSet. */
+export interface ListenerOwner extends Reported {
+  readonly labels: Labels;
+  readonly listeners: readonly ApiListener[];
+}
+
+export interface ClientValidation {
+  /** Absent for the Gateway's default. */
+  readonly port?: number;
+  /** Empty turns validation off. */
+  readonly authorities: readonly Reference[];
+  /** A client is let in without a valid certificate too. */
+  readonly insecure: boolean;
+}
+
+export interface Address {
+  readonly type: string;
+  readonly value?: string;
+}
+
+export interface ApiGateway extends ListenerOwner {
+  readonly className: string;
+  readonly addresses: readonly Address[];
+  /** Where its ListenerSets may be. */
+  readonly listenerSets: NamespaceFilter;
+  /** The default comes last. */
+  readonly clientValidations: readonly ClientValidation[];
+  readonly clientCertificate?: Reference;
+  readonly parameters?: Reference;
+  /** What Istio's annotations put in place of `<name>-<class>`, and of the class's type of address. */
+  readonly serviceName?: string;
+  readonly serviceAccount?: string;
+  readonly addressType?: string;
+}
+
+export interface ListenerSet extends ListenerOwner {
+  readonly parent: Reference;
+}
+
+export interface BackendReference extends Reference {
+  readonly field: string;
+  readonly port?: number;
+}
+
+export interface WeightedReference extends BackendReference {
+  readonly weight: number;
+  readonly headers?: HeaderChanges;
+}
+
+export interface StreamRule {
+  /** Those with a weight of zero are left out. */
+  readonly backends: readonly WeightedReference[];
+}
+
+export interface RequestRule extends StreamRule, Pick<HttpRoute, "origin" | "name" | "headers" | "cors"> {
+  /** Never empty. */
+  readonly matches: readonly HttpMatch[];
+  readonly redirect?: Redirect;
+  readonly forwarding: Pick<Forward, "rewritePath" | "rewriteAuthority" | "timeout" | "retries">;
+  readonly mirrors: readonly { readonly backend: BackendReference; readonly percent: number }[];
+}
+
+export type ApiRoute = Reported & {
+  readonly parents: readonly ParentReference[];
+  /** Only `*` if it names none. */
+  readonly hostnames: readonly string[];
+  /** Something that the CRD allows and no proxy can do. The route then routes nothing. */
+  readonly flaw?: Flaw;
+} & (
+    | { readonly carries: "requests"; readonly rules: readonly RequestRule[] }
+    | { readonly carries: "tls" | "tcp"; readonly rules: readonly StreamRule[] }
+  );
+
+export interface ReferenceGrant extends Entity {
+  readonly from: readonly (RouteKind & { readonly namespace: string })[];
+  readonly to: readonly (RouteKind & { readonly name?: string })[];
+}
+
+export interface BackendTlsPolicy extends Reported {
+  readonly targets: readonly ParentReference[];
+  readonly hostname: string;
+  readonly subjectAltNames: readonly string[];
+  /** The name of a well-known set, or references. */
+  readonly authorities: string | readonly Reference[];
+  /** An annotation leaves it to another controller. */
+  readonly ignored: boolean;
+}

@@ -1,0 +1,5 @@
+import type { Entity } from "./origin.ts";
+
+export type Ingress = Entity;
+
+export type IngressClass = Entity;

@@ -1,0 +1,3 @@
+export type IngressConfig = object;
+
+export const INGRESS_DEFAULTS: IngressConfig = {};

@@ -1,0 +1,3 @@
+export type ListenerConfig = object;
+
+export const LISTENER_DEFAULTS: ListenerConfig = {};

@@ -1,0 +1,3 @@
+export type UpstreamConfig = object;
+
+export const UPSTREAM_DEFAULTS: UpstreamConfig = {};

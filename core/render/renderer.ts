@@ -1,0 +1,11 @@
+import type { Layers, ResourceType } from "../model/resource.ts";
+import type { Mesh } from "../resolve/mesh.ts";
+import type { View } from "../resolve/view.ts";
+
+/** What one role of proxy is sent, by type. Each part is keyed by no more of the view than it needs. */
+export type Renderer = Readonly<
+  Record<"clusters" | "endpoints" | "listeners" | "routes", (mesh: Mesh, view: View) => Layers>
+>;
+
+/** A stream compares layers by identity first. */
+export const NO_LAYERS: Layers = [];
