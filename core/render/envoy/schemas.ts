@@ -41,6 +41,22 @@ import { file_envoy_extensions_common_dynamic_forward_proxy_v3_dns_cache } from 
 import { file_envoy_extensions_filters_http_dynamic_forward_proxy_v3_dynamic_forward_proxy } from "../../gen/envoy/extensions/filters/http/dynamic_forward_proxy/v3/dynamic_forward_proxy_pb.ts";
 import { file_envoy_extensions_filters_network_sni_dynamic_forward_proxy_v3_sni_dynamic_forward_proxy } from "../../gen/envoy/extensions/filters/network/sni_dynamic_forward_proxy/v3/sni_dynamic_forward_proxy_pb.ts";
 import { file_envoy_extensions_filters_listener_proxy_protocol_v3_proxy_protocol } from "../../gen/envoy/extensions/filters/listener/proxy_protocol/v3/proxy_protocol_pb.ts";
+import { file_envoy_config_accesslog_v3_accesslog } from "../../gen/envoy/config/accesslog/v3/accesslog_pb.ts";
+import { file_envoy_config_trace_v3_http_tracer } from "../../gen/envoy/config/trace/v3/http_tracer_pb.ts";
+import { file_envoy_extensions_request_id_uuid_v3_uuid } from "../../gen/envoy/extensions/request_id/uuid/v3/uuid_pb.ts";
+import { file_envoy_extensions_filters_http_grpc_web_v3_grpc_web } from "../../gen/envoy/extensions/filters/http/grpc_web/v3/grpc_web_pb.ts";
+import { file_envoy_extensions_formatter_req_without_query_v3_req_without_query } from "../../gen/envoy/extensions/formatter/req_without_query/v3/req_without_query_pb.ts";
+import { file_envoy_extensions_access_loggers_filters_cel_v3_cel } from "../../gen/envoy/extensions/access_loggers/filters/cel/v3/cel_pb.ts";
+import { file_envoy_extensions_access_loggers_grpc_v3_als } from "../../gen/envoy/extensions/access_loggers/grpc/v3/als_pb.ts";
+import { file_envoy_extensions_access_loggers_open_telemetry_v3_logs_service } from "../../gen/envoy/extensions/access_loggers/open_telemetry/v3/logs_service_pb.ts";
+import { file_opentelemetry_proto_common_v1_common } from "../../gen/opentelemetry/proto/common/v1/common_pb.ts";
+import { file_envoy_extensions_filters_http_lua_v3_lua } from "../../gen/envoy/extensions/filters/http/lua/v3/lua_pb.ts";
+import { file_envoy_extensions_filters_http_wasm_v3_wasm } from "../../gen/envoy/extensions/filters/http/wasm/v3/wasm_pb.ts";
+import { file_envoy_extensions_wasm_v3_wasm } from "../../gen/envoy/extensions/wasm/v3/wasm_pb.ts";
+import { file_envoy_extensions_filters_network_wasm_v3_wasm } from "../../gen/envoy/extensions/filters/network/wasm/v3/wasm_pb.ts";
+import { file_envoy_extensions_tracers_opentelemetry_resource_detectors_v3_environment_resource_detector } from "../../gen/envoy/extensions/tracers/opentelemetry/resource_detectors/v3/environment_resource_detector_pb.ts";
+import { file_envoy_extensions_tracers_opentelemetry_samplers_v3_dynatrace_sampler } from "../../gen/envoy/extensions/tracers/opentelemetry/samplers/v3/dynatrace_sampler_pb.ts";
+import { file_stats_config } from "../../gen/stats/config_pb.ts";
 import type { ResourceType } from "../../model/resource.ts";
 
 export const RESOURCE_SCHEMAS: Readonly<Record<ResourceType, DescMessage>> = {
@@ -88,4 +104,20 @@ export const EXTENSION_FILES: readonly DescFile[] = [
   file_envoy_extensions_filters_http_dynamic_forward_proxy_v3_dynamic_forward_proxy,
   file_envoy_extensions_filters_network_sni_dynamic_forward_proxy_v3_sni_dynamic_forward_proxy,
   file_envoy_extensions_filters_listener_proxy_protocol_v3_proxy_protocol,
+  file_envoy_config_accesslog_v3_accesslog,
+  file_envoy_config_trace_v3_http_tracer,
+  file_envoy_extensions_request_id_uuid_v3_uuid,
+  file_envoy_extensions_filters_http_grpc_web_v3_grpc_web,
+  file_envoy_extensions_formatter_req_without_query_v3_req_without_query,
+  file_envoy_extensions_access_loggers_filters_cel_v3_cel,
+  file_envoy_extensions_access_loggers_grpc_v3_als,
+  file_envoy_extensions_access_loggers_open_telemetry_v3_logs_service,
+  file_opentelemetry_proto_common_v1_common,
+  file_envoy_extensions_filters_http_lua_v3_lua,
+  file_envoy_extensions_filters_http_wasm_v3_wasm,
+  file_envoy_extensions_wasm_v3_wasm,
+  file_envoy_extensions_filters_network_wasm_v3_wasm,
+  file_envoy_extensions_tracers_opentelemetry_resource_detectors_v3_environment_resource_detector,
+  file_envoy_extensions_tracers_opentelemetry_samplers_v3_dynatrace_sampler,
+  file_stats_config,
 ];

@@ -14,7 +14,7 @@ import type { JsonObject, Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file envoy/config/core/v3/core.proto.
  */
 export const file_envoy_config_core_v3_core: GenFile = /*@__PURE__*/
-  fileDesc("Ch9lbnZveS9jb25maWcvY29yZS92My9jb3JlLnByb3RvEhRlbnZveS5jb25maWcuY29yZS52MyLOAQoETm9kZRIKCgJpZBgBIAEoCRIPCgdjbHVzdGVyGAIgASgJEikKCG1ldGFkYXRhGAMgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIwCghsb2NhbGl0eRgEIAEoCzIeLmVudm95LmNvbmZpZy5jb3JlLnYzLkxvY2FsaXR5EhcKD3VzZXJfYWdlbnRfbmFtZRgGIAEoCRIzCgpleHRlbnNpb25zGAkgAygLMh8uZW52b3kuY29uZmlnLmNvcmUudjMuRXh0ZW5zaW9uIiIKDENvbnRyb2xQbGFuZRISCgppZGVudGlmaWVyGAEgASgJIhkKCUV4dGVuc2lvbhIMCgRuYW1lGAEgASgJIjoKCExvY2FsaXR5Eg4KBnJlZ2lvbhgBIAEoCRIMCgR6b25lGAIgASgJEhAKCHN1Yl96b25lGAMgASgJIqcBCghNZXRhZGF0YRJLCg9maWx0ZXJfbWV0YWRhdGEYASADKAsyMi5lbnZveS5jb25maWcuY29yZS52My5NZXRhZGF0YS5GaWx0ZXJNZXRhZGF0YUVudHJ5Gk4KE0ZpbHRlck1ldGFkYXRhRW50cnkSCwoDa2V5GAEgASgJEiYKBXZhbHVlGAIgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdDoCOAEiSAoNU29ja2V0QWRkcmVzcxIPCgdhZGRyZXNzGAIgASgJEhcKCnBvcnRfdmFsdWUYAyABKA1IAIgBAUINCgtfcG9ydF92YWx1ZSIUCgRQaXBlEgwKBHBhdGgYASABKAkicAoHQWRkcmVzcxI7Cg5zb2NrZXRfYWRkcmVzcxgBIAEoCzIjLmVudm95LmNvbmZpZy5jb3JlLnYzLlNvY2tldEFkZHJlc3MSKAoEcGlwZRgCIAEoCzIaLmVudm95LmNvbmZpZy5jb3JlLnYzLlBpcGUiVQoJQ2lkclJhbmdlEhYKDmFkZHJlc3NfcHJlZml4GAEgASgJEjAKCnByZWZpeF9sZW4YAiABKAsyHC5nb29nbGUucHJvdG9idWYuVUludDMyVmFsdWUiSgoSRXh0cmFTb3VyY2VBZGRyZXNzEjQKB2FkZHJlc3MYASABKAsyIy5lbnZveS5jb25maWcuY29yZS52My5Tb2NrZXRBZGRyZXNzIpMBCgpCaW5kQ29uZmlnEjsKDnNvdXJjZV9hZGRyZXNzGAEgASgLMiMuZW52b3kuY29uZmlnLmNvcmUudjMuU29ja2V0QWRkcmVzcxJIChZleHRyYV9zb3VyY2VfYWRkcmVzc2VzGAUgAygLMiguZW52b3kuY29uZmlnLmNvcmUudjMuRXh0cmFTb3VyY2VBZGRyZXNzIrYBCgxUY3BLZWVwYWxpdmUSNgoQa2VlcGFsaXZlX3Byb2JlcxgBIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZRI0Cg5rZWVwYWxpdmVfdGltZRgCIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZRI4ChJrZWVwYWxpdmVfaW50ZXJ2YWwYAyABKAsyHC5nb29nbGUucHJvdG9idWYuVUludDMyVmFsdWUiGAoWQWdncmVnYXRlZENvbmZpZ1NvdXJjZSKFAgoMQ29uZmlnU291cmNlEjkKA2FkcxgDIAEoCzIsLmVudm95LmNvbmZpZy5jb3JlLnYzLkFnZ3JlZ2F0ZWRDb25maWdTb3VyY2USOAoVaW5pdGlhbF9mZXRjaF90aW1lb3V0GAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEj4KFHJlc291cmNlX2FwaV92ZXJzaW9uGAYgASgOMiAuZW52b3kuY29uZmlnLmNvcmUudjMuQXBpVmVyc2lvbhJAChFhcGlfY29uZmlnX3NvdXJjZRgCIAEoCzIlLmVudm95LmNvbmZpZy5jb3JlLnYzLkFwaUNvbmZpZ1NvdXJjZSJQChRUeXBlZEV4dGVuc2lvbkNvbmZpZxIMCgRuYW1lGAEgASgJEioKDHR5cGVkX2NvbmZpZxgCIAEoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkiigEKCkRhdGFTb3VyY2USGQoMaW5saW5lX2J5dGVzGAIgASgMSACIAQESGgoNaW5saW5lX3N0cmluZxgDIAEoCUgBiAEBEhUKCGZpbGVuYW1lGAEgASgJSAKIAQFCDwoNX2lubGluZV9ieXRlc0IQCg5faW5saW5lX3N0cmluZ0ILCglfZmlsZW5hbWUiKQoLSGVhZGVyVmFsdWUSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJIv8BChFIZWFkZXJWYWx1ZU9wdGlvbhIxCgZoZWFkZXIYASABKAsyIS5lbnZveS5jb25maWcuY29yZS52My5IZWFkZXJWYWx1ZRJRCg1hcHBlbmRfYWN0aW9uGAMgASgOMjouZW52b3kuY29uZmlnLmNvcmUudjMuSGVhZGVyVmFsdWVPcHRpb24uSGVhZGVyQXBwZW5kQWN0aW9uImQKEkhlYWRlckFwcGVuZEFjdGlvbhIbChdBUFBFTkRfSUZfRVhJU1RTX09SX0FERBAAEhEKDUFERF9JRl9BQlNFTlQQARIeChpPVkVSV1JJVEVfSUZfRVhJU1RTX09SX0FERBACIlMKGFJ1bnRpbWVGcmFjdGlvbmFsUGVyY2VudBI3Cg1kZWZhdWx0X3ZhbHVlGAEgASgLMiAuZW52b3kudHlwZS52My5GcmFjdGlvbmFsUGVyY2VudCI7Cg1SdW50aW1lRG91YmxlEhUKDWRlZmF1bHRfdmFsdWUYASABKAESEwoLcnVudGltZV9rZXkYAiABKAkixQEKE0h0dHBQcm90b2NvbE9wdGlvbnMSLwoMaWRsZV90aW1lb3V0GAEgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEjoKF21heF9jb25uZWN0aW9uX2R1cmF0aW9uGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEkEKG21heF9yZXF1ZXN0c19wZXJfY29ubmVjdGlvbhgGIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZSKYAgoUSHR0cDFQcm90b2NvbE9wdGlvbnMSFgoOYWNjZXB0X2h0dHBfMTAYAiABKAgSVQoRaGVhZGVyX2tleV9mb3JtYXQYBCABKAsyOi5lbnZveS5jb25maWcuY29yZS52My5IdHRwMVByb3RvY29sT3B0aW9ucy5IZWFkZXJLZXlGb3JtYXQSNgoSYWxsb3dfYWJzb2x1dGVfdXJsGAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLkJvb2xWYWx1ZRpZCg9IZWFkZXJLZXlGb3JtYXQSRgoSc3RhdGVmdWxfZm9ybWF0dGVyGAggASgLMiouZW52b3kuY29uZmlnLmNvcmUudjMuVHlwZWRFeHRlbnNpb25Db25maWcimwEKFEh0dHAyUHJvdG9jb2xPcHRpb25zEjwKFm1heF9jb25jdXJyZW50X3N0cmVhbXMYAiABKAsyHC5nb29nbGUucHJvdG9idWYuVUludDMyVmFsdWUSRQoUY29ubmVjdGlvbl9rZWVwYWxpdmUYDyABKAsyJy5lbnZveS5jb25maWcuY29yZS52My5LZWVwYWxpdmVTZXR0aW5ncyKhAQoYU3Vic3RpdHV0aW9uRm9ybWF0U3RyaW5nEiwKC2pzb25fZm9ybWF0GAIgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBI8ChJ0ZXh0X2Zvcm1hdF9zb3VyY2UYBSABKAsyIC5lbnZveS5jb25maWcuY29yZS52My5EYXRhU291cmNlEhkKEW9taXRfZW1wdHlfdmFsdWVzGAMgASgIIksKD1RyYW5zcG9ydFNvY2tldBIMCgRuYW1lGAEgASgJEioKDHR5cGVkX2NvbmZpZxgDIAEoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkisAEKC0dycGNTZXJ2aWNlEj8KCmVudm95X2dycGMYASABKAsyKy5lbnZveS5jb25maWcuY29yZS52My5HcnBjU2VydmljZS5FbnZveUdycGMSKgoHdGltZW91dBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbho0CglFbnZveUdycGMSFAoMY2x1c3Rlcl9uYW1lGAEgASgJEhEKCWF1dGhvcml0eRgCIAEoCSK1AgoPQXBpQ29uZmlnU291cmNlEj8KCGFwaV90eXBlGAEgASgOMi0uZW52b3kuY29uZmlnLmNvcmUudjMuQXBpQ29uZmlnU291cmNlLkFwaVR5cGUSOAoNZ3JwY19zZXJ2aWNlcxgEIAMoCzIhLmVudm95LmNvbmZpZy5jb3JlLnYzLkdycGNTZXJ2aWNlEiYKHnNldF9ub2RlX29uX2ZpcnN0X21lc3NhZ2Vfb25seRgHIAEoCBI/ChV0cmFuc3BvcnRfYXBpX3ZlcnNpb24YCCABKA4yIC5lbnZveS5jb25maWcuY29yZS52My5BcGlWZXJzaW9uIj4KB0FwaVR5cGUSKQolREVQUkVDQVRFRF9BTkRfVU5BVkFJTEFCTEVfRE9fTk9UX1VTRRAAEggKBEdSUEMQAiJMChtVcHN0cmVhbUh0dHBQcm90b2NvbE9wdGlvbnMSEAoIYXV0b19zbmkYASABKAgSGwoTYXV0b19zYW5fdmFsaWRhdGlvbhgCIAEoCCJkCgdIdHRwVXJpEgsKA3VyaRgBIAEoCRIUCgdjbHVzdGVyGAIgASgJSACIAQESKgoHdGltZW91dBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbkIKCghfY2x1c3RlciJHCg9IZWFsdGhTdGF0dXNTZXQSNAoIc3RhdHVzZXMYASADKA4yIi5lbnZveS5jb25maWcuY29yZS52My5IZWFsdGhTdGF0dXMibAoRS2VlcGFsaXZlU2V0dGluZ3MSKwoIaW50ZXJ2YWwYASABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SKgoHdGltZW91dBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiJ0ChNQcm94eVByb3RvY29sQ29uZmlnEkIKB3ZlcnNpb24YASABKA4yMS5lbnZveS5jb25maWcuY29yZS52My5Qcm94eVByb3RvY29sQ29uZmlnLlZlcnNpb24iGQoHVmVyc2lvbhIGCgJWMRAAEgYKAlYyEAEqJgoKQXBpVmVyc2lvbhIICgRBVVRPEAASBgoCVjIQARIGCgJWMxACKj4KEFRyYWZmaWNEaXJlY3Rpb24SDwoLVU5TUEVDSUZJRUQQABILCgdJTkJPVU5EEAESDAoIT1VUQk9VTkQQAipFCgxIZWFsdGhTdGF0dXMSCwoHVU5LTk9XThAAEgsKB0hFQUxUSFkQARINCglVTkhFQUxUSFkQAhIMCghEUkFJTklORxADYgZwcm90bzM", [file_envoy_type_v3_type, file_google_protobuf_any, file_google_protobuf_duration, file_google_protobuf_struct, file_google_protobuf_wrappers]);
+  fileDesc("Ch9lbnZveS9jb25maWcvY29yZS92My9jb3JlLnByb3RvEhRlbnZveS5jb25maWcuY29yZS52MyLOAQoETm9kZRIKCgJpZBgBIAEoCRIPCgdjbHVzdGVyGAIgASgJEikKCG1ldGFkYXRhGAMgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIwCghsb2NhbGl0eRgEIAEoCzIeLmVudm95LmNvbmZpZy5jb3JlLnYzLkxvY2FsaXR5EhcKD3VzZXJfYWdlbnRfbmFtZRgGIAEoCRIzCgpleHRlbnNpb25zGAkgAygLMh8uZW52b3kuY29uZmlnLmNvcmUudjMuRXh0ZW5zaW9uIiIKDENvbnRyb2xQbGFuZRISCgppZGVudGlmaWVyGAEgASgJIhkKCUV4dGVuc2lvbhIMCgRuYW1lGAEgASgJIjoKCExvY2FsaXR5Eg4KBnJlZ2lvbhgBIAEoCRIMCgR6b25lGAIgASgJEhAKCHN1Yl96b25lGAMgASgJIqcBCghNZXRhZGF0YRJLCg9maWx0ZXJfbWV0YWRhdGEYASADKAsyMi5lbnZveS5jb25maWcuY29yZS52My5NZXRhZGF0YS5GaWx0ZXJNZXRhZGF0YUVudHJ5Gk4KE0ZpbHRlck1ldGFkYXRhRW50cnkSCwoDa2V5GAEgASgJEiYKBXZhbHVlGAIgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdDoCOAEiSAoNU29ja2V0QWRkcmVzcxIPCgdhZGRyZXNzGAIgASgJEhcKCnBvcnRfdmFsdWUYAyABKA1IAIgBAUINCgtfcG9ydF92YWx1ZSIUCgRQaXBlEgwKBHBhdGgYASABKAkicAoHQWRkcmVzcxI7Cg5zb2NrZXRfYWRkcmVzcxgBIAEoCzIjLmVudm95LmNvbmZpZy5jb3JlLnYzLlNvY2tldEFkZHJlc3MSKAoEcGlwZRgCIAEoCzIaLmVudm95LmNvbmZpZy5jb3JlLnYzLlBpcGUiVQoJQ2lkclJhbmdlEhYKDmFkZHJlc3NfcHJlZml4GAEgASgJEjAKCnByZWZpeF9sZW4YAiABKAsyHC5nb29nbGUucHJvdG9idWYuVUludDMyVmFsdWUiSgoSRXh0cmFTb3VyY2VBZGRyZXNzEjQKB2FkZHJlc3MYASABKAsyIy5lbnZveS5jb25maWcuY29yZS52My5Tb2NrZXRBZGRyZXNzIpMBCgpCaW5kQ29uZmlnEjsKDnNvdXJjZV9hZGRyZXNzGAEgASgLMiMuZW52b3kuY29uZmlnLmNvcmUudjMuU29ja2V0QWRkcmVzcxJIChZleHRyYV9zb3VyY2VfYWRkcmVzc2VzGAUgAygLMiguZW52b3kuY29uZmlnLmNvcmUudjMuRXh0cmFTb3VyY2VBZGRyZXNzIrYBCgxUY3BLZWVwYWxpdmUSNgoQa2VlcGFsaXZlX3Byb2JlcxgBIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZRI0Cg5rZWVwYWxpdmVfdGltZRgCIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZRI4ChJrZWVwYWxpdmVfaW50ZXJ2YWwYAyABKAsyHC5nb29nbGUucHJvdG9idWYuVUludDMyVmFsdWUiGAoWQWdncmVnYXRlZENvbmZpZ1NvdXJjZSKFAgoMQ29uZmlnU291cmNlEjkKA2FkcxgDIAEoCzIsLmVudm95LmNvbmZpZy5jb3JlLnYzLkFnZ3JlZ2F0ZWRDb25maWdTb3VyY2USOAoVaW5pdGlhbF9mZXRjaF90aW1lb3V0GAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEj4KFHJlc291cmNlX2FwaV92ZXJzaW9uGAYgASgOMiAuZW52b3kuY29uZmlnLmNvcmUudjMuQXBpVmVyc2lvbhJAChFhcGlfY29uZmlnX3NvdXJjZRgCIAEoCzIlLmVudm95LmNvbmZpZy5jb3JlLnYzLkFwaUNvbmZpZ1NvdXJjZSJQChRUeXBlZEV4dGVuc2lvbkNvbmZpZxIMCgRuYW1lGAEgASgJEioKDHR5cGVkX2NvbmZpZxgCIAEoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkiigEKCkRhdGFTb3VyY2USGQoMaW5saW5lX2J5dGVzGAIgASgMSACIAQESGgoNaW5saW5lX3N0cmluZxgDIAEoCUgBiAEBEhUKCGZpbGVuYW1lGAEgASgJSAKIAQFCDwoNX2lubGluZV9ieXRlc0IQCg5faW5saW5lX3N0cmluZ0ILCglfZmlsZW5hbWUiKQoLSGVhZGVyVmFsdWUSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJIv8BChFIZWFkZXJWYWx1ZU9wdGlvbhIxCgZoZWFkZXIYASABKAsyIS5lbnZveS5jb25maWcuY29yZS52My5IZWFkZXJWYWx1ZRJRCg1hcHBlbmRfYWN0aW9uGAMgASgOMjouZW52b3kuY29uZmlnLmNvcmUudjMuSGVhZGVyVmFsdWVPcHRpb24uSGVhZGVyQXBwZW5kQWN0aW9uImQKEkhlYWRlckFwcGVuZEFjdGlvbhIbChdBUFBFTkRfSUZfRVhJU1RTX09SX0FERBAAEhEKDUFERF9JRl9BQlNFTlQQARIeChpPVkVSV1JJVEVfSUZfRVhJU1RTX09SX0FERBACIlMKGFJ1bnRpbWVGcmFjdGlvbmFsUGVyY2VudBI3Cg1kZWZhdWx0X3ZhbHVlGAEgASgLMiAuZW52b3kudHlwZS52My5GcmFjdGlvbmFsUGVyY2VudCI7Cg1SdW50aW1lRG91YmxlEhUKDWRlZmF1bHRfdmFsdWUYASABKAESEwoLcnVudGltZV9rZXkYAiABKAkivgMKE0h0dHBQcm90b2NvbE9wdGlvbnMSLwoMaWRsZV90aW1lb3V0GAEgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEjoKF21heF9jb25uZWN0aW9uX2R1cmF0aW9uGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEkEKG21heF9yZXF1ZXN0c19wZXJfY29ubmVjdGlvbhgGIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZRI2ChNtYXhfc3RyZWFtX2R1cmF0aW9uGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEm8KH2hlYWRlcnNfd2l0aF91bmRlcnNjb3Jlc19hY3Rpb24YBSABKA4yRi5lbnZveS5jb25maWcuY29yZS52My5IdHRwUHJvdG9jb2xPcHRpb25zLkhlYWRlcnNXaXRoVW5kZXJzY29yZXNBY3Rpb24iTgocSGVhZGVyc1dpdGhVbmRlcnNjb3Jlc0FjdGlvbhIJCgVBTExPVxAAEhIKDlJFSkVDVF9SRVFVRVNUEAESDwoLRFJPUF9IRUFERVIQAiKYAgoUSHR0cDFQcm90b2NvbE9wdGlvbnMSFgoOYWNjZXB0X2h0dHBfMTAYAiABKAgSVQoRaGVhZGVyX2tleV9mb3JtYXQYBCABKAsyOi5lbnZveS5jb25maWcuY29yZS52My5IdHRwMVByb3RvY29sT3B0aW9ucy5IZWFkZXJLZXlGb3JtYXQSNgoSYWxsb3dfYWJzb2x1dGVfdXJsGAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLkJvb2xWYWx1ZRpZCg9IZWFkZXJLZXlGb3JtYXQSRgoSc3RhdGVmdWxfZm9ybWF0dGVyGAggASgLMiouZW52b3kuY29uZmlnLmNvcmUudjMuVHlwZWRFeHRlbnNpb25Db25maWciowIKFEh0dHAyUHJvdG9jb2xPcHRpb25zEjwKFm1heF9jb25jdXJyZW50X3N0cmVhbXMYAiABKAsyHC5nb29nbGUucHJvdG9idWYuVUludDMyVmFsdWUSRQoUY29ubmVjdGlvbl9rZWVwYWxpdmUYDyABKAsyJy5lbnZveS5jb25maWcuY29yZS52My5LZWVwYWxpdmVTZXR0aW5ncxJAChppbml0aWFsX3N0cmVhbV93aW5kb3dfc2l6ZRgDIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZRJECh5pbml0aWFsX2Nvbm5lY3Rpb25fd2luZG93X3NpemUYBCABKAsyHC5nb29nbGUucHJvdG9idWYuVUludDMyVmFsdWUipwIKGFN1YnN0aXR1dGlvbkZvcm1hdFN0cmluZxIsCgtqc29uX2Zvcm1hdBgCIAEoCzIXLmdvb2dsZS5wcm90b2J1Zi5TdHJ1Y3QSPAoSdGV4dF9mb3JtYXRfc291cmNlGAUgASgLMiAuZW52b3kuY29uZmlnLmNvcmUudjMuRGF0YVNvdXJjZRIZChFvbWl0X2VtcHR5X3ZhbHVlcxgDIAEoCBI+Cgpmb3JtYXR0ZXJzGAYgAygLMiouZW52b3kuY29uZmlnLmNvcmUudjMuVHlwZWRFeHRlbnNpb25Db25maWcSRAoTanNvbl9mb3JtYXRfb3B0aW9ucxgHIAEoCzInLmVudm95LmNvbmZpZy5jb3JlLnYzLkpzb25Gb3JtYXRPcHRpb25zIksKD1RyYW5zcG9ydFNvY2tldBIMCgRuYW1lGAEgASgJEioKDHR5cGVkX2NvbmZpZxgDIAEoCzIULmdvb2dsZS5wcm90b2J1Zi5Bbnki7QEKC0dycGNTZXJ2aWNlEj8KCmVudm95X2dycGMYASABKAsyKy5lbnZveS5jb25maWcuY29yZS52My5HcnBjU2VydmljZS5FbnZveUdycGMSKgoHdGltZW91dBgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI7ChBpbml0aWFsX21ldGFkYXRhGAUgAygLMiEuZW52b3kuY29uZmlnLmNvcmUudjMuSGVhZGVyVmFsdWUaNAoJRW52b3lHcnBjEhQKDGNsdXN0ZXJfbmFtZRgBIAEoCRIRCglhdXRob3JpdHkYAiABKAkitQIKD0FwaUNvbmZpZ1NvdXJjZRI/CghhcGlfdHlwZRgBIAEoDjItLmVudm95LmNvbmZpZy5jb3JlLnYzLkFwaUNvbmZpZ1NvdXJjZS5BcGlUeXBlEjgKDWdycGNfc2VydmljZXMYBCADKAsyIS5lbnZveS5jb25maWcuY29yZS52My5HcnBjU2VydmljZRImCh5zZXRfbm9kZV9vbl9maXJzdF9tZXNzYWdlX29ubHkYByABKAgSPwoVdHJhbnNwb3J0X2FwaV92ZXJzaW9uGAggASgOMiAuZW52b3kuY29uZmlnLmNvcmUudjMuQXBpVmVyc2lvbiI+CgdBcGlUeXBlEikKJURFUFJFQ0FURURfQU5EX1VOQVZBSUxBQkxFX0RPX05PVF9VU0UQABIICgRHUlBDEAIiTAobVXBzdHJlYW1IdHRwUHJvdG9jb2xPcHRpb25zEhAKCGF1dG9fc25pGAEgASgIEhsKE2F1dG9fc2FuX3ZhbGlkYXRpb24YAiABKAgiZAoHSHR0cFVyaRILCgN1cmkYASABKAkSFAoHY2x1c3RlchgCIAEoCUgAiAEBEioKB3RpbWVvdXQYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb25CCgoIX2NsdXN0ZXIiRwoPSGVhbHRoU3RhdHVzU2V0EjQKCHN0YXR1c2VzGAEgAygOMiIuZW52b3kuY29uZmlnLmNvcmUudjMuSGVhbHRoU3RhdHVzImwKEUtlZXBhbGl2ZVNldHRpbmdzEisKCGludGVydmFsGAEgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEioKB3RpbWVvdXQYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24idAoTUHJveHlQcm90b2NvbENvbmZpZxJCCgd2ZXJzaW9uGAEgASgOMjEuZW52b3kuY29uZmlnLmNvcmUudjMuUHJveHlQcm90b2NvbENvbmZpZy5WZXJzaW9uIhkKB1ZlcnNpb24SBgoCVjEQABIGCgJWMhABImUKFUV4dGVuc2lvbkNvbmZpZ1NvdXJjZRI5Cg1jb25maWdfc291cmNlGAEgASgLMiIuZW52b3kuY29uZmlnLmNvcmUudjMuQ29uZmlnU291cmNlEhEKCXR5cGVfdXJscxgEIAMoCSITChFKc29uRm9ybWF0T3B0aW9ucyKHAQoLSHR0cFNlcnZpY2USLwoIaHR0cF91cmkYASABKAsyHS5lbnZveS5jb25maWcuY29yZS52My5IdHRwVXJpEkcKFnJlcXVlc3RfaGVhZGVyc190b19hZGQYAiADKAsyJy5lbnZveS5jb25maWcuY29yZS52My5IZWFkZXJWYWx1ZU9wdGlvbiJ6Cg9Bc3luY0RhdGFTb3VyY2USLwoFbG9jYWwYASABKAsyIC5lbnZveS5jb25maWcuY29yZS52My5EYXRhU291cmNlEjYKBnJlbW90ZRgCIAEoCzImLmVudm95LmNvbmZpZy5jb3JlLnYzLlJlbW90ZURhdGFTb3VyY2UiUwoQUmVtb3RlRGF0YVNvdXJjZRIvCghodHRwX3VyaRgBIAEoCzIdLmVudm95LmNvbmZpZy5jb3JlLnYzLkh0dHBVcmkSDgoGc2hhMjU2GAIgASgJKiYKCkFwaVZlcnNpb24SCAoEQVVUTxAAEgYKAlYyEAESBgoCVjMQAio+ChBUcmFmZmljRGlyZWN0aW9uEg8KC1VOU1BFQ0lGSUVEEAASCwoHSU5CT1VORBABEgwKCE9VVEJPVU5EEAIqRQoMSGVhbHRoU3RhdHVzEgsKB1VOS05PV04QABILCgdIRUFMVEhZEAESDQoJVU5IRUFMVEhZEAISDAoIRFJBSU5JTkcQA2IGcHJvdG8z", [file_envoy_type_v3_type, file_google_protobuf_any, file_google_protobuf_duration, file_google_protobuf_struct, file_google_protobuf_wrappers]);
 
 /**
  * @generated from message envoy.config.core.v3.Node
@@ -511,6 +511,16 @@ export type HttpProtocolOptions = Message<"envoy.config.core.v3.HttpProtocolOpti
    * @generated from field: google.protobuf.UInt32Value max_requests_per_connection = 6;
    */
   maxRequestsPerConnection?: number | undefined;
+
+  /**
+   * @generated from field: google.protobuf.Duration max_stream_duration = 4;
+   */
+  maxStreamDuration?: Duration | undefined;
+
+  /**
+   * @generated from field: envoy.config.core.v3.HttpProtocolOptions.HeadersWithUnderscoresAction headers_with_underscores_action = 5;
+   */
+  headersWithUnderscoresAction: HttpProtocolOptions_HeadersWithUnderscoresAction;
 };
 
 /**
@@ -519,6 +529,37 @@ export type HttpProtocolOptions = Message<"envoy.config.core.v3.HttpProtocolOpti
  */
 export const HttpProtocolOptionsSchema: GenMessage<HttpProtocolOptions> = /*@__PURE__*/
   messageDesc(file_envoy_config_core_v3_core, 20);
+
+/**
+ * @generated from enum envoy.config.core.v3.HttpProtocolOptions.HeadersWithUnderscoresAction
+ */
+export const HttpProtocolOptions_HeadersWithUnderscoresAction = {
+  /**
+   * @generated from enum value: ALLOW = 0;
+   */
+  ALLOW: 0,
+
+  /**
+   * @generated from enum value: REJECT_REQUEST = 1;
+   */
+  REJECT_REQUEST: 1,
+
+  /**
+   * @generated from enum value: DROP_HEADER = 2;
+   */
+  DROP_HEADER: 2,
+} as const;
+
+/**
+ * @generated from enum envoy.config.core.v3.HttpProtocolOptions.HeadersWithUnderscoresAction
+ */
+export type HttpProtocolOptions_HeadersWithUnderscoresAction = (typeof HttpProtocolOptions_HeadersWithUnderscoresAction)[keyof typeof HttpProtocolOptions_HeadersWithUnderscoresAction] | UnknownEnum;
+
+/**
+ * Describes the enum envoy.config.core.v3.HttpProtocolOptions.HeadersWithUnderscoresAction.
+ */
+export const HttpProtocolOptions_HeadersWithUnderscoresActionSchema: GenEnum<HttpProtocolOptions_HeadersWithUnderscoresAction> = /*@__PURE__*/
+  enumDesc(file_envoy_config_core_v3_core, 20, 0);
 
 /**
  * @generated from message envoy.config.core.v3.Http1ProtocolOptions
@@ -577,6 +618,16 @@ export type Http2ProtocolOptions = Message<"envoy.config.core.v3.Http2ProtocolOp
    * @generated from field: envoy.config.core.v3.KeepaliveSettings connection_keepalive = 15;
    */
   connectionKeepalive?: KeepaliveSettings | undefined;
+
+  /**
+   * @generated from field: google.protobuf.UInt32Value initial_stream_window_size = 3;
+   */
+  initialStreamWindowSize?: number | undefined;
+
+  /**
+   * @generated from field: google.protobuf.UInt32Value initial_connection_window_size = 4;
+   */
+  initialConnectionWindowSize?: number | undefined;
 };
 
 /**
@@ -604,6 +655,16 @@ export type SubstitutionFormatString = Message<"envoy.config.core.v3.Substitutio
    * @generated from field: bool omit_empty_values = 3;
    */
   omitEmptyValues: boolean;
+
+  /**
+   * @generated from field: repeated envoy.config.core.v3.TypedExtensionConfig formatters = 6;
+   */
+  formatters: TypedExtensionConfig[];
+
+  /**
+   * @generated from field: envoy.config.core.v3.JsonFormatOptions json_format_options = 7;
+   */
+  jsonFormatOptions?: JsonFormatOptions | undefined;
 };
 
 /**
@@ -648,6 +709,11 @@ export type GrpcService = Message<"envoy.config.core.v3.GrpcService"> & {
    * @generated from field: google.protobuf.Duration timeout = 3;
    */
   timeout?: Duration | undefined;
+
+  /**
+   * @generated from field: repeated envoy.config.core.v3.HeaderValue initial_metadata = 5;
+   */
+  initialMetadata: HeaderValue[];
 };
 
 /**
@@ -867,6 +933,107 @@ export type ProxyProtocolConfig_Version = (typeof ProxyProtocolConfig_Version)[k
  */
 export const ProxyProtocolConfig_VersionSchema: GenEnum<ProxyProtocolConfig_Version> = /*@__PURE__*/
   enumDesc(file_envoy_config_core_v3_core, 31, 0);
+
+/**
+ * @generated from message envoy.config.core.v3.ExtensionConfigSource
+ */
+export type ExtensionConfigSource = Message<"envoy.config.core.v3.ExtensionConfigSource"> & {
+  /**
+   * @generated from field: envoy.config.core.v3.ConfigSource config_source = 1;
+   */
+  configSource?: ConfigSource | undefined;
+
+  /**
+   * @generated from field: repeated string type_urls = 4;
+   */
+  typeUrls: string[];
+};
+
+/**
+ * Describes the message envoy.config.core.v3.ExtensionConfigSource.
+ * Use `create(ExtensionConfigSourceSchema)` to create a new message.
+ */
+export const ExtensionConfigSourceSchema: GenMessage<ExtensionConfigSource> = /*@__PURE__*/
+  messageDesc(file_envoy_config_core_v3_core, 32);
+
+/**
+ * @generated from message envoy.config.core.v3.JsonFormatOptions
+ */
+export type JsonFormatOptions = Message<"envoy.config.core.v3.JsonFormatOptions"> & {
+};
+
+/**
+ * Describes the message envoy.config.core.v3.JsonFormatOptions.
+ * Use `create(JsonFormatOptionsSchema)` to create a new message.
+ */
+export const JsonFormatOptionsSchema: GenMessage<JsonFormatOptions> = /*@__PURE__*/
+  messageDesc(file_envoy_config_core_v3_core, 33);
+
+/**
+ * @generated from message envoy.config.core.v3.HttpService
+ */
+export type HttpService = Message<"envoy.config.core.v3.HttpService"> & {
+  /**
+   * @generated from field: envoy.config.core.v3.HttpUri http_uri = 1;
+   */
+  httpUri?: HttpUri | undefined;
+
+  /**
+   * @generated from field: repeated envoy.config.core.v3.HeaderValueOption request_headers_to_add = 2;
+   */
+  requestHeadersToAdd: HeaderValueOption[];
+};
+
+/**
+ * Describes the message envoy.config.core.v3.HttpService.
+ * Use `create(HttpServiceSchema)` to create a new message.
+ */
+export const HttpServiceSchema: GenMessage<HttpService> = /*@__PURE__*/
+  messageDesc(file_envoy_config_core_v3_core, 34);
+
+/**
+ * @generated from message envoy.config.core.v3.AsyncDataSource
+ */
+export type AsyncDataSource = Message<"envoy.config.core.v3.AsyncDataSource"> & {
+  /**
+   * @generated from field: envoy.config.core.v3.DataSource local = 1;
+   */
+  local?: DataSource | undefined;
+
+  /**
+   * @generated from field: envoy.config.core.v3.RemoteDataSource remote = 2;
+   */
+  remote?: RemoteDataSource | undefined;
+};
+
+/**
+ * Describes the message envoy.config.core.v3.AsyncDataSource.
+ * Use `create(AsyncDataSourceSchema)` to create a new message.
+ */
+export const AsyncDataSourceSchema: GenMessage<AsyncDataSource> = /*@__PURE__*/
+  messageDesc(file_envoy_config_core_v3_core, 35);
+
+/**
+ * @generated from message envoy.config.core.v3.RemoteDataSource
+ */
+export type RemoteDataSource = Message<"envoy.config.core.v3.RemoteDataSource"> & {
+  /**
+   * @generated from field: envoy.config.core.v3.HttpUri http_uri = 1;
+   */
+  httpUri?: HttpUri | undefined;
+
+  /**
+   * @generated from field: string sha256 = 2;
+   */
+  sha256: string;
+};
+
+/**
+ * Describes the message envoy.config.core.v3.RemoteDataSource.
+ * Use `create(RemoteDataSourceSchema)` to create a new message.
+ */
+export const RemoteDataSourceSchema: GenMessage<RemoteDataSource> = /*@__PURE__*/
+  messageDesc(file_envoy_config_core_v3_core, 36);
 
 /**
  * @generated from enum envoy.config.core.v3.ApiVersion

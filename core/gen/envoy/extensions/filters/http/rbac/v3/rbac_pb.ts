@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file envoy/extensions/filters/http/rbac/v3/rbac.proto.
  */
 export const file_envoy_extensions_filters_http_rbac_v3_rbac: GenFile = /*@__PURE__*/
-  fileDesc("CjBlbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvaHR0cC9yYmFjL3YzL3JiYWMucHJvdG8SJWVudm95LmV4dGVuc2lvbnMuZmlsdGVycy5odHRwLnJiYWMudjMihQEKBFJCQUMSKQoFcnVsZXMYASABKAsyGi5lbnZveS5jb25maWcucmJhYy52My5SQkFDEjAKDHNoYWRvd19ydWxlcxgCIAEoCzIaLmVudm95LmNvbmZpZy5yYmFjLnYzLlJCQUMSIAoYc2hhZG93X3J1bGVzX3N0YXRfcHJlZml4GAMgASgJYgZwcm90bzM", [file_envoy_config_rbac_v3_rbac]);
+  fileDesc("CjBlbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvaHR0cC9yYmFjL3YzL3JiYWMucHJvdG8SJWVudm95LmV4dGVuc2lvbnMuZmlsdGVycy5odHRwLnJiYWMudjMioAEKBFJCQUMSKQoFcnVsZXMYASABKAsyGi5lbnZveS5jb25maWcucmJhYy52My5SQkFDEjAKDHNoYWRvd19ydWxlcxgCIAEoCzIaLmVudm95LmNvbmZpZy5yYmFjLnYzLlJCQUMSIAoYc2hhZG93X3J1bGVzX3N0YXRfcHJlZml4GAMgASgJEhkKEXJ1bGVzX3N0YXRfcHJlZml4GAYgASgJYgZwcm90bzM", [file_envoy_config_rbac_v3_rbac]);
 
 /**
  * @generated from message envoy.extensions.filters.http.rbac.v3.RBAC
@@ -32,6 +32,11 @@ export type RBAC = Message<"envoy.extensions.filters.http.rbac.v3.RBAC"> & {
    * @generated from field: string shadow_rules_stat_prefix = 3;
    */
   shadowRulesStatPrefix: string;
+
+  /**
+   * @generated from field: string rules_stat_prefix = 6;
+   */
+  rulesStatPrefix: string;
 };
 
 /**

@@ -10,12 +10,16 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file envoy/extensions/filters/http/router/v3/router.proto.
  */
 export const file_envoy_extensions_filters_http_router_v3_router: GenFile = /*@__PURE__*/
-  fileDesc("CjRlbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvaHR0cC9yb3V0ZXIvdjMvcm91dGVyLnByb3RvEidlbnZveS5leHRlbnNpb25zLmZpbHRlcnMuaHR0cC5yb3V0ZXIudjMiCAoGUm91dGVyYgZwcm90bzM");
+  fileDesc("CjRlbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvaHR0cC9yb3V0ZXIvdjMvcm91dGVyLnByb3RvEidlbnZveS5leHRlbnNpb25zLmZpbHRlcnMuaHR0cC5yb3V0ZXIudjMiKAoGUm91dGVyEh4KFnN1cHByZXNzX2Vudm95X2hlYWRlcnMYBCABKAhiBnByb3RvMw");
 
 /**
  * @generated from message envoy.extensions.filters.http.router.v3.Router
  */
 export type Router = Message<"envoy.extensions.filters.http.router.v3.Router"> & {
+  /**
+   * @generated from field: bool suppress_envoy_headers = 4;
+   */
+  suppressEnvoyHeaders: boolean;
 };
 
 /**

@@ -6,10 +6,16 @@ import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2"
 import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { AccessLog } from "../../../../../config/accesslog/v3/accesslog_pb.ts";
 import { file_envoy_config_accesslog_v3_accesslog } from "../../../../../config/accesslog/v3/accesslog_pb.ts";
-import type { ConfigSource, Http1ProtocolOptions, Http2ProtocolOptions, HttpProtocolOptions } from "../../../../../config/core/v3/core_pb.ts";
+import type { ConfigSource, ExtensionConfigSource, Http1ProtocolOptions, Http2ProtocolOptions, HttpProtocolOptions } from "../../../../../config/core/v3/core_pb.ts";
 import { file_envoy_config_core_v3_core } from "../../../../../config/core/v3/core_pb.ts";
 import type { RouteConfiguration } from "../../../../../config/route/v3/route_pb.ts";
 import { file_envoy_config_route_v3_route } from "../../../../../config/route/v3/route_pb.ts";
+import type { Tracing_Http } from "../../../../../config/trace/v3/http_tracer_pb.ts";
+import { file_envoy_config_trace_v3_http_tracer } from "../../../../../config/trace/v3/http_tracer_pb.ts";
+import type { CustomTag } from "../../../../../type/tracing/v3/custom_tag_pb.ts";
+import { file_envoy_type_tracing_v3_custom_tag } from "../../../../../type/tracing/v3/custom_tag_pb.ts";
+import type { Percent } from "../../../../../type/v3/type_pb.ts";
+import { file_envoy_type_v3_type } from "../../../../../type/v3/type_pb.ts";
 import type { Any, Duration } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_any, file_google_protobuf_duration, file_google_protobuf_wrappers } from "@bufbuild/protobuf/wkt";
 import type { Message, UnknownEnum } from "@bufbuild/protobuf";
@@ -18,7 +24,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager.proto.
  */
 export const file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager: GenFile = /*@__PURE__*/
-  fileDesc("ClllbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvbmV0d29yay9odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci92My9odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci5wcm90bxI7ZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMixA4KFUh0dHBDb25uZWN0aW9uTWFuYWdlchITCgtzdGF0X3ByZWZpeBgCIAEoCRJNCgNyZHMYAyABKAsyQC5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay5odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci52My5SZHMSPwoMcm91dGVfY29uZmlnGAQgASgLMikuZW52b3kuY29uZmlnLnJvdXRlLnYzLlJvdXRlQ29uZmlndXJhdGlvbhJdCgxodHRwX2ZpbHRlcnMYBSADKAsyRy5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay5odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci52My5IdHRwRmlsdGVyEkkKFWh0dHBfcHJvdG9jb2xfb3B0aW9ucxgIIAEoCzIqLmVudm95LmNvbmZpZy5jb3JlLnYzLkh0dHAxUHJvdG9jb2xPcHRpb25zEkoKFmh0dHAyX3Byb3RvY29sX29wdGlvbnMYCSABKAsyKi5lbnZveS5jb25maWcuY29yZS52My5IdHRwMlByb3RvY29sT3B0aW9ucxITCgtzZXJ2ZXJfbmFtZRgKIAEoCRI4CgphY2Nlc3NfbG9nGA0gAygLMiQuZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52My5BY2Nlc3NMb2cSNgoSdXNlX3JlbW90ZV9hZGRyZXNzGA4gASgLMhouZ29vZ2xlLnByb3RvYnVmLkJvb2xWYWx1ZRKQAQobZm9yd2FyZF9jbGllbnRfY2VydF9kZXRhaWxzGBAgASgOMmsuZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMuSHR0cENvbm5lY3Rpb25NYW5hZ2VyLkZvcndhcmRDbGllbnRDZXJ0RGV0YWlscxKXAQofc2V0X2N1cnJlbnRfY2xpZW50X2NlcnRfZGV0YWlscxgRIAEoCzJuLmVudm95LmV4dGVuc2lvbnMuZmlsdGVycy5uZXR3b3JrLmh0dHBfY29ubmVjdGlvbl9tYW5hZ2VyLnYzLkh0dHBDb25uZWN0aW9uTWFuYWdlci5TZXRDdXJyZW50Q2xpZW50Q2VydERldGFpbHMSGgoScHJveHlfMTAwX2NvbnRpbnVlGBIgASgIEnkKD3VwZ3JhZGVfY29uZmlncxgXIAMoCzJgLmVudm95LmV4dGVuc2lvbnMuZmlsdGVycy5uZXR3b3JrLmh0dHBfY29ubmVjdGlvbl9tYW5hZ2VyLnYzLkh0dHBDb25uZWN0aW9uTWFuYWdlci5VcGdyYWRlQ29uZmlnEjYKE3N0cmVhbV9pZGxlX3RpbWVvdXQYGCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SMgoObm9ybWFsaXplX3BhdGgYHiABKAsyGi5nb29nbGUucHJvdG9idWYuQm9vbFZhbHVlEhUKDW1lcmdlX3NsYXNoZXMYISABKAgSTwocY29tbW9uX2h0dHBfcHJvdG9jb2xfb3B0aW9ucxgjIAEoCzIpLmVudm95LmNvbmZpZy5jb3JlLnYzLkh0dHBQcm90b2NvbE9wdGlvbnMSmQEKIHBhdGhfd2l0aF9lc2NhcGVkX3NsYXNoZXNfYWN0aW9uGC0gASgOMm8uZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMuSHR0cENvbm5lY3Rpb25NYW5hZ2VyLlBhdGhXaXRoRXNjYXBlZFNsYXNoZXNBY3Rpb24SHAoUeGZmX251bV90cnVzdGVkX2hvcHMYEyABKA0acgobU2V0Q3VycmVudENsaWVudENlcnREZXRhaWxzEisKB3N1YmplY3QYASABKAsyGi5nb29nbGUucHJvdG9idWYuQm9vbFZhbHVlEgsKA2RucxgEIAEoCBILCgN1cmkYBSABKAgSDAoEY2VydBgDIAEoCBolCg1VcGdyYWRlQ29uZmlnEhQKDHVwZ3JhZGVfdHlwZRgBIAEoCSJ5ChhGb3J3YXJkQ2xpZW50Q2VydERldGFpbHMSDAoIU0FOSVRJWkUQABIQCgxGT1JXQVJEX09OTFkQARISCg5BUFBFTkRfRk9SV0FSRBACEhAKDFNBTklUSVpFX1NFVBADEhcKE0FMV0FZU19GT1JXQVJEX09OTFkQBCKgAQocUGF0aFdpdGhFc2NhcGVkU2xhc2hlc0FjdGlvbhIjCh9JTVBMRU1FTlRBVElPTl9TUEVDSUZJQ19ERUZBVUxUEAASEgoOS0VFUF9VTkNIQU5HRUQQARISCg5SRUpFQ1RfUkVRVUVTVBACEhkKFVVORVNDQVBFX0FORF9SRURJUkVDVBADEhgKFFVORVNDQVBFX0FORF9GT1JXQVJEEAQiWwoDUmRzEjkKDWNvbmZpZ19zb3VyY2UYASABKAsyIi5lbnZveS5jb25maWcuY29yZS52My5Db25maWdTb3VyY2USGQoRcm91dGVfY29uZmlnX25hbWUYAiABKAkiRgoKSHR0cEZpbHRlchIMCgRuYW1lGAEgASgJEioKDHR5cGVkX2NvbmZpZxgEIAEoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnliBnByb3RvMw", [file_envoy_config_accesslog_v3_accesslog, file_envoy_config_core_v3_core, file_envoy_config_route_v3_route, file_google_protobuf_any, file_google_protobuf_duration, file_google_protobuf_wrappers]);
+  fileDesc("ClllbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvbmV0d29yay9odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci92My9odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci5wcm90bxI7ZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMiuRcKFUh0dHBDb25uZWN0aW9uTWFuYWdlchITCgtzdGF0X3ByZWZpeBgCIAEoCRJNCgNyZHMYAyABKAsyQC5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay5odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci52My5SZHMSPwoMcm91dGVfY29uZmlnGAQgASgLMikuZW52b3kuY29uZmlnLnJvdXRlLnYzLlJvdXRlQ29uZmlndXJhdGlvbhJdCgxodHRwX2ZpbHRlcnMYBSADKAsyRy5lbnZveS5leHRlbnNpb25zLmZpbHRlcnMubmV0d29yay5odHRwX2Nvbm5lY3Rpb25fbWFuYWdlci52My5IdHRwRmlsdGVyEkkKFWh0dHBfcHJvdG9jb2xfb3B0aW9ucxgIIAEoCzIqLmVudm95LmNvbmZpZy5jb3JlLnYzLkh0dHAxUHJvdG9jb2xPcHRpb25zEkoKFmh0dHAyX3Byb3RvY29sX29wdGlvbnMYCSABKAsyKi5lbnZveS5jb25maWcuY29yZS52My5IdHRwMlByb3RvY29sT3B0aW9ucxITCgtzZXJ2ZXJfbmFtZRgKIAEoCRI4CgphY2Nlc3NfbG9nGA0gAygLMiQuZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52My5BY2Nlc3NMb2cSNgoSdXNlX3JlbW90ZV9hZGRyZXNzGA4gASgLMhouZ29vZ2xlLnByb3RvYnVmLkJvb2xWYWx1ZRKQAQobZm9yd2FyZF9jbGllbnRfY2VydF9kZXRhaWxzGBAgASgOMmsuZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMuSHR0cENvbm5lY3Rpb25NYW5hZ2VyLkZvcndhcmRDbGllbnRDZXJ0RGV0YWlscxKXAQofc2V0X2N1cnJlbnRfY2xpZW50X2NlcnRfZGV0YWlscxgRIAEoCzJuLmVudm95LmV4dGVuc2lvbnMuZmlsdGVycy5uZXR3b3JrLmh0dHBfY29ubmVjdGlvbl9tYW5hZ2VyLnYzLkh0dHBDb25uZWN0aW9uTWFuYWdlci5TZXRDdXJyZW50Q2xpZW50Q2VydERldGFpbHMSGgoScHJveHlfMTAwX2NvbnRpbnVlGBIgASgIEnkKD3VwZ3JhZGVfY29uZmlncxgXIAMoCzJgLmVudm95LmV4dGVuc2lvbnMuZmlsdGVycy5uZXR3b3JrLmh0dHBfY29ubmVjdGlvbl9tYW5hZ2VyLnYzLkh0dHBDb25uZWN0aW9uTWFuYWdlci5VcGdyYWRlQ29uZmlnEjYKE3N0cmVhbV9pZGxlX3RpbWVvdXQYGCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SMgoObm9ybWFsaXplX3BhdGgYHiABKAsyGi5nb29nbGUucHJvdG9idWYuQm9vbFZhbHVlEhUKDW1lcmdlX3NsYXNoZXMYISABKAgSTwocY29tbW9uX2h0dHBfcHJvdG9jb2xfb3B0aW9ucxgjIAEoCzIpLmVudm95LmNvbmZpZy5jb3JlLnYzLkh0dHBQcm90b2NvbE9wdGlvbnMSmQEKIHBhdGhfd2l0aF9lc2NhcGVkX3NsYXNoZXNfYWN0aW9uGC0gASgOMm8uZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMuSHR0cENvbm5lY3Rpb25NYW5hZ2VyLlBhdGhXaXRoRXNjYXBlZFNsYXNoZXNBY3Rpb24SHAoUeGZmX251bV90cnVzdGVkX2hvcHMYEyABKA0SawoHdHJhY2luZxgHIAEoCzJaLmVudm95LmV4dGVuc2lvbnMuZmlsdGVycy5uZXR3b3JrLmh0dHBfY29ubmVjdGlvbl9tYW5hZ2VyLnYzLkh0dHBDb25uZWN0aW9uTWFuYWdlci5UcmFjaW5nEm0KFHJlcXVlc3RfaWRfZXh0ZW5zaW9uGCQgASgLMk8uZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMuUmVxdWVzdElERXh0ZW5zaW9uEjcKE2dlbmVyYXRlX3JlcXVlc3RfaWQYDyABKAsyGi5nb29nbGUucHJvdG9idWYuQm9vbFZhbHVlEpMBChxzZXJ2ZXJfaGVhZGVyX3RyYW5zZm9ybWF0aW9uGCIgASgOMm0uZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLm5ldHdvcmsuaHR0cF9jb25uZWN0aW9uX21hbmFnZXIudjMuSHR0cENvbm5lY3Rpb25NYW5hZ2VyLlNlcnZlckhlYWRlclRyYW5zZm9ybWF0aW9uEh8KF2FwcGVuZF94X2ZvcndhcmRlZF9wb3J0GDMgASgIEjIKD3JlcXVlc3RfdGltZW91dBgcIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhI6ChdyZXF1ZXN0X2hlYWRlcnNfdGltZW91dBgpIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIwCg1kcmFpbl90aW1lb3V0GAwgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uGoEBChtTZXRDdXJyZW50Q2xpZW50Q2VydERldGFpbHMSKwoHc3ViamVjdBgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5Cb29sVmFsdWUSCwoDZG5zGAQgASgIEgsKA3VyaRgFIAEoCBIMCgRjZXJ0GAMgASgIEg0KBWNoYWluGAYgASgIGiUKDVVwZ3JhZGVDb25maWcSFAoMdXBncmFkZV90eXBlGAEgASgJGp8DCgdUcmFjaW5nEi8KD2NsaWVudF9zYW1wbGluZxgDIAEoCzIWLmVudm95LnR5cGUudjMuUGVyY2VudBIvCg9yYW5kb21fc2FtcGxpbmcYBCABKAsyFi5lbnZveS50eXBlLnYzLlBlcmNlbnQSMAoQb3ZlcmFsbF9zYW1wbGluZxgFIAEoCzIWLmVudm95LnR5cGUudjMuUGVyY2VudBI5ChNtYXhfcGF0aF90YWdfbGVuZ3RoGAcgASgLMhwuZ29vZ2xlLnByb3RvYnVmLlVJbnQzMlZhbHVlEjUKC2N1c3RvbV90YWdzGAggAygLMiAuZW52b3kudHlwZS50cmFjaW5nLnYzLkN1c3RvbVRhZxI1Cghwcm92aWRlchgJIAEoCzIjLmVudm95LmNvbmZpZy50cmFjZS52My5UcmFjaW5nLkh0dHASNwoTc3Bhd25fdXBzdHJlYW1fc3BhbhgKIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5Cb29sVmFsdWUSHgoWbm9fY29udGV4dF9wcm9wYWdhdGlvbhgNIAEoCCJ5ChhGb3J3YXJkQ2xpZW50Q2VydERldGFpbHMSDAoIU0FOSVRJWkUQABIQCgxGT1JXQVJEX09OTFkQARISCg5BUFBFTkRfRk9SV0FSRBACEhAKDFNBTklUSVpFX1NFVBADEhcKE0FMV0FZU19GT1JXQVJEX09OTFkQBCKgAQocUGF0aFdpdGhFc2NhcGVkU2xhc2hlc0FjdGlvbhIjCh9JTVBMRU1FTlRBVElPTl9TUEVDSUZJQ19ERUZBVUxUEAASEgoOS0VFUF9VTkNIQU5HRUQQARISCg5SRUpFQ1RfUkVRVUVTVBACEhkKFVVORVNDQVBFX0FORF9SRURJUkVDVBADEhgKFFVORVNDQVBFX0FORF9GT1JXQVJEEAQiUwoaU2VydmVySGVhZGVyVHJhbnNmb3JtYXRpb24SDQoJT1ZFUldSSVRFEAASFAoQQVBQRU5EX0lGX0FCU0VOVBABEhAKDFBBU1NfVEhST1VHSBACIlsKA1JkcxI5Cg1jb25maWdfc291cmNlGAEgASgLMiIuZW52b3kuY29uZmlnLmNvcmUudjMuQ29uZmlnU291cmNlEhkKEXJvdXRlX2NvbmZpZ19uYW1lGAIgASgJIo0BCgpIdHRwRmlsdGVyEgwKBG5hbWUYASABKAkSKgoMdHlwZWRfY29uZmlnGAQgASgLMhQuZ29vZ2xlLnByb3RvYnVmLkFueRJFChBjb25maWdfZGlzY292ZXJ5GAUgASgLMisuZW52b3kuY29uZmlnLmNvcmUudjMuRXh0ZW5zaW9uQ29uZmlnU291cmNlIkAKElJlcXVlc3RJREV4dGVuc2lvbhIqCgx0eXBlZF9jb25maWcYASABKAsyFC5nb29nbGUucHJvdG9idWYuQW55YgZwcm90bzM", [file_envoy_config_accesslog_v3_accesslog, file_envoy_config_core_v3_core, file_envoy_config_route_v3_route, file_envoy_config_trace_v3_http_tracer, file_envoy_type_tracing_v3_custom_tag, file_envoy_type_v3_type, file_google_protobuf_any, file_google_protobuf_duration, file_google_protobuf_wrappers]);
 
 /**
  * @generated from message envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager
@@ -118,6 +124,46 @@ export type HttpConnectionManager = Message<"envoy.extensions.filters.network.ht
    * @generated from field: uint32 xff_num_trusted_hops = 19;
    */
   xffNumTrustedHops: number;
+
+  /**
+   * @generated from field: envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.Tracing tracing = 7;
+   */
+  tracing?: HttpConnectionManager_Tracing | undefined;
+
+  /**
+   * @generated from field: envoy.extensions.filters.network.http_connection_manager.v3.RequestIDExtension request_id_extension = 36;
+   */
+  requestIdExtension?: RequestIDExtension | undefined;
+
+  /**
+   * @generated from field: google.protobuf.BoolValue generate_request_id = 15;
+   */
+  generateRequestId?: boolean | undefined;
+
+  /**
+   * @generated from field: envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.ServerHeaderTransformation server_header_transformation = 34;
+   */
+  serverHeaderTransformation: HttpConnectionManager_ServerHeaderTransformation;
+
+  /**
+   * @generated from field: bool append_x_forwarded_port = 51;
+   */
+  appendXForwardedPort: boolean;
+
+  /**
+   * @generated from field: google.protobuf.Duration request_timeout = 28;
+   */
+  requestTimeout?: Duration | undefined;
+
+  /**
+   * @generated from field: google.protobuf.Duration request_headers_timeout = 41;
+   */
+  requestHeadersTimeout?: Duration | undefined;
+
+  /**
+   * @generated from field: google.protobuf.Duration drain_timeout = 12;
+   */
+  drainTimeout?: Duration | undefined;
 };
 
 /**
@@ -150,6 +196,11 @@ export type HttpConnectionManager_SetCurrentClientCertDetails = Message<"envoy.e
    * @generated from field: bool cert = 3;
    */
   cert: boolean;
+
+  /**
+   * @generated from field: bool chain = 6;
+   */
+  chain: boolean;
 };
 
 /**
@@ -175,6 +226,58 @@ export type HttpConnectionManager_UpgradeConfig = Message<"envoy.extensions.filt
  */
 export const HttpConnectionManager_UpgradeConfigSchema: GenMessage<HttpConnectionManager_UpgradeConfig> = /*@__PURE__*/
   messageDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0, 1);
+
+/**
+ * @generated from message envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.Tracing
+ */
+export type HttpConnectionManager_Tracing = Message<"envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.Tracing"> & {
+  /**
+   * @generated from field: envoy.type.v3.Percent client_sampling = 3;
+   */
+  clientSampling?: Percent | undefined;
+
+  /**
+   * @generated from field: envoy.type.v3.Percent random_sampling = 4;
+   */
+  randomSampling?: Percent | undefined;
+
+  /**
+   * @generated from field: envoy.type.v3.Percent overall_sampling = 5;
+   */
+  overallSampling?: Percent | undefined;
+
+  /**
+   * @generated from field: google.protobuf.UInt32Value max_path_tag_length = 7;
+   */
+  maxPathTagLength?: number | undefined;
+
+  /**
+   * @generated from field: repeated envoy.type.tracing.v3.CustomTag custom_tags = 8;
+   */
+  customTags: CustomTag[];
+
+  /**
+   * @generated from field: envoy.config.trace.v3.Tracing.Http provider = 9;
+   */
+  provider?: Tracing_Http | undefined;
+
+  /**
+   * @generated from field: google.protobuf.BoolValue spawn_upstream_span = 10;
+   */
+  spawnUpstreamSpan?: boolean | undefined;
+
+  /**
+   * @generated from field: bool no_context_propagation = 13;
+   */
+  noContextPropagation: boolean;
+};
+
+/**
+ * Describes the message envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.Tracing.
+ * Use `create(HttpConnectionManager_TracingSchema)` to create a new message.
+ */
+export const HttpConnectionManager_TracingSchema: GenMessage<HttpConnectionManager_Tracing> = /*@__PURE__*/
+  messageDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0, 2);
 
 /**
  * @generated from enum envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.ForwardClientCertDetails
@@ -259,6 +362,37 @@ export const HttpConnectionManager_PathWithEscapedSlashesActionSchema: GenEnum<H
   enumDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0, 1);
 
 /**
+ * @generated from enum envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.ServerHeaderTransformation
+ */
+export const HttpConnectionManager_ServerHeaderTransformation = {
+  /**
+   * @generated from enum value: OVERWRITE = 0;
+   */
+  OVERWRITE: 0,
+
+  /**
+   * @generated from enum value: APPEND_IF_ABSENT = 1;
+   */
+  APPEND_IF_ABSENT: 1,
+
+  /**
+   * @generated from enum value: PASS_THROUGH = 2;
+   */
+  PASS_THROUGH: 2,
+} as const;
+
+/**
+ * @generated from enum envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.ServerHeaderTransformation
+ */
+export type HttpConnectionManager_ServerHeaderTransformation = (typeof HttpConnectionManager_ServerHeaderTransformation)[keyof typeof HttpConnectionManager_ServerHeaderTransformation] | UnknownEnum;
+
+/**
+ * Describes the enum envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager.ServerHeaderTransformation.
+ */
+export const HttpConnectionManager_ServerHeaderTransformationSchema: GenEnum<HttpConnectionManager_ServerHeaderTransformation> = /*@__PURE__*/
+  enumDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 0, 2);
+
+/**
  * @generated from message envoy.extensions.filters.network.http_connection_manager.v3.Rds
  */
 export type Rds = Message<"envoy.extensions.filters.network.http_connection_manager.v3.Rds"> & {
@@ -293,6 +427,11 @@ export type HttpFilter = Message<"envoy.extensions.filters.network.http_connecti
    * @generated from field: google.protobuf.Any typed_config = 4;
    */
   typedConfig?: Any | undefined;
+
+  /**
+   * @generated from field: envoy.config.core.v3.ExtensionConfigSource config_discovery = 5;
+   */
+  configDiscovery?: ExtensionConfigSource | undefined;
 };
 
 /**
@@ -301,4 +440,21 @@ export type HttpFilter = Message<"envoy.extensions.filters.network.http_connecti
  */
 export const HttpFilterSchema: GenMessage<HttpFilter> = /*@__PURE__*/
   messageDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 2);
+
+/**
+ * @generated from message envoy.extensions.filters.network.http_connection_manager.v3.RequestIDExtension
+ */
+export type RequestIDExtension = Message<"envoy.extensions.filters.network.http_connection_manager.v3.RequestIDExtension"> & {
+  /**
+   * @generated from field: google.protobuf.Any typed_config = 1;
+   */
+  typedConfig?: Any | undefined;
+};
+
+/**
+ * Describes the message envoy.extensions.filters.network.http_connection_manager.v3.RequestIDExtension.
+ * Use `create(RequestIDExtensionSchema)` to create a new message.
+ */
+export const RequestIDExtensionSchema: GenMessage<RequestIDExtension> = /*@__PURE__*/
+  messageDesc(file_envoy_extensions_filters_network_http_connection_manager_v3_http_connection_manager, 3);
 
