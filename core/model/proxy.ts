@@ -71,6 +71,12 @@ export interface Proxy {
   /** As `region/zone/subzone`. */
   readonly locality?: string;
   readonly nodeName?: string;
+  /** Its node's `cluster`, which names its service in traces. */
+  readonly serviceCluster?: string;
+  /** Those of its workload that are Istio's. */
+  readonly annotations?: Labels;
+  /** It lists its extensions, and no Wasm runtime is among them. */
+  readonly lacksWasm?: boolean;
   /** The values of its node's metadata that are text. */
   readonly metadata?: Labels;
   /** Its own ProxyConfig, as JSON and unchecked. It replaces the mesh's `defaultConfig`. */

@@ -7,17 +7,19 @@ import { GATEWAY } from "./envoy/gateway/index.ts";
 import { patched } from "./envoy/patches/index.ts";
 import { SIDECAR } from "./envoy/sidecar.ts";
 import { nameLayers } from "./name-table.ts";
-import type { Renderer } from "./renderer.ts";
+import { grpcLayers } from "./grpc/index.ts";
+import { NO_LAYERS, type Renderer } from "./renderer.ts";
 
-const RENDERERS: Readonly<Record<Role, Renderer>> = { sidecar: SIDECAR, router: GATEWAY, grpc: SIDECAR };
+const RENDERERS: Readonly<Record<Exclude<Role, "grpc">, Renderer>> = { sidecar: SIDECAR, router: GATEWAY };
 
 export type ViewType = keyof Snapshot;
 
-function rendered(mesh: Mesh, view: View, type: ViewType): Layers {
+/** What every proxy with this view is sent of one type. `names` may narrow it to those that one asks for. */
+export function layersOf(mesh: Mesh, view: View, type: ViewType, names?: readonly string[]): Layers {
+  const { role } = view;
   if (type === "names") return nameLayers(mesh, view);
-  return type === "extensions" ? extensionLayers(mesh, view) : RENDERERS[view.role][type](mesh, view);
+  if (role === "grpc") return type === "extensions" ? NO_LAYERS : grpcLayers(mesh, view, type, names);
+  return patched(mesh, view, type, (own) =>
+    own === "names" ? NO_LAYERS : own === "extensions" ? extensionLayers(mesh, view) : RENDERERS[role][own](mesh, view),
+  );
 }
-
-/** What every proxy with this view is sent of one type. */
-export const layersOf = (mesh: Mesh, view: View, type: ViewType): Layers =>
-  patched(mesh, view, type, (own) => rendered(mesh, view, own));

@@ -5,16 +5,16 @@ const HTTP_ONLY = new Set<Condition["attribute"]>(["host", "method", "path", "he
 
 const needsHttp = ({ attribute }: Condition) => HTTP_ONLY.has(attribute);
 
-const withoutHttp = <C extends Condition>({ allOf }: Alternative<C>): Alternative<C> => ({
-  allOf: allOf.filter((condition) => !needsHttp(condition)),
-});
-
 /** A condition that cannot be checked must let nobody in: an allow rule is dropped, and any other assumes that it holds. */
-export function forConnections(rule: Rule, action: Action): Rule | undefined {
+export function withoutConditions(rule: Rule, action: Action, unchecked: (it: Condition) => boolean): Rule | undefined {
   const { callers, operations } = rule;
-  if (action !== "allow") return { callers: callers.map(withoutHttp), operations: operations.map(withoutHttp) };
-  return [...callers, ...operations].some(({ allOf }) => allOf.some(needsHttp)) ? undefined : rule;
+  const without = <C extends Condition>({ allOf }: Alternative<C>) => ({ allOf: allOf.filter((it) => !unchecked(it)) });
+  if (action !== "allow") return { callers: callers.map(without), operations: operations.map(without) };
+  return [...callers, ...operations].some(({ allOf }) => allOf.some(unchecked)) ? undefined : rule;
 }
+
+export const forConnections = (rule: Rule, action: Action): Rule | undefined =>
+  withoutConditions(rule, action, needsHttp);
 
 const exact = (value: string): Pattern => ({ type: "exact", value });
 

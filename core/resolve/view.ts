@@ -6,6 +6,7 @@ import type { Scope } from "./caller.ts";
 import { type Dialect, dialectOf } from "./dialect.ts";
 import { type Extensions, extensionsFor } from "./extensions.ts";
 import { gatewayFor, type GatewayView } from "./gateways/view.ts";
+import { grpcFor, type GrpcView } from "./grpc.ts";
 import type { Mesh } from "./mesh.ts";
 import { type Patches, patchesFor } from "./patches.ts";
 import { place } from "./placement.ts";
@@ -23,6 +24,7 @@ export interface View extends SidecarView {
   /** What its own filters call, such as an authorizer. Neither a Sidecar nor `exportTo` takes these away. */
   readonly providers: readonly Upstream[];
   readonly gateway: GatewayView | undefined;
+  readonly grpc: GrpcView | undefined;
   readonly telemetry: Observation;
   readonly extensions: Extensions;
   readonly patches: Patches;
@@ -40,6 +42,7 @@ export const viewOf = derive((mesh: Mesh, proxy: Proxy): View => {
     listeners: proxy.listeners,
     providers: authorizerUpstreams(mesh, scope, authorizationFor(mesh, placed)),
     gateway: proxy.role === "router" ? gatewayFor(mesh, placed) : undefined,
+    grpc: proxy.role === "grpc" ? grpcFor(placed) : undefined,
     telemetry,
     extensions: extensionsFor(mesh, placed),
     patches: patchesFor(mesh, placed),

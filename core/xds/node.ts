@@ -19,6 +19,9 @@ import { decoding } from "./requests.ts";
 const NODE_TYPES = new Set(["sidecar", "router", "waypoint", "ztunnel", "agentgateway"]);
 const ROLES: readonly Role[] = ["sidecar", "router", "grpc"];
 
+const ISTIO_KEY = /(?:^|\.)istio\.io\//;
+const WASM_RUNTIME = "envoy.wasm.runtime.v8";
+
 const text = (value: JsonValue | undefined) =>
   typeof value === "string" || typeof value === "number" ? `${value}` : "";
 
@@ -120,6 +123,11 @@ export function readNode(bytes: Uint8Array | undefined): { proxy: Proxy; isEnvoy
     locality: localityOf(node) || undefined,
     nodeName: text(metadata["NODE_NAME"]) || undefined,
     metadata: labels(Object.fromEntries(Object.entries(metadata).filter(([, value]) => typeof value === "string"))),
+    serviceCluster: node.cluster || undefined,
+    annotations: Object.fromEntries(
+      Object.entries(labels(metadata["ANNOTATIONS"])).filter(([key]) => ISTIO_KEY.test(key)),
+    ),
+    lacksWasm: (node.extensions.length > 0 && !node.extensions.some(({ name }) => name === WASM_RUNTIME)) || undefined,
     config: isRecord(config) ? config : undefined,
   };
   return { proxy, isEnvoy: node.userAgentName === "envoy", istioVersion: proxy.version ?? "" };

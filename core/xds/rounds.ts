@@ -38,12 +38,14 @@ function keepingRemoved(subscription: Subscription, next: Layers): Layers {
 export class Rounds {
   readonly feeds: Partial<Record<ResourceType, Feed>> = {};
   readonly #isEnvoy: boolean;
+  readonly #isGrpc: boolean;
   #unfinished: Change | undefined;
   /** Clusters sent before the client subscribed to any endpoints. After a second batch, any may be warming. */
   #warming: readonly Resource[] | "any" | undefined;
 
-  constructor(isEnvoy: boolean) {
-    this.#isEnvoy = isEnvoy;
+  constructor(client: "envoy" | "grpc" | "other") {
+    this.#isEnvoy = client === "envoy";
+    this.#isGrpc = client === "grpc";
   }
 
   add(feed: Feed, { held }: Request): void {
@@ -68,6 +70,11 @@ export class Rounds {
 
   next(): Step[] {
     const steps: Step[] = [];
+    if (this.#isGrpc) {
+      // gRPC asks for a cluster once a route names it, and fails calls to one that goes before its route.
+      for (const type of ["listeners", "routes", "clusters", "endpoints", "names"] as const) this.#send(steps, type);
+      return steps;
+    }
     const resumed = this.#unfinished;
     const change = resumed ?? this.#begin(steps);
     this.#send(steps, "endpoints");

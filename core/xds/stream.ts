@@ -15,7 +15,8 @@ import type { NameSets } from "./name-sets.ts";
 import { readNode } from "./node.ts";
 import { readRequest, type Request } from "./requests.ts";
 import { writeResponse } from "./responses.ts";
-import { Rounds } from "./rounds.ts";
+import { NamedLayers } from "./named-layers.ts";
+import { type Feed, Rounds } from "./rounds.ts";
 import { StateOfTheWorldSubscription } from "./sotw.ts";
 import type { ProxyStatus } from "./status.ts";
 import type { Subscription } from "./subscription.ts";
@@ -61,7 +62,7 @@ export class XdsStream {
   readonly #mesh: Mesh;
   readonly #fleet: Fleet;
   readonly #options: StreamOptions;
-  readonly #watches: Watch<unknown>[] = [];
+  readonly #watches: { stop(): void }[] = [];
   #client: Client | undefined;
   /** The rest of the round being sent. */
   #round: XdsResponse[] = [];
@@ -170,7 +171,7 @@ export class XdsStream {
       return viewOf(mesh, proxy);
     });
     view.get();
-    const rounds = new Rounds(isEnvoy);
+    const rounds = new Rounds(proxy.role === "grpc" ? "grpc" : isEnvoy ? "envoy" : "other");
     const id = `${proxyId(proxy)}-${++this.#fleet.connected}`;
     const connection = { id, proxy, istioVersion, peer: debug?.peer, since: debug?.now(), feeds: rounds.feeds };
     this.#client = { proxy, view, rounds, connection };
@@ -181,11 +182,18 @@ export class XdsStream {
   #subscribe({ proxy, view, rounds }: Client, type: ResourceType, request: Request): Subscription {
     const Kind = this.#options.protocol === "delta" ? DeltaSubscription : StateOfTheWorldSubscription;
     const subscription = new Kind(type, this.#fleet.nameSets);
-    const { identities = [] } = this.#options;
-    const layers = this.#watch((mesh) =>
-      type === "secrets" ? secretLayers(mesh, proxy, identities) : layersOf(mesh, view.get(), type),
-    );
+    const layers = this.#layersFor(proxy, view, subscription);
     rounds.add({ subscription, layers }, request);
     return subscription;
+  }
+
+  #layersFor(proxy: Proxy, view: Watch<View>, subscription: Subscription): Feed["layers"] {
+    const { type } = subscription;
+    if (type === "secrets") return this.#watch((mesh) => secretLayers(mesh, proxy, this.#options.identities ?? []));
+    const render = (names?: readonly string[]) => layersOf(this.#mesh, view.get(), type, names);
+    if (proxy.role !== "grpc") return this.#watch(() => render());
+    const named = new NamedLayers(this.#mesh, subscription, render, this.#options.wake);
+    this.#watches.push(named);
+    return named;
   }
 }

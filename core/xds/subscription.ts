@@ -120,6 +120,11 @@ export abstract class Subscription {
     return [...this.subscribed.names].toSorted();
   }
 
+  /** The same object for as long as the client asks for the same names. Undefined while it asks for all. */
+  get asked(): NameSet | undefined {
+    return this.wildcard ? undefined : this.subscribed;
+  }
+
   wants(name: string): boolean {
     return this.wildcard || this.subscribed.names.has(name);
   }

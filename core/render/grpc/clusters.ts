@@ -1,0 +1,45 @@
+import {
+  Cluster_DiscoveryType as DiscoveryType,
+  Cluster_LbPolicy as LbPolicy,
+  ClusterSchema,
+} from "../../gen/envoy/config/cluster/v3/cluster_pb.ts";
+import { derive } from "../../graph/graph.ts";
+import type { Resource } from "../../model/resource.ts";
+import type { PortPolicy } from "../../model/traffic-policy.ts";
+import type { Mesh } from "../../resolve/mesh.ts";
+import { upstreamSecurity } from "../../resolve/upstream-security.ts";
+import type { Upstream } from "../../resolve/upstreams.ts";
+import { piece, resource } from "../encoding.ts";
+import { balancingFields, type ClusterFields } from "../envoy/cluster-policy.ts";
+import { outboundClusterName, statName } from "../envoy/names.ts";
+import { clientSocket } from "./tls.ts";
+
+export const FROM_STREAM = { ads: {} };
+
+/** gRPC's own default is round robin. It has no Maglev, so any hash is a ring. */
+function balancing({ loadBalancer }: PortPolicy): ClusterFields {
+  const chosen = loadBalancer?.balancing;
+  if (chosen?.type === "ring-hash") return balancingFields({ balancing: chosen });
+  if (chosen?.type === "maglev") return balancingFields({ balancing: { type: "ring-hash" } });
+  return chosen?.type === "least-request" ? { lbPolicy: LbPolicy.LEAST_REQUEST } : {};
+}
+
+/** Mutual TLS is never automatic, since nothing says whether an application has asked its library for it. */
+export const grpcCluster = derive((mesh: Mesh, upstream: Upstream): Resource | undefined => {
+  const { policy } = upstream;
+  const security = policy.tls ? upstreamSecurity(mesh, upstream, true) : undefined;
+  if (security && security.type !== "mesh" && security.type !== "plaintext") return undefined;
+  mesh.encoded.clusters++;
+  const name = outboundClusterName(upstream);
+  const maxRequests = policy.connectionPool?.maxRequests;
+  const cluster = piece(ClusterSchema, {
+    ...balancing(policy),
+    name,
+    altStatName: statName(name),
+    type: DiscoveryType.EDS,
+    edsClusterConfig: { edsConfig: FROM_STREAM, serviceName: name },
+    circuitBreakers: maxRequests ? { thresholds: [{ maxRequests }] } : undefined,
+    transportSocket: security?.type === "mesh" ? clientSocket(security.serverNames) : undefined,
+  });
+  return resource(name, [cluster], { needs: [name], origins: [upstream.service.origin, ...upstream.rules] });
+});
