@@ -1,5 +1,4 @@
 import { readDestinationRule } from "./istio/destination-rule.ts";
-import { holdsMeshConfig, readMeshConfigMap } from "./istio/mesh-config.ts";
 import { readServiceEntry } from "./istio/service-entry.ts";
 import { readSidecar } from "./istio/sidecar.ts";
 import { readVirtualService } from "./istio/virtual-service.ts";
@@ -8,6 +7,8 @@ import { readWorkloadGroup } from "./istio/workload-group.ts";
 import { readEndpointSlice } from "./kubernetes/endpoint-slice.ts";
 import { readNamespace, readNode } from "./kubernetes/cluster.ts";
 import { readPod, readTemplate } from "./kubernetes/pod.ts";
+import { CONFIG_MAP } from "./kubernetes/config-map.ts";
+import { readSecret } from "./kubernetes/secret.ts";
 import { readService } from "./kubernetes/service.ts";
 import { readGateway } from "./istio/gateway.ts";
 import { readEnvoyFilter } from "./istio/envoy-filter.ts";
@@ -27,18 +28,12 @@ const NETWORKING = ["v1", "v1beta1", "v1alpha3"];
 
 const TABLE: Readonly<Record<string, Readonly<Record<string, Kind>>>> = {
   "": {
-    ConfigMap: {
-      shortName: "cm",
-      versions: V1,
-      read: readMeshConfigMap,
-      fallback: readMeshConfigMap,
-      concerns: holdsMeshConfig,
-    },
+    ConfigMap: CONFIG_MAP,
     Endpoints: { shortName: "ep", versions: V1 },
     Namespace: { shortName: "ns", versions: V1, read: readNamespace, clusterWide: true },
     Node: { shortName: "no", versions: V1, read: readNode, clusterWide: true },
     Pod: { shortName: "po", versions: V1, read: readPod },
-    Secret: { versions: V1, read: () => ({}) },
+    Secret: { versions: V1, read: readSecret },
     Service: { shortName: "svc", versions: V1, read: readService },
   },
   apps: {

@@ -9,7 +9,10 @@ import type { Init } from "../encoding.ts";
 type Context = Omit<Init<typeof CommonTlsContextSchema>, "$typeName">;
 
 /** The fetch may time out, so that a Secret that does not exist holds up no listener or cluster for ever. */
-const overAds = (name: string) => ({ name: sdsName(name), sdsConfig: { ads: {}, resourceApiVersion: ApiVersion.V3 } });
+export const overAds = (name: string) => ({
+  name: sdsName(name),
+  sdsConfig: { ads: {}, resourceApiVersion: ApiVersion.V3 },
+});
 
 /** Presents the certificates of these credentials. */
 export const presenting = (names: readonly string[]): Context => ({
