@@ -60,7 +60,7 @@ export type Serving =
       /** Translates gRPC-Web to gRPC. */
       readonly grpcWeb?: boolean;
     }
-  /** Follows the first TCP route that applies. Once TLS has ended, `routesByName` follows TLS routes as well. */
+  /** Follows the first TCP route that applies. With `routesByName` it ends TLS, and follows TLS routes instead. */
   | { readonly type: "tcp"; readonly tls?: ServerTls; readonly routesByName?: boolean }
   /** Follows TLS routes, and ends no TLS. */
   | { readonly type: "passthrough" }
@@ -98,7 +98,7 @@ export interface Gateway extends Entity {
   readonly reader: { readonly namespace: string; readonly serviceAccount?: string };
   /** Its proxies were deployed for it, and take no gateway by selector from another namespace. */
   readonly dedicated?: boolean;
-  /** A host belongs to the isolated server on the port that names it most specifically, even one with no route for it. */
+  /** Its servers take only their own hosts, and not those that another isolated server on the port names more closely. */
   readonly isolated?: boolean;
   /** Over HTTPS, a request whose Host belongs to another server on the port gets 421. */
   readonly detectsMisdirection?: boolean;
