@@ -3,11 +3,12 @@ import { parseManifests } from "./ingest/index.ts";
 import { KeySets } from "./key-sets.ts";
 import { DEFAULT_SETTINGS, type Settings } from "./model/facts.ts";
 import type { Diagnostic } from "./model/origin.ts";
-import { DEFAULT_LISTENER_OPTIONS, type Proxy } from "./model/proxy.ts";
+import type { Proxy } from "./model/proxy.ts";
 import { perType, type ResourceType, type Snapshot } from "./model/resource.ts";
 import { snapshotOf } from "./render/snapshot.ts";
 import { Mesh, meshConfig } from "./resolve/mesh.ts";
 import { workloadNamed, workloadNames } from "./resolve/placement.ts";
+import { proxyBeside } from "./resolve/proxies.ts";
 import { viewOf } from "./resolve/view.ts";
 import { type Change, type Outcome, Store } from "./store.ts";
 import type { Viewer } from "./xds/debug/access.ts";
@@ -81,25 +82,10 @@ export class ControlPlane {
     return { get: () => watch.get().map((finding) => this.#store.located(finding)), stop: () => watch.stop() };
   }
 
-  /** The sidecar that Istio would run beside a known workload. */
+  /** The proxy that Istio would run for a known workload. */
   proxyOf(namespace: string, name: string, cluster?: string): Proxy | undefined {
     const workload = workloadNamed(this.#mesh, namespace, name, cluster);
-    if (!workload) return undefined;
-    const { addresses, labels } = workload;
-    const id = `sidecar~${addresses[0] ?? ""}~${name}.${namespace}~${namespace}.svc.${this.#mesh.settings.domainSuffix}`;
-    return {
-      id,
-      role: "sidecar",
-      namespace,
-      name,
-      addresses,
-      labels,
-      staticLabels: {},
-      cluster: workload.origin.cluster,
-      build: "istio",
-      certificates: "pilot-agent",
-      listeners: DEFAULT_LISTENER_OPTIONS,
-    };
+    return workload && proxyBeside(this.#mesh, workload);
   }
 
   /** `NAMESPACE/NAME` of every workload that `proxyOf` knows. */

@@ -15,6 +15,7 @@ export { inRevision } from "./ingest/revision.ts";
 export { printable } from "./ingest/problem.ts";
 export { API_GATEWAY, kindName, refKey } from "./model/origin.ts";
 export * from "./render/envoy/bootstrap.ts";
+export { grpcBootstrap } from "./render/grpc/bootstrap.ts";
 export { isLocalCaller, type Viewer } from "./xds/debug/access.ts";
 export type { Instance } from "./xds/debug/queries.ts";
 export { SHORT_TYPES } from "./xds/types.ts";

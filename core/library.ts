@@ -6,7 +6,7 @@ export type { Settings } from "./model/facts.ts";
 export type { Identity } from "./identity/spiffe.ts";
 export type { KeySets, KeySource, KeySourceWatch } from "./key-sets.ts";
 export type { Diagnostic, Origin, ResourceRef, Source } from "./model/origin.ts";
-export type { Build, Certificates, Proxy } from "./model/proxy.ts";
+export type { Build, Certificates, Proxy, Role } from "./model/proxy.ts";
 export type { Resource, ResourceType, Snapshot } from "./model/resource.ts";
 export { snapshotToJson } from "./render/snapshot.ts";
 export type { Census } from "./resolve/census.ts";

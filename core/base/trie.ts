@@ -66,6 +66,12 @@ export class Trie<V> {
     return root === this.root ? this : new Trie(root);
   }
 
+  /** The same keys with other values. `done` remembers what each node became, so a later version costs what differs. */
+  map(transform: (value: V) => V, done: WeakMap<object, object>): Trie<V> {
+    const root = mapped(this.root, transform, done);
+    return root === this.root ? this : new Trie(root);
+  }
+
   forEach(visit: (value: V, key: string) => void): void {
     walk(this.root, visit);
   }
@@ -91,6 +97,21 @@ export class Trie<V> {
 function walk<V>(node: TrieNode<V>, visit: (value: V, key: string) => void): void {
   if (isLeaf(node)) for (let at = 0; at < node.size; at++) visit(node.values[at]!, node.keys[at]!);
   else for (const child of node.children) walk(child, visit);
+}
+
+function mapped<V>(node: TrieNode<V>, transform: (value: V) => V, done: WeakMap<object, object>): TrieNode<V> {
+  const known = done.get(node) as TrieNode<V> | undefined;
+  if (known) return known;
+  let next = node;
+  if (isLeaf(node)) {
+    const values = node.values.map(transform);
+    if (values.some((value, at) => value !== node.values[at])) next = { ...node, values };
+  } else {
+    const children = node.children.map((child) => mapped(child, transform, done));
+    if (children.some((child, at) => child !== node.children[at])) next = { ...node, children };
+  }
+  done.set(node, next);
+  return next;
 }
 
 function flatten<V>(node: TrieNode<V>): Map<string, V> {

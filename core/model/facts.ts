@@ -5,9 +5,9 @@ import type { PeerAuthentication } from "./peer-authentication.ts";
 import type { Gateway } from "./gateway.ts";
 import type { DelegatingRouteSet, RouteSet } from "./route.ts";
 import type {
-  GatewayClass,
+  ApiGatewayClass,
   ApiGateway,
-  ListenerSet,
+  ApiListenerSet,
   ApiRoute,
   ReferenceGrant,
   BackendTlsPolicy,
@@ -38,9 +38,9 @@ export interface Records {
   readonly peerAuthentications: PeerAuthentication;
   readonly gateways: Gateway;
   readonly delegatingRouteSets: DelegatingRouteSet;
-  readonly gatewayClasses: GatewayClass;
+  readonly gatewayClasses: ApiGatewayClass;
   readonly apiGateways: ApiGateway;
-  readonly listenerSets: ListenerSet;
+  readonly listenerSets: ApiListenerSet;
   readonly apiRoutes: ApiRoute;
   readonly referenceGrants: ReferenceGrant;
   readonly backendTlsPolicies: BackendTlsPolicy;

@@ -82,3 +82,9 @@ export interface Proxy {
   /** Its own ProxyConfig, as JSON and unchecked. It replaces the mesh's `defaultConfig`. */
   readonly config?: Readonly<Record<string, unknown>>;
 }
+
+/** A gRPC application goes by the id of a sidecar. */
+export function nodeId(proxy: Pick<Proxy, "role" | "namespace" | "name" | "addresses">, domainSuffix: string): string {
+  const { role, namespace, name, addresses } = proxy;
+  return `${role === "grpc" ? "sidecar" : role}~${addresses[0] ?? ""}~${name}.${namespace}~${namespace}.svc.${domainSuffix}`;
+}

@@ -14,12 +14,16 @@ const RENDERERS: Readonly<Record<Exclude<Role, "grpc">, Renderer>> = { sidecar: 
 
 export type ViewType = keyof Snapshot;
 
-/** What every proxy with this view is sent of one type. `names` may narrow it to those that one asks for. */
-export function layersOf(mesh: Mesh, view: View, type: ViewType, names?: readonly string[]): Layers {
+/** As a renderer makes them, before any patch. `names` may narrow them to those that one client asks for. */
+export function rendered(mesh: Mesh, view: View, type: ViewType, names?: readonly string[]): Layers {
   const { role } = view;
   if (type === "names") return nameLayers(mesh, view);
   if (role === "grpc") return type === "extensions" ? NO_LAYERS : grpcLayers(mesh, view, type, names);
-  return patched(mesh, view, type, (own) =>
-    own === "names" ? NO_LAYERS : own === "extensions" ? extensionLayers(mesh, view) : RENDERERS[role][own](mesh, view),
-  );
+  return type === "extensions" ? extensionLayers(mesh, view) : RENDERERS[role][type](mesh, view);
 }
+
+/** What every proxy with this view is sent of one type. */
+export const layersOf = (mesh: Mesh, view: View, type: ViewType, names?: readonly string[]): Layers =>
+  view.role === "grpc"
+    ? rendered(mesh, view, type, names)
+    : patched(mesh, view, type, (own) => rendered(mesh, view, own));

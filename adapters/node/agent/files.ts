@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { Failure, reasonOf } from "../failure.ts";
 import { checkCredentials, type Credentials } from "./credentials.ts";
 
@@ -7,6 +7,13 @@ const NAMES = { key: "key.pem", chain: "cert-chain.pem", roots: "root-cert.pem",
 const LINKED = [NAMES.key, NAMES.chain, NAMES.roots];
 const CURRENT = "current";
 const GENERATIONS = ".generations";
+
+/** Absolute, so that their reader may start in any directory. */
+export const credentialPaths = (dir: string) => ({
+  key: resolve(dir, NAMES.key),
+  chain: resolve(dir, NAMES.chain),
+  roots: resolve(dir, NAMES.roots),
+});
 
 /**
  * Each renewal is a directory that never changes, and the files that readers know are links through `current`.

@@ -8,7 +8,16 @@ import { addDiscoveryCommand } from "./discovery-command.ts";
 import { fail } from "./exit.ts";
 import { addIdentityCommands, withSecurePort } from "./identity-commands.ts";
 import { addInstallCommand } from "./install-command.ts";
-import { listenOption, logLevelOption, proxyOption, seconds, withInputs, XDS_ADDRESS } from "./options.ts";
+import {
+  listenOption,
+  gatewayOption,
+  grpcOption,
+  logLevelOption,
+  proxyOption,
+  seconds,
+  withInputs,
+  XDS_ADDRESS,
+} from "./options.ts";
 import { addProxyCommands } from "./proxy-commands.ts";
 import { addRelayCommand } from "./relay-command.ts";
 import type { RenderFlags } from "./render.ts";
@@ -44,6 +53,8 @@ const serve = withCluster(withSecurePort(withInputs(program.command("serve"), "o
 withInputs(program.command("render"), "required")
   .description("print the configuration that a proxy would be sent")
   .addOption(proxyOption())
+  .addOption(gatewayOption())
+  .addOption(grpcOption())
   .option("--upstream-envoy", "render for plain Envoy, without the filters of Istio's build")
   .addOption(new Option("-o, --output <format>", "the output format").choices(["yaml", "json"]).default("yaml"))
   .action(async (flags: RenderFlags) => (await import("./render.ts")).render(flags));

@@ -112,3 +112,14 @@ export function addLabel(text: string, earlier: Readonly<Record<string, string>>
 }
 
 export const XDS_ADDRESS = "127.0.0.1:15010";
+
+export interface RoleFlags {
+  readonly gateway?: boolean;
+  readonly grpc?: boolean;
+}
+
+export const gatewayOption = () =>
+  new Option("--gateway", "the proxy is a gateway (default: if its workload looks like one)").conflicts("grpc");
+export const grpcOption = () => new Option("--grpc", "there is no proxy: the application's gRPC library speaks xDS");
+
+export const roleOf = ({ gateway, grpc }: RoleFlags) => (grpc ? "grpc" : gateway ? "router" : undefined);

@@ -5,6 +5,8 @@ import type { BootstrapFlags } from "./bootstrap.ts";
 import {
   addIp,
   addLabel,
+  gatewayOption,
+  grpcOption,
   lifetime,
   logLevelOption,
   serverName,
@@ -21,12 +23,14 @@ const SERVER = "localhost:15012";
 /** The commands that run beside a proxy. */
 export function addProxyCommands(program: Command): void {
   withInputs(program.command("bootstrap"), "optional")
-    .description("print an Envoy bootstrap file for a proxy outside Kubernetes")
+    .description("print an Envoy or gRPC bootstrap file for a proxy outside Kubernetes")
     .addOption(proxyOption())
+    .addOption(gatewayOption())
+    .addOption(grpcOption().conflicts(["tokenFile", "adminPort", "sotw"]))
     .option("--ip <address>", "the proxy's IP address (repeats; default: the workload's, else 127.0.0.1)", addIp)
     .option("--label <key=value>", "a label of the proxy (repeats)", addLabel)
     .addOption(
-      new Option("--xds-addr <host:port>", "where Envoy finds luff serve or luff relay")
+      new Option("--xds-addr <host:port>", "where the proxy finds luff serve or luff relay")
         .argParser(serverAddress)
         .default(serverAddress(XDS_ADDRESS), XDS_ADDRESS),
     )

@@ -1,8 +1,10 @@
 import type { JsonObject } from "@bufbuild/protobuf";
 import { canonicalIp } from "../../base/ip.ts";
 import type { Labels } from "../../base/labels.ts";
+import { nodeId, type Role } from "../../model/proxy.ts";
 
 export interface BootstrapOptions {
+  readonly role: Role;
   readonly namespace: string;
   readonly name: string;
   /** The proxy's IP addresses, the primary first. */
@@ -25,10 +27,10 @@ const HTTP_OPTIONS = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
 /** With a timeout, Envoy would report ready without configuration whenever the control plane is slow. */
 const FROM_ADS = { ads: {}, initial_fetch_timeout: "0s", resource_api_version: "V3" };
 
-/** The file that starts an Envoy sidecar without pilot-agent. */
+/** The file that starts an Envoy without pilot-agent. */
 export function envoyBootstrap(options: BootstrapOptions): JsonObject {
   return {
-    node: node(options),
+    node: bootstrapNode(options),
     admin: { address: socketAddress("127.0.0.1", options.adminPort) },
     layered_runtime: {
       layers: [
@@ -57,15 +59,16 @@ const xdsService = ({ token }: BootstrapOptions): JsonObject => ({
 });
 
 /** There is no ISTIO_VERSION here, since it would claim the filters of Istio's own Envoy build. */
-function node({ namespace, name, addresses, labels, domainSuffix, server }: BootstrapOptions): JsonObject {
+export function bootstrapNode({ role, namespace, name, addresses, labels, domainSuffix, server }: BootstrapOptions) {
   return {
-    id: `sidecar~${addresses[0]}~${name}.${namespace}~${namespace}.svc.${domainSuffix}`,
+    id: nodeId({ role, namespace, name, addresses }, domainSuffix),
     cluster: `${labels["app"] ?? name}.${namespace}`,
     metadata: {
       NAME: name,
       NAMESPACE: namespace,
       INSTANCE_IPS: addresses.join(","),
       LABELS: labels,
+      ...(role === "grpc" && { GENERATOR: role }),
       ...("sds" in server && { WORKLOAD_CERTIFICATES: "true" }),
     },
   };

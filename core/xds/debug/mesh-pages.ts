@@ -46,6 +46,7 @@ const RESOLUTIONS: Readonly<Record<Resolution, number>> = {
   original: 2,
   "logical-dns": 3,
   alias: 4,
+  "dynamic-dns": 5,
 };
 
 const registryOf = ({ registry }: Service) => (registry === "kubernetes" ? "Kubernetes" : "External");

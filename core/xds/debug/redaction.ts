@@ -4,12 +4,14 @@ const REDACTED = "[redacted]";
 
 const CREDENTIAL_HEADER = /authorization|cookie|token|secret|passw|credential|api-?key/i;
 
+const PULL_SECRET = "ISTIO_META_WASM_IMAGE_PULL_SECRET";
+
 /** Fields of Envoy's messages that hold a header's value, or the text to compare it with. */
 const VALUES = new Set(["value", "exact", "prefix", "suffix", "contains", "regex", "exactMatch"]);
 
 /**
  * Hides the credentials that resources can put in a proxy's configuration: the headers sent to an
- * external authorizer, and any header or query parameter that is named like one. The result fits the same schema.
+ * external authorizer, a plugin's pull secret, and any header or query parameter that is named like one. The result fits the same schema.
  */
 export function redact(json: JsonValue, hiding = false): JsonValue {
   if (Array.isArray(json)) return json.map((item) => redact(item, hiding));
@@ -19,7 +21,7 @@ export function redact(json: JsonValue, hiding = false): JsonValue {
   const hides = hiding || (isPair && typeof name === "string" && CREDENTIAL_HEADER.test(name));
   const shown = (field: string, value: JsonValue): JsonValue => {
     if (typeof value !== "string") return redact(value, hides || field === "headersToAdd");
-    return hides && VALUES.has(field) ? REDACTED : value;
+    return field === PULL_SECRET || (hides && VALUES.has(field)) ? REDACTED : value;
   };
   return Object.fromEntries(Object.entries(json).map(([field, value]) => [field, shown(field, value)]));
 }
