@@ -1,5 +1,5 @@
 /** Gateway API resources with their defaults applied, before their references are followed. */
-import type { Labels, LabelSelector } from "../base/labels.ts";
+import type { LabelSelector } from "../base/labels.ts";
 import type { Entity } from "./origin.ts";
 import type { Forward, HeaderChanges, HttpMatch, HttpRoute, Redirect } from "./route.ts";
 
@@ -29,7 +29,7 @@ export interface Reported extends Entity {
   readonly generation?: number;
 }
 
-export interface GatewayClass extends Reported {
+export interface ApiGatewayClass extends Reported {
   readonly controller: string;
 }
 
@@ -38,7 +38,10 @@ export type NamespaceFilter = "All" | "Same" | "None" | LabelSelector;
 export interface ListenerTls {
   readonly mode: "Terminate" | "Passthrough";
   readonly certificates: readonly Reference[];
-  readonly options: Readonly<Record<string, string>>;
+  /** Istio's option: MUTUAL, OPTIONAL_MUTUAL, ISTIO_SIMPLE or ISTIO_MUTUAL. Any other means nothing. */
+  readonly termination?: string;
+  readonly autoPassthrough: boolean;
+  readonly cipherSuites?: readonly string[];
 }
 
 export interface RouteKind {
@@ -60,11 +63,10 @@ export interface ApiListener {
 
 /** What has listeners: a Gateway or a ListenerSet. */
 export interface ListenerOwner extends Reported {
-  readonly labels: Labels;
   readonly listeners: readonly ApiListener[];
 }
 
-export interface ClientValidation {
+export interface FrontendValidation {
   /** Absent for the Gateway's default. */
   readonly port?: number;
   /** Empty turns validation off. */
@@ -84,7 +86,7 @@ export interface ApiGateway extends ListenerOwner {
   /** Where its ListenerSets may be. */
   readonly listenerSets: NamespaceFilter;
   /** The default comes last. */
-  readonly clientValidations: readonly ClientValidation[];
+  readonly clientValidations: readonly FrontendValidation[];
   readonly clientCertificate?: Reference;
   readonly parameters?: Reference;
   /** What Istio's annotations put in place of `<name>-<class>`, and of the class's type of address. */
@@ -93,7 +95,7 @@ export interface ApiGateway extends ListenerOwner {
   readonly addressType?: string;
 }
 
-export interface ListenerSet extends ListenerOwner {
+export interface ApiListenerSet extends ListenerOwner {
   readonly parent: Reference;
 }
 
@@ -117,7 +119,7 @@ export interface RequestRule extends StreamRule, Pick<HttpRoute, "origin" | "nam
   readonly matches: readonly HttpMatch[];
   readonly redirect?: Redirect;
   readonly forwarding: Pick<Forward, "rewritePath" | "rewriteAuthority" | "timeout" | "retries">;
-  readonly mirrors: readonly { readonly backend: BackendReference; readonly percent: number }[];
+  readonly mirrors: readonly { readonly backend: BackendReference; readonly percent?: number }[];
 }
 
 export type ApiRoute = Reported & {

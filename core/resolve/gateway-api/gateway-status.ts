@@ -1,0 +1,150 @@
+/** The status of Gateways and ListenerSets. */
+import { deriveGroups } from "../../graph/each.ts";
+import { derive } from "../../graph/graph.ts";
+import type { ListenerStatus, StatusCondition } from "../../model/gateway-api-status.ts";
+import type { ApiGateway, ApiListenerSet, Flaw, ListenerOwner } from "../../model/gateway-api.ts";
+import { byId } from "../indexes.ts";
+import type { Mesh } from "../mesh.ts";
+import { ambientReport, roleOf } from "./classes.ts";
+import { listenerSetsOf, mayJoin } from "./conflicts.ts";
+import { deploymentOf, reachOf } from "./deployment.ts";
+import { certificateFlaw } from "./listener-tls.ts";
+import { listenersOf, type SettledListener } from "./listeners.ts";
+import { gatewayAt, typeOf } from "./references.ts";
+import { at, condition, NO_REPORT, present, type Report, stating } from "./reports.ts";
+import { settledRoute } from "./routes.ts";
+
+const routesByListener = deriveGroups(
+  (mesh: Mesh) => mesh.apiRoutes.by(byId).keys(),
+  (mesh, _, id) => (settledRoute(mesh, id)?.listeners ?? []).map((listener) => [listener, true] as const),
+);
+
+const attachedRoutes = derive((mesh: Mesh, id: string): number => routesByListener(mesh).get(id)?.size ?? 0);
+
+/** A Gateway's HTTPS listener without `tls` serves nothing, and yet is as it should be. */
+const isValid = ({ serving, refusal, listener }: SettledListener) => !refusal && (!!serving || !listener.tls);
+
+function listenerStatus(mesh: Mesh, owner: ListenerOwner, settled: SettledListener): ListenerStatus {
+  const { conflict, refusal, unresolved } = settled;
+  const idle = isValid(settled)
+    ? undefined
+    : (conflict ?? { reason: "Invalid", message: (refusal ?? unresolved)!.message });
+  return {
+    name: settled.listener.name,
+    attachedRoutes: attachedRoutes(mesh, settled.id),
+    supportedKinds: settled.kinds,
+    conditions: [
+      condition(owner, "Accepted", refusal),
+      stating(owner, "Conflicted", !!conflict, conflict ?? { reason: "NoConflicts", message: "No conflicts" }),
+      condition(owner, "Programmed", idle),
+      ...(conflict && !unresolved ? [] : [condition(owner, "ResolvedRefs", unresolved)]),
+    ],
+  };
+}
+
+const listenerFlaws = (listeners: readonly SettledListener[]): Flaw[] =>
+  listeners.flatMap(({ refusal, unresolved }, index) => present(at(`spec.listeners[${index}]`, refusal ?? unresolved)));
+
+const noneValid = (listeners: readonly SettledListener[]): Flaw | undefined =>
+  listeners.some(isValid) ? undefined : { reason: "ListenersNotValid", message: "no listener is valid" };
+
+/** A listener that waits for its certificate still has its port, and so the Gateway its address. */
+const portsOf = (listeners: readonly SettledListener[]): number[] =>
+  listeners.flatMap(({ listener, conflict }) => (conflict ? [] : listener.port));
+
+function parametersFlaw({ parameters }: ApiGateway): Flaw | undefined {
+  if (!parameters || typeOf(parameters) === "ConfigMap") return undefined;
+  const message = `must be a ConfigMap, not a ${typeOf(parameters)}`;
+  return { reason: "InvalidParameters", message, field: "spec.infrastructure.parametersRef" };
+}
+
+function acceptance(
+  gateway: ApiGateway,
+  listeners: readonly SettledListener[],
+  flaw: Flaw | undefined,
+): StatusCondition {
+  const refusal = flaw ?? noneValid(listeners);
+  if (refusal || listeners.every(isValid)) return condition(gateway, "Accepted", refusal);
+  return stating(gateway, "Accepted", true, { reason: "ListenersNotValid", message: "some listeners are not valid" });
+}
+
+const INSECURE = { reason: "ConfigurationChanged", message: "Clients without a valid certificate are let in" };
+
+function ingressReport(mesh: Mesh, gateway: ApiGateway): Report {
+  const { origin, clientCertificate } = gateway;
+  const listeners = listenersOf(mesh, gateway.id);
+  const joined = listenerSetsOf(mesh, gateway)
+    .map((set) => listenersOf(mesh, set.id).filter(isValid))
+    .filter((valid) => valid.length > 0);
+  const refusal = deploymentOf(mesh, gateway).flaw ?? parametersFlaw(gateway);
+  const { addresses, flaw: unreached } = reachOf(mesh, gateway, portsOf([...listeners, ...joined.flat()]));
+  const unresolved =
+    clientCertificate && certificateFlaw(mesh, clientCertificate, origin, "InvalidClientCertificateRef");
+  const insecure = gateway.clientValidations.some((it) => it.insecure);
+  return {
+    status: {
+      conditions: [
+        acceptance(gateway, listeners, refusal),
+        ...(insecure ? [stating(gateway, "InsecureFrontendValidationMode", true, INSECURE)] : []),
+        condition(gateway, "Programmed", unreached),
+        condition(gateway, "ResolvedRefs", unresolved),
+      ],
+      ...(addresses.length > 0 && { addresses }),
+      listeners: listeners.map((it) => listenerStatus(mesh, gateway, it)),
+      attachedListenerSets: joined.length,
+    },
+    flaws: [...present(refusal, unreached, at("spec.tls.backend", unresolved)), ...listenerFlaws(listeners)],
+  };
+}
+
+export function gatewayReport(mesh: Mesh, gateway: ApiGateway): Report {
+  const field = "spec.gatewayClassName";
+  switch (roleOf(mesh, gateway)) {
+    case "ingress":
+      return ingressReport(mesh, gateway);
+    case "remote": {
+      const addresses = gateway.addresses.flatMap(({ type, value }) => (value ? { type, value } : []));
+      const conditions = [condition(gateway, "Accepted"), condition(gateway, "Programmed")];
+      return { status: { conditions, addresses, listeners: [] }, flaws: [] };
+    }
+    case "ambient":
+      return ambientReport(field);
+    case "unknown":
+      return { flaws: [{ reason: "Pending", message: `GatewayClass ${gateway.className} does not exist`, field }] };
+    case "foreign":
+      return NO_REPORT;
+  }
+}
+
+function refusedSet(set: ApiListenerSet, flaw: Flaw): Report {
+  const conditions = [condition(set, "Accepted", flaw), condition(set, "Programmed", flaw)];
+  return { status: { conditions, listeners: [] }, flaws: [flaw] };
+}
+
+export function listenerSetReport(mesh: Mesh, set: ApiListenerSet): Report {
+  const { parent, origin } = set;
+  const field = "spec.parentRef";
+  const subject = `${parent.kind} ${parent.namespace ?? origin.namespace}/${parent.name}`;
+  const gateway = gatewayAt(mesh, parent, origin);
+  if (!gateway) return { flaws: [{ reason: "Pending", message: `${subject} is no Gateway that exists`, field }] };
+  const role = roleOf(mesh, gateway);
+  if (role === "ambient") return ambientReport(field);
+  if (role === "foreign" || role === "unknown") return NO_REPORT;
+  if (role === "remote" || !mayJoin(mesh, set, gateway)) {
+    const why = role === "remote" ? "is remote" : `has no allowedListeners that admit ${origin.namespace}`;
+    return refusedSet(set, { reason: "NotAllowed", message: `${subject} ${why}`, field });
+  }
+  const { hosts, flaw } = deploymentOf(mesh, gateway);
+  const orphaned = flaw && { ...flaw, message: `the addresses of ${subject} ${flaw.message}`, field };
+  if (orphaned && hosts.length === 0) return refusedSet(set, orphaned);
+  const listeners = listenersOf(mesh, set.id);
+  const invalid = noneValid(listeners);
+  const unreached = reachOf(mesh, gateway, portsOf(listeners)).flaw;
+  return {
+    status: {
+      conditions: [condition(set, "Accepted", orphaned ?? invalid), condition(set, "Programmed", invalid ?? unreached)],
+      listeners: listeners.map((it) => listenerStatus(mesh, set, it)),
+    },
+    flaws: [...present(orphaned, unreached), ...listenerFlaws(listeners)],
+  };
+}
