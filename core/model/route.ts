@@ -1,3 +1,4 @@
+import type { Cidr } from "../base/ip.ts";
 import type { Labels } from "../base/labels.ts";
 import type { Entity, ExportTo, Origin } from "./origin.ts";
 
@@ -7,6 +8,24 @@ export type Millis = number;
 export interface TextMatch {
   readonly type: "exact" | "prefix" | "regex";
   readonly value: string;
+}
+
+/** `segments` is a prefix that ends where a segment of the path does. Make one with `segmentPrefix`. */
+export type PathMatch = TextMatch | { readonly type: "segments"; readonly value: string };
+
+export function segmentPrefix(path: string): PathMatch {
+  const value = path.slice(0, path.split("").findLastIndex((character) => character !== "/") + 1);
+  if (value === "") return { type: "prefix", value: "/" };
+  // Envoy refuses these as prefixes. No request's path is one of them either.
+  return { type: value.length < 2 || /[?#]/.test(value) ? "exact" : "segments", value };
+}
+
+/** A claim of the request's verified token, or any item of it if it is a list. */
+export interface ClaimMatch {
+  readonly path: readonly string[];
+  /** Absent, any text will do. */
+  readonly match?: TextMatch;
+  readonly inverted: boolean;
 }
 
 /** A header or query parameter. With no `match`, it only has to be present. */
@@ -26,14 +45,20 @@ export interface CallerMatch {
 
 export interface HttpMatch extends CallerMatch {
   readonly name?: string;
-  readonly path?: TextMatch;
-  readonly ignorePathCase: boolean;
+  readonly path?: PathMatch;
+  /** Absent where no match was written. */
+  readonly ignorePathCase?: boolean;
   /** Sorted by name, in lower case. Method, authority and scheme are here as `:method` and so on. */
   readonly headers: readonly NamedMatch[];
   readonly withoutHeaders: readonly NamedMatch[];
   readonly query: readonly NamedMatch[];
+  readonly claims?: readonly ClaimMatch[];
   readonly statPrefix?: string;
+  /** Among the matches of route sets that merge, the higher goes first. Compared from left to right. */
+  readonly rank?: readonly number[];
 }
+
+export const ANY_REQUEST: HttpMatch = { headers: [], withoutHeaders: [], query: [] };
 
 /** Where traffic is sent. With no port, the service's only port is used, else the port dialled. */
 export interface Backend {
@@ -42,7 +67,10 @@ export interface Backend {
   readonly port?: number;
 }
 
-/** Pairs are sorted by name. */
+/** Takes its share of the traffic, and fails it. */
+export const INVALID_BACKEND: Backend = { host: "" };
+
+/** Pairs are sorted by name. Values are Envoy's format strings. */
 export interface HeaderEdits {
   readonly set: readonly (readonly [name: string, value: string])[];
   readonly add: readonly (readonly [name: string, value: string])[];
@@ -61,8 +89,14 @@ export interface WeightedBackend extends Backend {
   readonly headers?: HeaderChanges;
 }
 
+/** Replaces the `whole` path, the text that a `prefix` matched, or the matched `segments` with one slash after them. */
+export interface PathReplacement {
+  readonly type: "whole" | "prefix" | "segments";
+  readonly value: string;
+}
+
 export type PathRewrite =
-  | { readonly type: "prefix"; readonly value: string }
+  | PathReplacement
   | { readonly type: "regex"; readonly pattern: string; readonly substitution: string };
 
 export interface Retries {
@@ -86,7 +120,10 @@ export interface Forward {
   readonly rewriteAuthority?: string;
   readonly timeout?: Millis;
   readonly retries?: Retries;
-  readonly mirrors: readonly { readonly backend: Backend; readonly percent: number }[];
+  /** One with no `percent` gets every request. */
+  readonly mirrors: readonly { readonly backend: Backend; readonly percent?: number }[];
+  /** The answer for a backend that is invalid or unknown. Absent, 503. */
+  readonly missingStatus?: 500;
 }
 
 export interface Redirect {
@@ -95,7 +132,7 @@ export interface Redirect {
   readonly scheme?: string;
   readonly authority?: string;
   readonly port?: number | "scheme-default" | "request";
-  readonly path?: { readonly type: "whole" | "prefix"; readonly value: string };
+  readonly path?: PathRewrite;
 }
 
 export interface Respond {
@@ -131,14 +168,48 @@ export interface HttpRoute {
   readonly cors?: Cors;
 }
 
-/** Ordered routes for some hosts: a VirtualService. */
-export interface RouteSet extends Entity {
+/** An empty list asks nothing. Server names are in lower case, and may be wildcards. */
+export interface StreamMatch extends CallerMatch {
+  readonly subnets: readonly Cidr[];
+  readonly serverNames: readonly string[];
+}
+
+export const ANY_CONNECTION: StreamMatch = { subnets: [], serverNames: [] };
+
+/** A route for whole connections: TCP, or TLS that the proxy does not end. */
+export interface StreamRoute {
+  readonly origin: Origin;
+  /** Any one suffices. Never empty. */
+  readonly matches: readonly StreamMatch[];
+  /** With none, the connection is closed. A lone backend takes everything, whatever its weight. */
+  readonly backends: readonly WeightedBackend[];
+}
+
+/** Ordered routes for some hosts. */
+export interface RouteSet<Http = HttpRoute> extends Entity {
   /** Fully qualified and unique. May be wildcards or IP addresses. */
   readonly hosts: readonly string[];
   /** `mesh`, or `namespace/name` of gateways. Never empty. */
   readonly gateways: readonly string[];
-  readonly http: readonly HttpRoute[];
+  readonly http: readonly Http[];
+  readonly tcp: readonly StreamRoute[];
+  readonly tls: readonly StreamRoute[];
   readonly exportTo?: ExportTo;
+  /**
+   * Its routes are pooled with those of the host's other such sets, and ordered by rank. In the mesh, a pool is one
+   * namespace's, serves only the services that it names, and goes first for that namespace's callers.
+   */
+  readonly merges?: boolean;
+  /** The VirtualService that istiod would make of it, which statistics and route metadata name. */
+  readonly knownAs?: string;
 }
 
-export type DelegatingRouteSet = Entity;
+/** Stands for the routes of another set. Those are narrowed to its matches, and take from it what they do not set. */
+export interface Delegation extends Omit<HttpRoute, "action"> {
+  readonly delegate: { readonly namespace: string; readonly name: string };
+  /** It has no backends. */
+  readonly action: Forward;
+}
+
+/** A set that delegates, or, if it has no hosts, one that can be delegated to. */
+export type DelegatingRouteSet = RouteSet<HttpRoute | Delegation>;

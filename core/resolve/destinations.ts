@@ -9,7 +9,8 @@ import { anyoneIn, buildsOnAnyone, Caller, egressOf, isAnyone, type Scope, trait
 import { type Claim, claimsOf } from "./claims.ts";
 import { atHost, inNamespace, mayCover, underPatterns } from "./indexes.ts";
 import type { Mesh } from "./mesh.ts";
-import { atRoutedHosts, atRoutedPatterns, backendsOf, importsRoutes, underRoutedPatterns } from "./routing.ts";
+import { atRoutedHosts, atRoutedPatterns, importsRoutes, underRoutedPatterns } from "./mesh-routes.ts";
+import { backendsOf } from "./routing.ts";
 import { rulesFor } from "./rules.ts";
 import { aliasesOf, concreteHost, importsService, type Owner, ownerOf } from "./services.ts";
 import { serviceSites, type Site, unregisteredSites } from "./sites.ts";

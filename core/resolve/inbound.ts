@@ -20,11 +20,17 @@ export interface InboundPort {
   readonly rules: readonly Origin[];
 }
 
-interface Served {
+export interface Served {
   readonly service: Service;
   readonly port: ServicePort;
-  readonly target: number | undefined;
+  readonly target: number;
 }
+
+const targeted = (service: Service, targetOf: (port: ServicePort) => number | undefined): Served[] =>
+  service.ports.flatMap((port) => {
+    const target = targetOf(port);
+    return target === undefined ? [] : { service, port, target };
+  });
 
 const atInlineAddresses = (service: Service) => service.workloads.flatMap((workload) => workload.addresses);
 const atSliceAddresses = (slice: Slice) => slice.endpoints.map(({ address }) => `${slice.origin.namespace}/${address}`);
@@ -32,7 +38,7 @@ const atSliceAddresses = (slice: Slice) => slice.endpoints.map(({ address }) => 
 function bySelector(mesh: Mesh, { namespace, labels, workload, cluster }: Placed): Served[] {
   const services = selecting(mesh.services, namespace, labels);
   return (workload?.type === "entry" ? services : services.filter(fromCluster(cluster))).flatMap((service) =>
-    service.ports.map((port) => ({ service, port, target: targetPort(service, port, workload) })),
+    targeted(service, (port) => targetPort(service, port, workload)),
   );
 }
 
@@ -46,7 +52,7 @@ function byListedAddress(mesh: Mesh, caller: Caller, address: string): Served[] 
     )
     .flatMap((service) => {
       const workload = service.workloads.find(({ addresses }) => addresses.includes(address));
-      return service.ports.map((port) => ({ service, port, target: targetPort(service, port, workload) }));
+      return targeted(service, (port) => targetPort(service, port, workload));
     });
 }
 
@@ -60,29 +66,23 @@ function bySlice(mesh: Mesh, { namespace, cluster }: Placed, address: string): S
         .by(atHost)
         .get(`${slice.service}.${namespace}.svc.${mesh.settings.domainSuffix}`)
         .filter((service) => service.registry === "kubernetes" && service.origin.cluster === cluster)
-        .flatMap((service) =>
-          service.ports.map((port) => ({
-            service,
-            port,
-            target: slice.ports.find(({ name }) => name === port.name)?.number,
-          })),
-        ),
+        .flatMap((service) => targeted(service, (port) => slice.ports.find(({ name }) => name === port.name)?.number)),
     );
 }
 
-export function inboundPorts(mesh: Mesh, placed: Placed, caller: Caller, pool?: ConnectionPool): InboundPort[] {
-  const selected = bySelector(mesh, placed).filter(({ target }) => target !== undefined);
+/** The service ports that lead to a workload, those of the oldest service first. */
+export function servedBy(mesh: Mesh, placed: Placed, caller: Caller): Served[] {
+  const selected = bySelector(mesh, placed);
   // Slices change with every rollout, so only a workload that no selector accounts for depends on them.
   const sliced = selected.length > 0 ? [] : placed.addresses.flatMap((it) => bySlice(mesh, placed, it));
-  const served = [
-    ...selected,
-    ...sliced,
-    ...placed.addresses.flatMap((address) => byListedAddress(mesh, caller, address)),
-  ]
-    .filter(({ service, target }) => service.resolution !== "alias" && target !== undefined)
+  return [...selected, ...sliced, ...placed.addresses.flatMap((address) => byListedAddress(mesh, caller, address))]
+    .filter(({ service }) => service.resolution !== "alias")
     .toSorted((a, b) => byAge(a.service, b.service));
+}
+
+export function inboundPorts(mesh: Mesh, placed: Placed, caller: Caller, pool?: ConnectionPool): InboundPort[] {
   return Array.from(
-    groupBy(served, ({ target }) => target!),
+    groupBy(servedBy(mesh, placed, caller), ({ target }) => target),
     ([target, all]): InboundPort => {
       const [{ service, port }] = all;
       const rules = rulesFor(mesh, caller, service);

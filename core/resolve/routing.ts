@@ -1,11 +1,17 @@
-import { bySpecificity, coveringKeys, covers, patternKey } from "../base/hosts.ts";
-import type { Origin } from "../model/origin.ts";
-import type { Backend, CallerMatch, Forward, HttpMatch, HttpRoute, RouteSet } from "../model/route.ts";
-import type { EgressListener } from "../model/sidecar.ts";
+import { compareText, groupBy } from "../base/order.ts";
+import { byAge, type Origin, type ResourceRef } from "../model/origin.ts";
+import {
+  ANY_REQUEST,
+  type Backend,
+  type CallerMatch,
+  type Forward,
+  type HttpMatch,
+  type HttpRoute,
+  type RouteSet,
+} from "../model/route.ts";
 import type { HashKey } from "../model/traffic-policy.ts";
 import type { Caller } from "./caller.ts";
-import { mayCover } from "./indexes.ts";
-import { type Mesh, meshConfig } from "./mesh.ts";
+import type { Mesh } from "./mesh.ts";
 import { policyFor, rulesFor } from "./rules.ts";
 import { concreteHost, ownerOf } from "./services.ts";
 import type { Target } from "./upstreams.ts";
@@ -17,65 +23,95 @@ export interface BoundBackend extends Target {
 
 /** A route as one caller sees it on one port. */
 export interface BoundRoute extends Omit<HttpRoute, "origin"> {
-  /** Absent on the route that a service has when nothing else routes it. */
+  /** Both are absent on the route that a service has when nothing else routes it. */
   readonly origin?: Origin;
+  readonly knownAs?: ResourceRef;
   /** One for each of the action's backends and mirrors. */
   readonly backends: readonly BoundBackend[];
   readonly mirrors: readonly Target[];
 }
 
-const forMesh = (routeSet: RouteSet) => (routeSet.gateways.includes("mesh") ? routeSet.hosts : []);
+/** A route set, and where a request meets it: `mesh` or a gateway, and a port. */
+export interface Attached {
+  readonly routeSet: RouteSet;
+  readonly gateway: string;
+  readonly port: number;
+}
 
-export const atRoutedHosts = (routeSet: RouteSet): readonly string[] => forMesh(routeSet);
-export const atRoutedPatterns = (routeSet: RouteSet): string[] => forMesh(routeSet).map(patternKey);
-export const underRoutedPatterns = (routeSet: RouteSet): string[] => forMesh(routeSet).flatMap(coveringKeys);
-
-export const backendsOf = (routeSet: RouteSet): Backend[] =>
-  routeSet.http.flatMap(({ action }) =>
+export const backendsOf = ({ http, tcp, tls }: RouteSet): Backend[] => [
+  ...http.flatMap(({ action }) =>
     action.type === "forward" ? [...action.backends, ...action.mirrors.map((mirror) => mirror.backend)] : [],
-  );
+  ),
+  ...[...tcp, ...tls].flatMap((route) => route.backends),
+];
 
-/** A listener imports a route set whole, as soon as it imports one of its hosts. */
-export function importsRoutes(mesh: Mesh, caller: Caller, listener: EgressListener, routeSet: RouteSet): boolean {
-  return (
-    caller.sees(routeSet, meshConfig(mesh).routeExportTo) &&
-    forMesh(routeSet).some((host) => caller.imports(listener, routeSet.origin.namespace, host, true))
-  );
-}
+export const publishedName = ({ origin, knownAs = origin.name }: RouteSet): ResourceRef => ({
+  kind: "VirtualService",
+  namespace: origin.namespace,
+  name: knownAs,
+});
 
-/** Those that name `host` most specifically: private ones first, then those exported by name, then the oldest. */
-export function routeSetsFor(mesh: Mesh, caller: Caller, listener: EgressListener, host: string): RouteSet[] {
-  const candidates = mayCover(mesh.routeSets, atRoutedPatterns, host).filter(
-    (routeSet) =>
-      routeSet.hosts.some((pattern) => covers(pattern, host)) && importsRoutes(mesh, caller, listener, routeSet),
-  );
-  const [best] = candidates
-    .flatMap((routeSet) => routeSet.hosts.filter((pattern) => covers(pattern, host)))
-    .toSorted(bySpecificity);
-  const reach = ({ exportTo = meshConfig(mesh).routeExportTo, origin }: RouteSet) =>
-    exportTo.includes("*") ? 2 : caller.isIn(origin.namespace) ? 0 : 1;
-  return candidates.filter((routeSet) => routeSet.hosts.includes(best!)).toSorted((a, b) => reach(a) - reach(b));
-}
-
-export function bindBackend(mesh: Mesh, caller: Caller, backend: Backend, dialled: number): BoundBackend {
+/** Where a backend leads for this caller, and the policy there. A host that is no service has no policy. */
+export function locate(mesh: Mesh, caller: Caller, backend: Backend, dialled: number) {
   const host = concreteHost(mesh, caller, backend.host);
   const owner = ownerOf(mesh, caller, host);
   const port = backend.port ?? (owner?.ports.length === 1 ? owner.ports[0]!.number : dialled);
-  const { subset } = backend;
-  const balancing = owner && policyFor(rulesFor(mesh, caller, owner.service), port, subset).loadBalancer?.balancing;
-  return { host, port, subset, hash: balancing && "key" in balancing ? balancing.key : undefined };
+  const target: Target = { host, port, subset: backend.subset };
+  return { target, rules: owner && rulesFor(mesh, caller, owner.service) };
 }
 
-function admits(caller: Caller, match: CallerMatch, port: number): boolean {
-  if (match.port !== undefined && match.port !== port) return false;
-  // As in istiod, a match that lists gateways is decided by them alone.
-  if (match.gateways) return match.gateways.includes("mesh");
-  return (!match.sourceNamespace || caller.isIn(match.sourceNamespace)) && caller.has(match.sourceLabels ?? {});
+export function bindBackend(mesh: Mesh, caller: Caller, backend: Backend, dialled: number): BoundBackend {
+  const { target, rules } = locate(mesh, caller, backend, dialled);
+  const balancing = rules && policyFor(rules, target.port, target.subset).loadBalancer?.balancing;
+  return { ...target, hash: balancing && "key" in balancing ? balancing.key : undefined };
 }
 
-const catchesAll = ({ path, headers, withoutHeaders, query }: HttpMatch) =>
-  headers.length + withoutHeaders.length + query.length === 0 &&
+export const isFrom = (caller: Caller, { sourceNamespace, sourceLabels = {} }: CallerMatch): boolean =>
+  (!sourceNamespace || caller.isIn(sourceNamespace)) && caller.has(sourceLabels);
+
+function admits(caller: Caller, match: CallerMatch, { gateway, port }: Attached): boolean {
+  if ((match.port ?? port) !== port) return false;
+  // As in istiod, an HTTP match that lists gateways is decided by them alone.
+  return match.gateways ? match.gateways.includes(gateway) : isFrom(caller, match);
+}
+
+export const routesAny = (caller: Caller, routeSet: RouteSet, port: number, gateway = "mesh"): boolean =>
+  routeSet.http.some(({ matches }) => matches.some((match) => admits(caller, match, { routeSet, gateway, port })));
+
+/** One match of a route, which is what precedence orders. */
+interface Entry {
+  readonly from: Attached;
+  readonly knownAs: ResourceRef;
+  readonly route: HttpRoute;
+  readonly match: HttpMatch;
+}
+
+const catchesAll = ({ match: { path, headers, withoutHeaders, query, claims = [] } }: Entry) =>
+  headers.length + withoutHeaders.length + query.length + claims.length === 0 &&
   (!path || (path.type === "prefix" && path.value === "/") || (path.type === "regex" && path.value === ".*"));
+
+function byRank({ match: { rank: a = [] } }: Entry, { match: { rank: b = [] } }: Entry): number {
+  const differences = Array.from({ length: Math.max(a.length, b.length) }, (_, at) => (b[at] ?? 0) - (a[at] ?? 0));
+  return differences.find(Boolean) ?? 0;
+}
+
+/** Gateway API breaks a tie in age by namespace before name. */
+const bySeniority = (a: RouteSet, b: RouteSet): number =>
+  a.created - b.created || compareText(a.origin.namespace, b.origin.namespace) || byAge(a, b);
+
+/** The matches that this caller can meet, up to the first that catches everything. */
+function entriesOf(caller: Caller, pool: readonly Attached[]): Entry[] {
+  const sets = pool.toSorted((a, b) => bySeniority(a.routeSet, b.routeSet));
+  const knownAs = publishedName(sets[0]!.routeSet);
+  const entries = sets
+    .flatMap((from) =>
+      from.routeSet.http.flatMap((route) => route.matches.map((match) => ({ from, knownAs, route, match }))),
+    )
+    .filter(({ match, from }) => admits(caller, match, from))
+    .toSorted(byRank);
+  const last = entries.findIndex(catchesAll);
+  return last < 0 ? entries : entries.slice(0, last + 1);
+}
 
 function bind(mesh: Mesh, caller: Caller, route: Omit<BoundRoute, "backends" | "mirrors">, port: number): BoundRoute {
   const forward = route.action.type === "forward" ? route.action : undefined;
@@ -86,20 +122,21 @@ function bind(mesh: Mesh, caller: Caller, route: Omit<BoundRoute, "backends" | "
   };
 }
 
-/** The routes that this caller can take on `port`, up to the first that catches everything. */
-export function bindRoutes(mesh: Mesh, caller: Caller, routeSet: RouteSet, port: number): BoundRoute[] {
-  const routes: BoundRoute[] = [];
-  for (const route of routeSet.http) {
-    const admitted = route.matches.filter((match) => admits(caller, match, port));
-    const last = admitted.findIndex(catchesAll);
-    const matches = last < 0 ? admitted : admitted.slice(0, last + 1);
-    if (matches.length > 0) routes.push(bind(mesh, caller, { ...route, matches }, port));
-    if (last >= 0) break;
+/** The routes of one virtual host. Sets that merge are one pool, and no set's catch-all hides another's routes. */
+export function bindAll(mesh: Mesh, caller: Caller, sets: readonly Attached[]): BoundRoute[] {
+  const pools = [...groupBy(sets, (it) => it.routeSet.merges || it).values()];
+  const entries = pools.flatMap((pool) => entriesOf(caller, pool));
+  const runs: (Entry & { matches: HttpMatch[] })[] = [];
+  for (const entry of [...entries.filter((it) => !catchesAll(it)), ...entries.filter(catchesAll)]) {
+    const run = runs.at(-1);
+    if (run?.route === entry.route && run.from === entry.from) run.matches.push(entry.match);
+    else runs.push({ ...entry, matches: [entry.match] });
   }
-  return routes;
+  return runs.map(({ from, knownAs, route, matches }) => bind(mesh, caller, { ...route, matches, knownAs }, from.port));
 }
 
-export const ANY_REQUEST: HttpMatch = { ignorePathCase: false, headers: [], withoutHeaders: [], query: [] };
+export const bindRoutes = (mesh: Mesh, caller: Caller, routeSet: RouteSet, port: number, gateway = "mesh") =>
+  bindAll(mesh, caller, [{ routeSet, gateway, port }]);
 
 export function defaultRoute(mesh: Mesh, caller: Caller, host: string, port: number): BoundRoute {
   const action: Forward = { type: "forward", backends: [{ host, port, weight: 1 }], mirrors: [] };

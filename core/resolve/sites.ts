@@ -1,13 +1,13 @@
 import { isWildcard, overlaps, patternKey } from "../base/hosts.ts";
 import { bracketed, canonicalIp, isSingleAddress } from "../base/ip.ts";
 import { uniqueBy } from "../base/order.ts";
-import type { RouteSet } from "../model/route.ts";
 import { isHttp } from "../model/service.ts";
 import type { EgressListener } from "../model/sidecar.ts";
 import type { Caller } from "./caller.ts";
 import { underPatterns } from "./indexes.ts";
 import type { Mesh } from "./mesh.ts";
-import { bindRoutes, type BoundRoute, defaultRoute, routeSetsFor } from "./routing.ts";
+import { requestRoutes, routeSetsFor } from "./mesh-routes.ts";
+import { bindRoutes, type BoundRoute, defaultRoute } from "./routing.ts";
 import { addressesFor, aliasesOf, dialledPorts, importsService, type Owner, ownerOf } from "./services.ts";
 
 /** What answers HTTP requests for one host on one port: a virtual host. */
@@ -50,21 +50,13 @@ function domainsOf(mesh: Mesh, caller: Caller, listener: EgressListener, { servi
   ];
 }
 
-function routesOf(mesh: Mesh, caller: Caller, routeSets: readonly RouteSet[], port: number) {
-  for (const routeSet of routeSets) {
-    const routes = bindRoutes(mesh, caller, routeSet, port);
-    if (routes.length > 0) return routes;
-  }
-  return undefined;
-}
-
 const httpPorts = (caller: Caller, owner: Owner | undefined) =>
   owner ? dialledPorts(caller, owner).filter(({ protocol }) => isHttp(protocol) || protocol === "auto") : [];
 
 export function serviceSites(mesh: Mesh, caller: Caller, owner: Owner): Site[] {
   const { host, resolution } = owner.service;
   return httpPorts(caller, owner).flatMap(({ port: { number: port }, protocol, listener }) => {
-    const routed = routesOf(mesh, caller, routeSetsFor(mesh, caller, listener, host), port);
+    const routed = requestRoutes(mesh, caller, routeSetsFor(mesh, caller, listener, host), port);
     // An alias is a domain of the host that it leads to, unless it has routes of its own.
     if (resolution === "alias" && !routed) return [];
     return {
@@ -94,7 +86,7 @@ function portsUnder(mesh: Mesh, caller: Caller, pattern: string): number[] {
 export function unregisteredSites(mesh: Mesh, caller: Caller, host: string): Site[] {
   const sites = caller.egress.flatMap((listener) =>
     routeSetsFor(mesh, caller, listener, host)
-      .filter((routeSet) => routeSet.hosts.includes(host))
+      .filter((routeSet) => routeSet.hosts.includes(host) && !routeSet.merges)
       .flatMap((routeSet) => {
         const taken = portsUnder(mesh, caller, host);
         const ports = new Set([80, ...routeSet.hosts.flatMap((other) => portsUnder(mesh, caller, other))]);

@@ -3,9 +3,9 @@ import type { RouteSet } from "../model/route.ts";
 import { maySelect, selectorKey } from "./indexes.ts";
 import type { Mesh } from "./mesh.ts";
 
-const sourceSelectors = (routeSet: RouteSet): Labels[] =>
-  routeSet.http.flatMap((route) =>
-    route.matches.map((match) => match.sourceLabels).filter((labels) => labels !== undefined),
+const sourceSelectors = ({ http, tcp, tls }: RouteSet): Labels[] =>
+  [...http, ...tcp, ...tls].flatMap(({ matches }) =>
+    matches.flatMap(({ sourceLabels }) => (sourceLabels ? [sourceLabels] : [])),
   );
 const bySourceLabels = (routeSet: RouteSet) => sourceSelectors(routeSet).map((selector) => selectorKey("", selector));
 

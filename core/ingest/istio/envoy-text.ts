@@ -11,7 +11,7 @@ const fitsHeader = (value: string): boolean => byteLength(value) <= 16_384;
 
 export const isHeaderName = (name: string): boolean => /^[-!#$%&'*+.^`|~\w]+$/.test(name) && fitsHeader(name);
 
-const isHeaderValue = (value: string): boolean => !/(?!\t)(?=\p{ASCII})\p{Cc}/u.test(value) && fitsHeader(value);
+export const isHeaderValue = (value: string): boolean => !/(?!\t)(?=\p{ASCII})\p{Cc}/u.test(value) && fitsHeader(value);
 
 export const headerName = textThatIs("an HTTP header name", isHeaderName);
 export const headerText = textThatIs("one line of at most 16 KiB, with no control characters", isHeaderValue);

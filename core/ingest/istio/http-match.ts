@@ -1,10 +1,10 @@
 import { compareText, sortedSet } from "../../base/order.ts";
-import { isRecord, nonEmpty } from "../../base/records.ts";
-import type { HttpMatch, NamedMatch, TextMatch } from "../../model/route.ts";
+import { nonEmpty } from "../../base/records.ts";
+import type { CallerMatch, ClaimMatch, HttpMatch, NamedMatch, TextMatch } from "../../model/route.ts";
 import type { Context } from "../resource.ts";
 import { dnsLabel, labels } from "../schema/names.ts";
 import { flag, orUnset, portNumber, text, textThatIs, textUnless } from "../schema/scalars.ts";
-import { atMostOne, fields, mapOf, type Output, ruled, type Schema, unsupported } from "../schema/structure.ts";
+import { atMostOne, type Fields, fields, mapOf, type Output, ruled, type Schema } from "../schema/structure.ts";
 import { byteLength, isHeaderName, regex, regexFault } from "./envoy-text.ts";
 import { gatewayNames, qualifyGateway } from "./references.ts";
 
@@ -23,18 +23,19 @@ const absenceMatch = stringMatchOf(
   textUnless((pattern) => (pattern === "*" ? undefined : regexFault(pattern))),
 );
 
-const isClaim = (name: string): boolean => /^@request\.auth\.claims[.[]/i.test(name);
+/** A nested claim is named as `.a.b` or, where a name has dots, as `[a][b]`. */
+function claimPath(name: string): string[] | undefined {
+  const [, dotted, bracketed] = /^@request\.auth\.claims(?:\.(.+)|\[(.+)\])$/i.exec(name) ?? [];
+  const path = dotted?.split(".") ?? bracketed?.split("][");
+  return path?.every(Boolean) ? path : undefined;
+}
+
+const isClaim = (name: string): boolean => claimPath(name) !== undefined;
 
 const matchedHeader = textThatIs(
-  "an HTTP header name",
+  'an HTTP header name, or a claim such as "@request.auth.claims.groups"',
   (name) => isHeaderName(name) || isClaim(name) || /^:(?:method|scheme|authority|path|status)$/.test(name),
 );
-
-const headerMatches = (match: Schema<StringMatch>) =>
-  unsupported(mapOf(matchedHeader, match), {
-    when: (headers) => isRecord(headers) && Object.keys(headers).some(isClaim),
-    effect: "a match on JWT claims is left out",
-  });
 
 const queryName = textThatIs("a name of 1 to 1024 bytes", (name) => name !== "" && byteLength(name) <= 1024);
 
@@ -54,8 +55,8 @@ export const httpMatch = fields({
   scheme: stringMatch,
   method: stringMatch,
   authority: stringMatch,
-  headers: headerMatches(stringMatch),
-  withoutHeaders: headerMatches(absenceMatch),
+  headers: mapOf(matchedHeader, stringMatch),
+  withoutHeaders: mapOf(matchedHeader, absenceMatch),
   queryParams: mapOf(queryName, stringMatch),
   statPrefix: text,
 });
@@ -79,7 +80,22 @@ const toNamedMatches = (matches: readonly Named[]): NamedMatch[] =>
     .toSorted((a, b) => compareText(a.name, b.name));
 
 const lowerCased = (headers: Match["headers"] = {}): Named[] =>
-  Object.entries(headers).map(([name, match]) => [name.toLowerCase(), match]);
+  Object.entries(headers)
+    .filter(([name]) => !isClaim(name))
+    .map(([name, match]) => [name.toLowerCase(), match]);
+
+const toClaimMatches = (headers: Match["headers"] = {}, inverted: boolean): ClaimMatch[] =>
+  toNamedMatches(Object.entries(headers)).flatMap(({ name, match }) => {
+    const path = claimPath(name);
+    return path ? { path, match, inverted } : [];
+  });
+
+export const toCallerMatch = (match: Fields<typeof callerMatch>, context: Context): CallerMatch => ({
+  port: match.port,
+  sourceLabels: nonEmpty(match.sourceLabels),
+  sourceNamespace: match.sourceNamespace,
+  gateways: nonEmpty(sortedSet((match.gateways ?? []).map((gateway) => qualifyGateway(gateway, context)))),
+});
 
 export const toHttpMatch = (match: Match, context: Context): HttpMatch => ({
   name: match.name || undefined,
@@ -93,9 +109,7 @@ export const toHttpMatch = (match: Match, context: Context): HttpMatch => ({
   ]),
   withoutHeaders: toNamedMatches(lowerCased(match.withoutHeaders)),
   query: toNamedMatches(Object.entries(match.queryParams ?? {})),
+  claims: nonEmpty([...toClaimMatches(match.headers, false), ...toClaimMatches(match.withoutHeaders, true)]),
   statPrefix: match.statPrefix || undefined,
-  port: match.port,
-  sourceLabels: nonEmpty(match.sourceLabels),
-  sourceNamespace: match.sourceNamespace,
-  gateways: nonEmpty(sortedSet((match.gateways ?? []).map((gateway) => qualifyGateway(gateway, context)))),
+  ...toCallerMatch(match, context),
 });

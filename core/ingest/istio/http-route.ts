@@ -1,29 +1,34 @@
 import * as v from "valibot";
 import { nonEmpty } from "../../base/records.ts";
-import type { Forward, HttpRoute, PathRewrite } from "../../model/route.ts";
+import { ANY_REQUEST, type Delegation, type Forward, type HttpRoute, type PathRewrite } from "../../model/route.ts";
 import type { Context } from "../resource.ts";
 import { count, duration, integer, orUnset, percent, text } from "../schema/scalars.ts";
 import {
   atLeastOne,
   atMostOne,
+  type Fields,
   fields,
   listOf,
   type Output,
   required,
   type Rule,
   ruled,
-  unsupported,
 } from "../schema/structure.ts";
 import { corsPolicy, toCors } from "./cors.ts";
 import { headerText, regex } from "./envoy-text.ts";
 import { fault, toFault } from "./fault.ts";
 import { authoritiesOf, headers, toHeaderChanges } from "./http-headers.ts";
-import { httpMatch, toHttpMatch, usesClaims } from "./http-match.ts";
+import { httpMatch, toHttpMatch } from "./http-match.ts";
 import { directResponse, redirect, toRedirect, toRespond } from "./http-replies.ts";
 import { destination, toBackend } from "./references.ts";
 import { routeRetryPolicy, toRetries } from "./retries.ts";
 
 export const weighted = { destination: required(destination), weight: count };
+
+export const toWeighted = ({ destination, weight = 0 }: Fields<typeof weighted>, context: Context) => ({
+  ...toBackend(destination, context),
+  weight,
+});
 
 export const usableWeights: Rule<{ readonly weight?: number }[]> = (backends, refuse) => {
   const total = backends.reduce((sum, { weight = 0 }) => sum + weight, 0);
@@ -53,7 +58,7 @@ export const httpRoute = ruled(
     route: ruled(listOf(fields({ ...weighted, headers })), usableWeights),
     redirect,
     directResponse,
-    delegate: unsupported(fields({ name: text, namespace: text }), { effect: "the route is left out" }),
+    delegate: fields({ name: text, namespace: text }),
     rewrite,
     timeout: duration,
     retries: routeRetryPolicy,
@@ -89,44 +94,44 @@ function toPathRewrite({ uri, uriRegexRewrite: byRegex }: Route["rewrite"] = {})
   return uri === undefined ? undefined : { type: "prefix", value: uri };
 }
 
-/** A mirror with no percentage gets every request. */
 function toMirrors(route: Route, context: Context): Forward["mirrors"] {
-  const percentage = route.mirrorPercentage ?? { value: route.mirrorPercent ?? route.mirror_percent ?? 100 };
+  const whole = route.mirrorPercent ?? route.mirror_percent;
+  const percentage = route.mirrorPercentage ?? (whole === undefined ? undefined : { value: whole });
   const mirrors = route.mirror ? [{ destination: route.mirror, percentage }] : (route.mirrors ?? []);
-  return mirrors.flatMap(({ destination, percentage: { value = 0 } = { value: 100 } }) =>
-    value > 0 ? { backend: toBackend(destination, context), percent: value } : [],
+  return mirrors.flatMap(({ destination, percentage }) =>
+    percentage && !percentage.value ? [] : { backend: toBackend(destination, context), percent: percentage?.value },
   );
 }
 
-function toAction(route: Route, context: Context): HttpRoute["action"] {
-  if (route.redirect) return toRedirect(route.redirect);
-  if (route.directResponse) return toRespond(route.directResponse);
-  return {
-    type: "forward",
-    backends: (route.route ?? []).map((backend) => ({
-      ...toBackend(backend.destination, context),
-      weight: backend.weight ?? 0,
-      headers: toHeaderChanges(backend.headers),
-    })),
-    rewritePath: toPathRewrite(route.rewrite),
-    rewriteAuthority: route.rewrite?.authority,
-    timeout: route.timeout,
-    retries: route.retries && toRetries(route.retries),
-    mirrors: toMirrors(route, context),
-  };
-}
+const toForward = (route: Route, context: Context): Forward => ({
+  type: "forward",
+  backends: (route.route ?? []).map((backend) => ({
+    ...toWeighted(backend, context),
+    headers: toHeaderChanges(backend.headers),
+  })),
+  rewritePath: toPathRewrite(route.rewrite),
+  rewriteAuthority: route.rewrite?.authority,
+  timeout: route.timeout,
+  retries: route.retries && toRetries(route.retries),
+  mirrors: toMirrors(route, context),
+});
 
-/** Gives nothing for a route that Luff cannot follow, rather than one that matches more than was written. */
-export function toHttpRoute(route: Route, index: number, context: Context): HttpRoute | undefined {
-  const matches = (nonEmpty(route.match) ?? [{}]).filter((match) => !usesClaims(match));
-  if (route.delegate || matches.length === 0) return undefined;
-  return {
+export function toHttpRoute(route: Route, index: number, context: Context): HttpRoute | Delegation {
+  const { delegate, redirect, directResponse } = route;
+  const common = {
     origin: { ...context.ref, field: `spec.http[${index}]` },
     name: route.name || undefined,
-    matches: matches.map((match) => toHttpMatch(match, context)),
-    action: toAction(route, context),
+    matches: nonEmpty(route.match)?.map((match) => toHttpMatch(match, context)) ?? [ANY_REQUEST],
     headers: toHeaderChanges(route.headers),
     fault: toFault(route.fault),
     cors: route.corsPolicy && toCors(route.corsPolicy),
+  };
+  if (redirect) return { ...common, action: toRedirect(redirect) };
+  if (directResponse) return { ...common, action: toRespond(directResponse) };
+  const forwarding = { ...common, action: toForward(route, context) };
+  if (!delegate) return forwarding;
+  return {
+    ...forwarding,
+    delegate: { namespace: delegate.namespace || context.ref.namespace, name: delegate.name ?? "" },
   };
 }

@@ -17,7 +17,7 @@ import {
 } from "../schema/structure.ts";
 import { connectionPool, toConnectionPool } from "./connection-pool.ts";
 import { destination, isSocketPath, isUnixAddress, protocolName, toProtocol, workloadSelector } from "./references.ts";
-import { serverTls } from "./tls.ts";
+import { serverTls } from "./server-tls.ts";
 
 const captureMode = oneOf("DEFAULT", "IPTABLES", "NONE");
 

@@ -1,8 +1,9 @@
 import { covers, isWildcard } from "../../base/hosts.ts";
 import { sortedSet } from "../../base/order.ts";
 import { nonEmpty } from "../../base/records.ts";
-import { quote, unsupportedAt } from "../problem.ts";
-import { istioResource, reader } from "../resource.ts";
+import { ANY_CONNECTION, type DelegatingRouteSet, type StreamRoute } from "../../model/route.ts";
+import { quote } from "../problem.ts";
+import { type Context, istioResource, reader } from "../resource.ts";
 import { cidr, isHostPattern, isIp } from "../schema/names.ts";
 import { anything, text, textThatIs } from "../schema/scalars.ts";
 import {
@@ -16,8 +17,8 @@ import {
   ruled,
   unsupported,
 } from "../schema/structure.ts";
-import { callerMatch, usesClaims } from "./http-match.ts";
-import { httpRoute, toHttpRoute, usableWeights, weighted } from "./http-route.ts";
+import { callerMatch, toCallerMatch, usesClaims } from "./http-match.ts";
+import { httpRoute, toHttpRoute, toWeighted, usableWeights, weighted } from "./http-route.ts";
 import { exportTo, gatewayNames, qualifyGateway, qualifyHost, readExportTo } from "./references.ts";
 
 /** The SNI of mesh traffic, such as `outbound_.80_._.host`, which a gateway may route by. */
@@ -39,7 +40,15 @@ const noOverlap: Rule<string[]> = (hosts, refuse) => {
 const connectionMatch = { ...callerMatch, destinationSubnets: listOf(cidr) };
 const connectionRoute = required(ruled(listOf(fields(weighted), { min: 1 }), usableWeights));
 
-const tcpRoute = fields({ match: listOf(fields({ ...connectionMatch, sourceSubnet: text })), route: connectionRoute });
+const tcpRoute = fields({
+  match: listOf(
+    fields({
+      ...connectionMatch,
+      sourceSubnet: unsupported(text, { when: Boolean, effect: "it has no effect, as in istiod" }),
+    }),
+  ),
+  route: connectionRoute,
+});
 
 const tlsMatch = fields({ ...connectionMatch, sniHosts: required(listOf(host, { min: 1 })) });
 const tlsRoute = fields({ match: required(listOf(tlsMatch, { min: 1 })), route: connectionRoute });
@@ -48,8 +57,8 @@ const shape = fields({
   hosts: ruled(listOf(host), distinct(String), noOverlap),
   gateways: gatewayNames,
   http: listOf(httpRoute),
-  tcp: unsupported(listOf(tcpRoute)),
-  tls: unsupported(listOf(tlsRoute)),
+  tcp: listOf(tcpRoute),
+  tls: listOf(tlsRoute),
   exportTo,
 });
 
@@ -83,16 +92,31 @@ const sniRules: Rule<Spec> = ({ hosts = [], tls = [] }, refuse) => {
 
 const virtualService = ruled(shape, atLeastOne("http", "tcp", "tls"), delegateRules, meshRules, sniRules);
 
+type Connections = Output<typeof tcpRoute> | Output<typeof tlsRoute>;
+
+const toStreamRoutes = (layer: string, routes: readonly Connections[] = [], context: Context): StreamRoute[] =>
+  routes.map(({ match = [], route }, index) => ({
+    origin: { ...context.ref, field: `spec.${layer}[${index}]` },
+    matches: nonEmpty(
+      match.map((one) => ({
+        ...toCallerMatch(one, context),
+        subnets: one.destinationSubnets ?? [],
+        serverNames: "sniHosts" in one ? sortedSet(one.sniHosts.map((name) => name.toLowerCase())) : [],
+      })),
+    ) ?? [ANY_CONNECTION],
+    backends: route.map((backend) => toWeighted(backend, context)),
+  }));
+
 export const readVirtualService = reader(istioResource(virtualService, anything), ({ spec }, context) => {
-  const exported = readExportTo(spec.exportTo, context);
-  if (!spec.hosts?.length) {
-    const message = "with no hosts this is a delegate, which Luff does not support, so it has no effect";
-    context.problems.push(unsupportedAt(["spec"], message));
-    return {};
-  }
-  const http = (spec.http ?? []).flatMap((route, index) => toHttpRoute(route, index, context) ?? []);
-  if (http.length === 0) return {};
-  const hosts = [...new Set(spec.hosts.map((name) => qualifyHost(name, context)))];
-  const gateways = sortedSet((nonEmpty(spec.gateways) ?? ["mesh"]).map((name) => qualifyGateway(name, context)));
-  return { routeSets: [{ ...context.entity, hosts, gateways, http, exportTo: exported }] };
+  const routeSet: DelegatingRouteSet = {
+    ...context.entity,
+    hosts: [...new Set(spec.hosts?.map((name) => qualifyHost(name, context)))],
+    gateways: sortedSet((nonEmpty(spec.gateways) ?? ["mesh"]).map((name) => qualifyGateway(name, context))),
+    http: (spec.http ?? []).map((route, index) => toHttpRoute(route, index, context)),
+    tcp: toStreamRoutes("tcp", spec.tcp, context),
+    tls: toStreamRoutes("tls", spec.tls, context),
+    exportTo: readExportTo(spec.exportTo, context),
+  };
+  const standsAlone = routeSet.hosts.length > 0 && !spec.http?.some((route) => route.delegate);
+  return standsAlone ? { routeSets: [routeSet] } : { delegatingRouteSets: [routeSet] };
 });

@@ -1,6 +1,7 @@
 import type { JsonObject } from "@bufbuild/protobuf";
 import { ApiVersion } from "../../gen/envoy/config/core/v3/core_pb.ts";
 import type { Origin } from "../../model/origin.ts";
+import { INVALID_BACKEND } from "../../model/route.ts";
 import type { Target } from "../../resolve/upstreams.ts";
 import { duration } from "../encoding.ts";
 
@@ -10,7 +11,7 @@ export const PASSTHROUGH_CLUSTER = "PassthroughCluster";
 export const INBOUND_PASSTHROUGH_CLUSTER = "InboundPassthroughCluster";
 
 export const outboundClusterName = ({ host, port, subset = "" }: Target): string =>
-  `outbound|${port}|${subset}|${host}`;
+  host === INVALID_BACKEND.host ? "UnknownService" : `outbound|${port}|${subset}|${host}`;
 export const inboundClusterName = (port: number): string => `inbound|${port}||`;
 export const listenerName = (address: string, port: number): string => `${address}_${port}`;
 export const routeTableName = (port: number, host?: string): string => (host ? `${host}:${port}` : `${port}`);
@@ -28,6 +29,8 @@ export function configPath({ kind, namespace, name }: Origin): JsonObject {
   const kebab = kind.replaceAll(/(?<=.)(?=[A-Z])/g, "-").toLowerCase();
   return { config: `/apis/networking.istio.io/v1/namespaces/${namespace}/${kebab}/${name}` };
 }
+
+export const configMetadata = (origin: Origin) => ({ filterMetadata: { istio: configPath(origin) } });
 
 /** A proxy waits for what it is promised, rather than start with part of it. */
 export const FROM_ADS = { ads: {}, initialFetchTimeout: duration(0), resourceApiVersion: ApiVersion.V3 };

@@ -3,17 +3,28 @@ import {
   RedirectAction_RedirectResponseCode as RedirectCode,
   type RedirectActionSchema,
   type RetryPolicySchema,
+  RouteAction_ClusterNotFoundResponseCode as NotFoundCode,
   type RouteAction_HashPolicySchema,
   type RouteActionSchema,
 } from "../../gen/envoy/config/route/v3/route_pb.ts";
 import { PreviousHostsPredicateSchema } from "../../gen/envoy/extensions/retry/host/previous_hosts/v3/previous_hosts_pb.ts";
 import { PreviousPrioritiesConfigSchema } from "../../gen/envoy/extensions/retry/priority/previous_priorities/v3/previous_priorities_pb.ts";
-import type { Forward, HeaderChanges, HeaderEdits, Redirect, Retries } from "../../model/route.ts";
+import type { Forward, HeaderChanges, HeaderEdits, PathMatch, Redirect, Retries } from "../../model/route.ts";
 import type { HashKey } from "../../model/traffic-policy.ts";
 import type { BoundRoute } from "../../resolve/routing.ts";
 import { duration, extension, type Init, once } from "../encoding.ts";
-import { fraction } from "./matchers.ts";
+import { ALWAYS, fraction } from "./matchers.ts";
 import { outboundClusterName } from "./names.ts";
+import { rewriteFields } from "./path-rewrites.ts";
+
+/** What routes need to know of the table that they are in. */
+export interface RouteOptions {
+  readonly port: number;
+  /** Whether its requests arrive over TLS. */
+  readonly tls?: boolean;
+  /** For a route that has no policy. */
+  readonly retries?: Retries | undefined;
+}
 
 function headersToAdd(edits: HeaderEdits | undefined) {
   const options = (pairs: HeaderEdits["set"] | undefined, appendAction: Append) =>
@@ -78,9 +89,9 @@ function hashPolicy(key: HashKey): Init<typeof RouteAction_HashPolicySchema> {
 export function forwardAction(
   route: BoundRoute,
   forward: Forward,
-  byDefault?: Retries,
+  matched: PathMatch | undefined,
+  options: RouteOptions,
 ): Init<typeof RouteActionSchema> {
-  const { rewritePath: rewrite } = forward;
   const backends = forward.backends.map((backend, at) => ({ ...backend, bound: route.backends[at]! }));
   const lone = backends.length === 1 ? backends[0] : undefined;
   const weighted = backends.filter((backend) => backend.weight > 0);
@@ -93,20 +104,17 @@ export function forwardAction(
   const timeout = duration(forward.timeout ?? 0);
   return {
     ...(lone ? { cluster: outboundClusterName(lone.bound) } : { weightedClusters: { clusters } }),
-    prefixRewrite: rewrite?.type === "prefix" ? rewrite.value : undefined,
-    regexRewrite:
-      rewrite?.type === "regex"
-        ? { pattern: { regex: rewrite.pattern }, substitution: rewrite.substitution }
-        : undefined,
+    clusterNotFoundResponseCode: forward.missingStatus && NotFoundCode.INTERNAL_SERVER_ERROR,
+    ...rewriteFields(forward.rewritePath, matched),
     hostRewriteLiteral: forward.rewriteAuthority ?? route.headers?.authority ?? lone?.headers?.authority,
     timeout,
     maxGrpcTimeout: timeout,
-    retryPolicy: retryPolicy(forward.retries ?? byDefault, lone?.bound.hash !== undefined),
+    retryPolicy: retryPolicy(forward.retries ?? options.retries, lone?.bound.hash !== undefined),
     hashPolicy: (lone ? [lone] : weighted).flatMap(({ bound }) => (bound.hash ? [hashPolicy(bound.hash)] : [])),
     requestMirrorPolicies: forward.mirrors
       .map(({ percent }, at) => ({
         cluster: outboundClusterName(route.mirrors[at]!),
-        runtimeFraction: { defaultValue: fraction(percent) },
+        runtimeFraction: { defaultValue: percent === undefined ? ALWAYS : fraction(percent) },
         traceSampled: false,
         disableShadowHostSuffixAppend: true,
       }))
@@ -122,15 +130,19 @@ const REDIRECT_CODES = {
   308: RedirectCode.PERMANENT_REDIRECT,
 };
 
-export function redirectAction(redirect: Redirect, dialled: number): Init<typeof RedirectActionSchema> {
+export function redirectAction(
+  redirect: Redirect,
+  matched: PathMatch | undefined,
+  options: RouteOptions,
+): Init<typeof RedirectActionSchema> {
   const { scheme, path } = redirect;
-  const port = redirect.port === "request" ? dialled : typeof redirect.port === "number" ? redirect.port : 0;
-  const implied = scheme === "https" ? 443 : (scheme ?? "http") === "http" ? 80 : 0;
+  const port = redirect.port === "request" ? options.port : typeof redirect.port === "number" ? redirect.port : 0;
+  const implied = (scheme ? scheme === "https" : options.tls) ? 443 : 80;
   return {
     responseCode: REDIRECT_CODES[redirect.status],
     schemeRedirect: scheme,
     hostRedirect: redirect.authority,
     portRedirect: port === implied ? 0 : port,
-    ...(path?.type === "prefix" ? { prefixRewrite: path.value } : { pathRedirect: path?.value ?? "" }),
+    ...(!path || path.type === "whole" ? { pathRedirect: path?.value ?? "" } : rewriteFields(path, matched)),
   };
 }

@@ -27,7 +27,7 @@ const defaultRetries = derive((mesh: Mesh) => meshConfig(mesh).defaultRetries);
 /** Namespaces mostly differ in a site's domains alone, so its routes are encoded apart. */
 const encodedRoutes = derive((mesh: Mesh, routes: readonly BoundRoute[], port: number) =>
   encode(VirtualHostSchema, {
-    routes: routes.flatMap((route) => envoyRoutes(route, port, defaultRetries(mesh))),
+    routes: routes.flatMap((route) => envoyRoutes(route, { port, retries: defaultRetries(mesh) })),
     includeRequestAttemptCount: true,
   }),
 );

@@ -1,0 +1,77 @@
+/** Routes for whole connections, as one caller sees them on one port. */
+import type { Origin, ResourceRef } from "../model/origin.ts";
+import type { RouteSet, StreamMatch, WeightedBackend } from "../model/route.ts";
+import type { ConnectionPool, Tunnel } from "../model/traffic-policy.ts";
+import type { Caller } from "./caller.ts";
+import type { Mesh } from "./mesh.ts";
+import { isFrom, locate, publishedName } from "./routing.ts";
+import { policyFor, type Rules, tunnelFor } from "./rules.ts";
+import type { Target } from "./upstreams.ts";
+
+/** What a DestinationRule asks of the proxying filter rather than of the cluster. */
+export interface TcpSettings extends Pick<ConnectionPool, "tcpIdleTimeout" | "maxConnectionDuration"> {
+  readonly hashSourceIp?: boolean;
+  readonly tunnel?: Tunnel;
+}
+
+export interface TcpForward {
+  /** With none, the connection is closed. */
+  readonly backends: readonly (Target & { readonly weight?: number })[];
+  readonly settings: TcpSettings;
+  /** Both are absent where no route sends it. */
+  readonly origin?: Origin;
+  readonly knownAs?: ResourceRef;
+}
+
+export interface BoundStream extends Pick<StreamMatch, "subnets" | "serverNames"> {
+  readonly forward: TcpForward;
+}
+
+export function tcpSettings(rules: Rules | undefined, { port, subset }: Target): TcpSettings {
+  if (!rules) return {};
+  const { connectionPool, loadBalancer } = policyFor(rules, port, subset);
+  const balancing = loadBalancer?.balancing;
+  return {
+    tcpIdleTimeout: connectionPool?.tcpIdleTimeout,
+    maxConnectionDuration: connectionPool?.maxConnectionDuration,
+    hashSourceIp: balancing && "key" in balancing && balancing.key?.type === "source-ip",
+    tunnel: tunnelFor(rules, subset),
+  };
+}
+
+/** One filter serves all the backends of a route, so it follows the rule of the first one's service. */
+function bindForward(mesh: Mesh, caller: Caller, backends: readonly WeightedBackend[], port: number): TcpForward {
+  const located = backends.map((backend) => ({ ...locate(mesh, caller, backend, port), weight: backend.weight }));
+  const [first, second] = located;
+  if (!first) return { backends: [], settings: {} };
+  if (!second) return { backends: [first.target], settings: tcpSettings(first.rules, first.target) };
+  return {
+    backends: located.filter(({ weight }) => weight > 0).map(({ target, weight }) => ({ ...target, weight })),
+    settings: tcpSettings(first.rules, { ...first.target, subset: undefined }),
+  };
+}
+
+export const forwardTo = (mesh: Mesh, caller: Caller, target: Target): TcpForward =>
+  bindForward(mesh, caller, [{ ...target, weight: 1 }], target.port);
+
+/** One for each match that this caller can meet, in order. */
+export function bindStreams(
+  mesh: Mesh,
+  caller: Caller,
+  routeSet: RouteSet,
+  layer: "tcp" | "tls",
+  port: number,
+  gateway = "mesh",
+): BoundStream[] {
+  // As in istiod, a gateway is not asked for a source's labels or namespace.
+  const admits = (match: StreamMatch) =>
+    (match.port ?? port) === port &&
+    (match.gateways?.includes(gateway) ?? true) &&
+    (gateway !== "mesh" || isFrom(caller, match));
+  return routeSet[layer].flatMap(({ origin, matches, backends }) => {
+    const admitted = matches.filter(admits);
+    if (admitted.length === 0) return [];
+    const forward = { ...bindForward(mesh, caller, backends, port), origin, knownAs: publishedName(routeSet) };
+    return admitted.map(({ subnets, serverNames }) => ({ subnets, serverNames, forward }));
+  });
+}
