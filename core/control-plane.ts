@@ -10,11 +10,13 @@ import { Mesh, meshConfig } from "./resolve/mesh.ts";
 import { workloadNamed, workloadNames } from "./resolve/placement.ts";
 import { proxyBeside } from "./resolve/proxies.ts";
 import { viewOf } from "./resolve/view.ts";
+import { type StatusWatch, watchStatuses } from "./statuses.ts";
 import { type Change, type Outcome, Store } from "./store.ts";
 import type { Viewer } from "./xds/debug/access.ts";
 import { type Counts, countsOf } from "./xds/debug/counts.ts";
 import { type DebugPage, debugPage } from "./xds/debug/pages.ts";
 import { NameSets } from "./xds/name-sets.ts";
+import { SecretReviews } from "./xds/secret-reviews.ts";
 import type { ProxyStatus } from "./xds/status.ts";
 import { type Fleet, type StreamOptions, XdsStream } from "./xds/stream.ts";
 
@@ -28,6 +30,7 @@ export interface ManifestFile {
 /** Resources in, configuration out. It does no I/O, and its output depends on the accepted resources alone. */
 export class ControlPlane {
   readonly keySets: KeySets;
+  readonly secretReviews: SecretReviews;
   readonly #mesh: Mesh;
   readonly #store: Store;
   readonly #fleet: Fleet;
@@ -36,6 +39,7 @@ export class ControlPlane {
     this.#mesh = new Mesh({ ...DEFAULT_SETTINGS, ...settings });
     this.#store = new Store(this.#mesh);
     this.keySets = new KeySets(this.#mesh);
+    this.secretReviews = new SecretReviews(this.#mesh);
     const streams = new Set<XdsStream>();
     const inspected = {
       mesh: this.#mesh,
@@ -43,7 +47,14 @@ export class ControlPlane {
       diagnostics: () => this.diagnostics(),
     };
     const expiredNonces = perType(0);
-    this.#fleet = { streams, nameSets: new NameSets(), inspected, expiredNonces, connected: 0 };
+    this.#fleet = {
+      streams,
+      nameSets: new NameSets(),
+      secretReviews: this.secretReviews,
+      inspected,
+      expiredNonces,
+      connected: 0,
+    };
   }
 
   /** One transaction, accepted or refused whole. */
@@ -80,6 +91,11 @@ export class ControlPlane {
   watchFindings(wake: () => void): { get(): Diagnostic[]; stop(): void } {
     const watch = this.#mesh.watch(() => findingsOf(this.#mesh), wake);
     return { get: () => watch.get().map((finding) => this.#store.located(finding)), stop: () => watch.stop() };
+  }
+
+  /** The status that Gateway API resources and Ingresses should have. */
+  watchStatuses(wake: () => void): StatusWatch {
+    return watchStatuses(this.#mesh, wake);
   }
 
   /** The proxy that Istio would run for a known workload. */

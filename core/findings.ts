@@ -1,8 +1,15 @@
 import { compareText, uniqueBy } from "./base/order.ts";
 import { type Finding, refKey } from "./model/origin.ts";
+import { ingressFindings } from "./resolve/ingress-status.ts";
+import { credentialFindings } from "./resolve/secret-findings.ts";
+import { gatewayApiFindings } from "./resolve/gateway-api/status.ts";
 import type { Mesh } from "./resolve/mesh.ts";
 
-const CHECKS: readonly ((mesh: Mesh) => readonly Finding[])[] = [];
+const CHECKS: readonly ((mesh: Mesh) => readonly Finding[])[] = [
+  gatewayApiFindings,
+  credentialFindings,
+  ingressFindings,
+];
 
 const textOf = ({ origin, message }: Finding) => `${refKey(origin)} ${origin.field ?? ""} ${message}`;
 

@@ -22,3 +22,7 @@ export { SHORT_TYPES } from "./xds/types.ts";
 export { SecretStream, type WorkloadSecrets } from "./xds/sds.ts";
 export { digest } from "./base/digest.ts";
 export { isClusterName } from "./model/origin.ts";
+export type { Account } from "./model/secret.ts";
+export type { SecretReviewer } from "./xds/secret-reviews.ts";
+export type { StatusWatch } from "./statuses.ts";
+export { BUILT_IN_CLASSES } from "./resolve/gateway-api/classes.ts";

@@ -1,6 +1,6 @@
 import { isRecord } from "../base/records.ts";
 import type { Facts, Settings } from "../model/facts.ts";
-import { type Diagnostic, kindName, type ResourceRef } from "../model/origin.ts";
+import { API_GATEWAY, type Diagnostic, kindName, type ResourceRef } from "../model/origin.ts";
 import type { Document } from "./document.ts";
 import { identify, type Identity } from "./identify.ts";
 import { readBareMeshConfig } from "./istio/mesh-config.ts";
@@ -54,7 +54,8 @@ export function ingest(document: Document, settings: Settings): Ingested | undef
   const recognised = recognise(document);
   if (!recognised) return undefined;
   const { kind, problem, ref } = recognised;
-  if (!inRevision(document.value, settings.revision)) {
+  // A Gateway's label says who deploys it and writes its status. Its pods may be on any revision meanwhile.
+  if (ref.kind !== API_GATEWAY && !inRevision(document.value, settings.revision)) {
     const message = `is not "${settings.revision}", so this is left to another revision of the control plane`;
     const path = ["metadata", "labels", REVISION_LABEL];
     return {

@@ -6,7 +6,7 @@ import type { Subscription } from "./subscription.ts";
 export interface Feed {
   readonly subscription: Subscription;
   /** What the client should have now. */
-  readonly layers: { get(): Layers };
+  readonly layers: { get(): Layers; isPending?(): boolean };
 }
 
 export interface Step {
@@ -108,6 +108,7 @@ export class Rounds {
   /** Returns the resources that are new to the client. */
   #send(steps: Step[], type: ResourceType, layers?: Layers): readonly Resource[] {
     const feed = this.feeds[type];
+    if (feed?.layers.isPending?.()) return [];
     const step = feed?.subscription.advance(layers ?? feed.layers.get());
     if (!feed || !step) return [];
     steps.push({ subscription: feed.subscription, update: step.update });

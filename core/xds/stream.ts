@@ -2,7 +2,6 @@ import type { Watch } from "../graph/cell.ts";
 import type { Identity } from "../identity/spiffe.ts";
 import type { Proxy } from "../model/proxy.ts";
 import { RESOURCE_TYPES, type ResourceType } from "../model/resource.ts";
-import { secretLayers } from "../render/envoy/secrets.ts";
 import { layersOf } from "../render/renderers.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import { type View, viewOf } from "../resolve/view.ts";
@@ -17,6 +16,8 @@ import { readRequest, type Request } from "./requests.ts";
 import { writeResponse } from "./responses.ts";
 import { NamedLayers } from "./named-layers.ts";
 import { type Feed, Rounds } from "./rounds.ts";
+import { SecretFeed } from "./secret-feed.ts";
+import type { SecretReviews } from "./secret-reviews.ts";
 import { StateOfTheWorldSubscription } from "./sotw.ts";
 import type { ProxyStatus } from "./status.ts";
 import type { Subscription } from "./subscription.ts";
@@ -42,6 +43,7 @@ export interface StreamOptions {
 export interface Fleet {
   readonly streams: Set<XdsStream>;
   readonly nameSets: NameSets;
+  readonly secretReviews: SecretReviews;
   readonly inspected: Inspected;
   readonly expiredNonces: Record<ResourceType, number>;
   /** How many proxies have connected so far. */
@@ -189,7 +191,11 @@ export class XdsStream {
 
   #layersFor(proxy: Proxy, view: Watch<View>, subscription: Subscription): Feed["layers"] {
     const { type } = subscription;
-    if (type === "secrets") return this.#watch((mesh) => secretLayers(mesh, proxy, this.#options.identities ?? []));
+    if (type === "secrets") {
+      const secrets = new SecretFeed(this.#mesh, this.#fleet.secretReviews, proxy, subscription, this.#options.wake);
+      this.#watches.push(secrets);
+      return secrets;
+    }
     const render = (names?: readonly string[]) => layersOf(this.#mesh, view.get(), type, names);
     if (proxy.role !== "grpc") return this.#watch(() => render());
     const named = new NamedLayers(this.#mesh, subscription, render, this.#options.wake);

@@ -41,13 +41,14 @@ function withoutSegments(match: HttpMatch): HttpMatch[] {
 }
 
 /** gRPC refuses a whole table for a segment prefix, a CORS policy or an answer of the proxy's own. */
-function grpcRoutes(mesh: Mesh, route: BoundRoute, port: number) {
+function grpcRoutes(mesh: Mesh, route: BoundRoute, port: number): ReturnType<typeof envoyRoutes> {
   const plain = { ...route, matches: route.matches.flatMap(withoutSegments), cors: undefined };
   return envoyRoutes(plain, { port, retries: meshConfig(mesh).defaultRetries }).map((fields) => {
     if (!fields.route) return { name: fields.name, match: fields.match, nonForwardingAction: {} };
     // gRPC reads a deadline from this field alone.
     const deadline = { maxGrpcTimeout: undefined, maxStreamDuration: { maxStreamDuration: fields.route.timeout } };
-    return route.origin ? { ...fields, route: { ...fields.route, ...deadline } } : fields;
+    if (route.origin) Object.assign(fields.route, deadline);
+    return fields;
   });
 }
 
