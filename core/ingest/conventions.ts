@@ -1,9 +1,11 @@
 /** Istio's conventions that Kubernetes kinds and its own share. */
 import type { Labels } from "../base/labels.ts";
 import { sortedSet } from "../base/order.ts";
+import type { Preference } from "../model/locality.ts";
 import type { ExportTo } from "../model/origin.ts";
 import type { Protocol } from "../model/service.ts";
 import type { Locality } from "../model/workload.ts";
+import { errorAt, type Problem, quote } from "./problem.ts";
 
 /** By lower-case name. Luff has no filter for the database protocols, which istiod too treats as TCP by default. */
 export const PROTOCOLS: ReadonlyMap<string, Protocol | "udp"> = new Map([
@@ -39,6 +41,26 @@ export function labelledLocality(labels: Labels): Locality | undefined {
 export function labelledSidecar(labels: Labels): boolean | undefined {
   const mode = labels["security.istio.io/tlsMode"];
   return mode === undefined ? undefined : mode === "istio";
+}
+
+export const TRAFFIC_DISTRIBUTION = "networking.istio.io/traffic-distribution";
+
+const PREFERENCES: ReadonlyMap<string, Preference> = new Map([
+  ["preferclose", "zone"],
+  ["prefersamezone", "zone"],
+  ["prefersamenode", "node"],
+]);
+
+export const toPreference = (written = ""): Preference | undefined => PREFERENCES.get(written.toLowerCase());
+
+/** No webhook checks the annotation, so a value that is not known only turns the preference off. */
+export function annotatedPreference(annotations: Labels | undefined, problems: Problem[]): Preference | undefined {
+  const written = annotations?.[TRAFFIC_DISTRIBUTION];
+  const preference = toPreference(written);
+  if (!written || preference) return preference;
+  const message = `${quote(written)} is not PreferSameZone, PreferClose or PreferSameNode, so no endpoint is preferred`;
+  problems.push({ ...errorAt(["metadata", "annotations", TRAFFIC_DISTRIBUTION], message), severity: "warning" });
+  return "any";
 }
 
 export function toExportTo(namespaces: readonly string[] | undefined): ExportTo | undefined {

@@ -1,5 +1,6 @@
 import type { Cidr } from "../base/ip.ts";
 import type { Labels } from "../base/labels.ts";
+import type { Preference } from "./locality.ts";
 import type { Entity, ExportTo, ResourceRef } from "./origin.ts";
 import type { Health, Workload } from "./workload.ts";
 
@@ -27,6 +28,8 @@ export type Resolution =
   | "dns"
   /** The proxy resolves a name, and uses its first address. */
   | "logical-dns"
+  /** The proxy resolves whichever name a request or a TLS handshake asks for, under a wildcard host. */
+  | "dynamic-dns"
   /** Another name for the host in `aliasOf`. */
   | "alias";
 
@@ -51,6 +54,18 @@ export interface Service extends Entity {
   readonly workloads: readonly Workload[];
   readonly publishNotReady: boolean;
   readonly subjectAltNames: readonly string[];
+  /** Service accounts of its namespace that its servers may have, besides those of its endpoints. */
+  readonly accounts?: readonly string[];
+  /** Absent, its namespace's applies. */
+  readonly preference?: Preference;
+  /** A caller reaches only the endpoints on its own node. */
+  readonly nodeLocal?: true;
+  /** The proxy dials every address that a name resolves to, of either family, and keeps the first to answer. */
+  readonly racesAddresses?: true;
+  /** Its type is LoadBalancer. */
+  readonly loadBalancer?: true;
+  /** Its load balancer's addresses or names, then its `externalIPs`. */
+  readonly externalAddresses?: readonly string[];
   /** Absent, the mesh's default applies. */
   readonly exportTo?: ExportTo;
 }

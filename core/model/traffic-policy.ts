@@ -1,4 +1,5 @@
 import type { Labels } from "../base/labels.ts";
+import type { LocalityPolicy } from "./locality.ts";
 import type { Entity, ExportTo } from "./origin.ts";
 import type { Millis } from "./route.ts";
 
@@ -22,6 +23,8 @@ export interface LoadBalancer {
   /** Absent, the mesh's default applies. */
   readonly balancing?: Balancing;
   readonly warmup?: { readonly duration: Millis; readonly minimumPercent?: number; readonly aggression?: number };
+  /** Absent, the service's preference applies, and then the mesh's setting. */
+  readonly locality?: LocalityPolicy;
 }
 
 export interface Keepalive {
@@ -46,6 +49,22 @@ export interface ConnectionPool {
   /** Absent, the mesh's setting applies. */
   readonly upgradeToHttp2?: boolean;
   readonly useClientProtocol?: boolean;
+  readonly http2Keepalive?: { readonly interval: Millis; readonly timeout: Millis };
+}
+
+/** Limits retries to a share of the active requests. It takes the place of `maxRetries`. */
+export interface RetryBudget {
+  readonly percent: number;
+  readonly minimum: number;
+  readonly interval?: Millis;
+}
+
+/** The host is an HTTP proxy, through which TCP connections go on to this target. */
+export interface Tunnel {
+  readonly host: string;
+  readonly port: number;
+  /** By POST instead of CONNECT. */
+  readonly post: boolean;
 }
 
 export interface OutlierDetection {
@@ -74,6 +93,7 @@ export interface OriginatedTls extends TlsTarget {
   readonly caCrl?: string;
   readonly clientCertificate?: string;
   readonly privateKey?: string;
+  /** A Secret, or roots alone as `configmap://namespace/name`. It takes the place of the files. */
   readonly credentialName?: string;
   readonly insecureSkipVerify: boolean;
 }
@@ -90,11 +110,14 @@ export interface PortPolicy {
   readonly outlierDetection?: OutlierDetection;
   /** Absent, mutual TLS is used wherever the other end accepts it. */
   readonly tls?: ClientTls;
+  readonly proxyProtocol?: "v1" | "v2";
+  readonly retryBudget?: RetryBudget;
 }
 
 export interface TrafficPolicy {
   readonly all: PortPolicy;
   readonly ports: readonly { readonly port: number; readonly policy: PortPolicy }[];
+  readonly tunnel?: Tunnel;
 }
 
 export interface Subset {
@@ -112,4 +135,8 @@ export interface DestinationRule extends Entity {
   /** Limits the rule to these callers, in its own namespace. Never empty. */
   readonly callers?: Labels;
   readonly exportTo?: ExportTo;
+  /** It only fills the gaps of the other rules for its host and namespace, whatever their ages. */
+  readonly underlay?: true;
+  /** The name that clusters cite it by, where it stands for a resource of another kind. */
+  readonly name?: string;
 }

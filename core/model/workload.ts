@@ -1,12 +1,16 @@
 import type { Labels } from "../base/labels.ts";
+import type { Preference } from "./locality.ts";
 import type { Entity } from "./origin.ts";
 
 export interface Namespace extends Entity {
   readonly labels: Labels;
+  /** For those of its services that state none. */
+  readonly preference?: Preference;
 }
 
 export interface Node extends Entity {
   readonly locality: Locality;
+  readonly externalAddresses?: readonly string[];
 }
 
 /** `region/zone/subzone`, without trailing empty parts. Empty if unknown. */
@@ -35,4 +39,6 @@ export interface Workload extends Entity {
   readonly locality?: Locality;
   readonly network?: string;
   readonly weight?: number;
+  /** A pod's `hostname.subdomain`, by which DNS knows it behind a headless Service. */
+  readonly dnsName?: string;
 }

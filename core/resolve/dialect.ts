@@ -1,16 +1,39 @@
 import { canonicalIp, isIpv6 } from "../base/ip.ts";
-import type { Build, Certificates } from "../model/proxy.ts";
+import { isRecord } from "../base/records.ts";
+import type { Build, Certificates, Proxy } from "../model/proxy.ts";
 import type { Mesh } from "./mesh.ts";
 import type { Placed } from "./placement.ts";
 
-/** What even a cluster that everyone shares must know of its proxy. */
-export interface Dialect {
-  readonly build: Build;
-  readonly certificates: Certificates;
+export interface Families {
+  /** It is served in IPv6 alone. */
   readonly ipv6: boolean;
+  /** It is served in both families, IPv4 first. */
+  readonly dualStack?: true;
 }
 
-export function dialectOf(_mesh: Mesh, { addresses, proxy }: Placed): Dialect {
-  const primary = [...addresses, ...proxy.addresses].find(canonicalIp) ?? "";
-  return { build: proxy.build, certificates: proxy.certificates, ipv6: isIpv6(primary) };
+/** What even a resource that everyone shares must know of its proxy. */
+export interface Dialect extends Families {
+  readonly build: Build;
+  readonly certificates: Certificates;
 }
+
+/** Only with this setting does Istio capture both families of a pod's traffic. */
+function asksForDualStack({ config }: Proxy): boolean {
+  const variables = config?.["proxyMetadata"];
+  return isRecord(variables) && variables["ISTIO_DUAL_STACK"] === "true";
+}
+
+function familiesOf({ addresses, proxy }: Placed): Families {
+  const families = [...addresses, ...proxy.addresses].filter(canonicalIp).map(isIpv6);
+  if (new Set(families).size > 1 && asksForDualStack(proxy)) return { ipv6: false, dualStack: true };
+  return { ipv6: families[0] ?? false };
+}
+
+export const dialectOf = (_mesh: Mesh, placed: Placed): Dialect => ({
+  build: placed.proxy.build,
+  certificates: placed.proxy.certificates,
+  ...familiesOf(placed),
+});
+
+export const speaks = ({ ipv6, dualStack }: Families, address: string): boolean =>
+  dualStack ?? isIpv6(address) === ipv6;

@@ -4,11 +4,12 @@ import { compareText, groupBy, uniqueBy } from "../base/order.ts";
 import { derive } from "../graph/graph.ts";
 import type { Identity } from "../identity/spiffe.ts";
 import { fromCluster, refKey } from "../model/origin.ts";
-import type { Service, ServicePort, Slice, SliceEndpoint } from "../model/service.ts";
+import type { Resolution, Service, ServicePort, Slice, SliceEndpoint } from "../model/service.ts";
 import type { Health, Locality, Workload } from "../model/workload.ts";
 import { labelKeys } from "./indexes.ts";
 import type { Mesh } from "./mesh.ts";
 import { acceptsMeshTls } from "./peers.ts";
+import { labelsAt, localityOf, type Whereabouts } from "./topology.ts";
 
 /** Names the endpoints of one cluster. */
 export interface EndpointQuery {
@@ -16,6 +17,10 @@ export interface EndpointQuery {
   readonly services: readonly string[];
   readonly port: number;
   readonly labels: Labels;
+  /** Leaves out the endpoints of any other cluster. */
+  readonly cluster?: string;
+  /** The labels to report of each endpoint. */
+  readonly reported?: readonly string[];
 }
 
 /** Only what a proxy is told, so that other changes to a workload stop here. */
@@ -28,6 +33,8 @@ export interface Endpoint {
   readonly locality: Locality;
   readonly meshTls: boolean;
   readonly account: Identity | undefined;
+  readonly labels: Labels | undefined;
+  readonly dnsName: string | undefined;
   /** For telemetry: workload, namespace, canonical service, revision and cluster. */
   readonly telemetry: readonly [string, string, string, string, string];
 }
@@ -114,16 +121,26 @@ function telemetryOf(mesh: Mesh, { workload, cluster = mesh.settings.clusterId }
   return [workloadName, origin.namespace, name ?? workloadName, revision === "latest" ? "" : (revision ?? ""), cluster];
 }
 
-function localityOf(mesh: Mesh, { workload, nodeName, cluster }: Instance): Locality {
-  if (workload?.locality) return workload.locality;
-  return (nodeName && mesh.nodes.get(refKey({ kind: "Node", namespace: "", name: nodeName, cluster }))?.locality) ?? "";
-}
+const whereaboutsOf = (mesh: Mesh, { workload, nodeName, cluster }: Instance): Whereabouts => ({
+  labels: workload?.labels ?? {},
+  locality: localityOf(mesh, workload, nodeName, cluster),
+  nodeName,
+  clusterId: cluster ?? mesh.settings.clusterId,
+  network: workload?.network,
+});
+
+export const resolvesNames = (resolution: Resolution | undefined): boolean =>
+  resolution === "dns" || resolution === "logical-dns";
 
 export const endpointsOf = derive((mesh: Mesh, query: EndpointQuery): Endpoint[] => {
   const services = query.services.flatMap((id) => mesh.services.get(id) ?? []);
-  const resolvesNames = services[0]?.resolution === "dns" || services[0]?.resolution === "logical-dns";
+  const named = resolvesNames(services[0]?.resolution);
+  const selecting = Object.keys(query.labels);
+  const isWanted = (instance: Instance) =>
+    (query.cluster === undefined || query.cluster === (instance.cluster ?? mesh.settings.clusterId)) &&
+    (selecting.length === 0 || matches(query.labels, labelsAt(whereaboutsOf(mesh, instance), selecting)));
   const usable = (address: string) =>
-    address.startsWith("unix://") ? !resolvesNames : resolvesNames || canonicalIp(address) !== undefined;
+    address.startsWith("unix://") ? !named : named || canonicalIp(address) !== undefined;
   const instances = services
     .flatMap((service) => instancesOf(mesh, service, query.port))
     .filter(
@@ -132,23 +149,27 @@ export const endpointsOf = derive((mesh: Mesh, query: EndpointQuery): Endpoint[]
         addresses.every(usable) &&
         port !== undefined &&
         health !== "terminating" &&
-        matches(query.labels, workload?.labels ?? {}),
-    );
+        !workload?.labels["istio.io/draining"],
+    )
+    .filter(isWanted);
   // A dual-stack pod is in one slice for each family, yet it is one endpoint.
   const byWorkload = groupBy(instances, (it) => (it.workload?.type === "pod" ? `${it.workload.id}:${it.port}` : it));
   const endpoints = Array.from(byWorkload.values(), (same): Endpoint => {
     const [first] = same;
     const { workload } = first;
+    const whereabouts = whereaboutsOf(mesh, first);
     return {
       addresses: [...new Set(same.flatMap((instance) => instance.addresses))],
       port: first.port!,
       healthy: first.health === "healthy",
       weight: workload?.weight || 1,
-      locality: localityOf(mesh, first),
+      locality: whereabouts.locality,
       meshTls: workload !== undefined && acceptsMeshTls(mesh, workload, first.port!),
       account: workload?.serviceAccount
         ? { namespace: workload.origin.namespace, serviceAccount: workload.serviceAccount }
         : undefined,
+      labels: query.reported && labelsAt(whereabouts, query.reported),
+      dnsName: workload?.dnsName,
       telemetry: telemetryOf(mesh, first),
     };
   });

@@ -1,3 +1,4 @@
+import { bySpecificity, covers } from "../base/hosts.ts";
 import { uniqueBy } from "../base/order.ts";
 import type { Cidr } from "../base/ip.ts";
 import { fromCluster } from "../model/origin.ts";
@@ -13,6 +14,8 @@ export interface Owner {
   /** `service`, then the entries of its namespace and other clusters' Services, which add to the same host. */
   readonly members: readonly Service[];
   readonly ports: readonly ServicePort[];
+  /** The caller's cluster, if it may not reach this host's endpoints in any other. */
+  readonly confinedTo?: string;
 }
 
 export const importsService = (caller: Caller, listener: EgressListener, service: Service): boolean =>
@@ -41,6 +44,18 @@ export function addressesFor(caller: Caller, service: Service): readonly Cidr[] 
   return isForeign(caller, service) ? [] : service.addresses;
 }
 
+/** Of the settings that cover a host, the most specific decides, and of equals the last. */
+function isClusterLocal(mesh: Mesh, host: string): boolean {
+  const { domainSuffix } = mesh.settings;
+  const builtIn = ["*.kube-system", "kubernetes.default", `istiod.${mesh.settings.systemNamespace}`];
+  const settings = [
+    ...builtIn.map((name) => ({ host: `${name}.svc.${domainSuffix}`, local: true })),
+    ...meshConfig(mesh).clusterLocal,
+  ];
+  const covering = settings.filter((setting) => covers(setting.host, host)).toReversed();
+  return covering.toSorted((a, b) => bySpecificity(a.host, b.host))[0]?.local ?? false;
+}
+
 /**
  * Of services that share a host, imported ones win, then the caller's namespace, then Kubernetes, then the caller's
  * cluster, then the oldest.
@@ -66,6 +81,8 @@ export function ownerOf(mesh: Mesh, caller: Caller, host: string): Owner | undef
       withPorts.flatMap((member) => member.ports),
       (port) => port.number,
     ),
+    confinedTo:
+      service.nodeLocal || isClusterLocal(mesh, host) ? (caller.cluster ?? mesh.settings.clusterId) : undefined,
   };
 }
 

@@ -11,7 +11,7 @@ import {
   orUnset,
   uint32,
 } from "../schema/scalars.ts";
-import { atLeastOne, fields, type Output, required, ruled, unsupported } from "../schema/structure.ts";
+import { atLeastOne, fields, type Output, required, ruled } from "../schema/structure.ts";
 
 const limit = orUnset(count);
 
@@ -41,7 +41,7 @@ const http = ruled(
     idleTimeout: duration,
     h2UpgradePolicy: meaning({ DEFAULT: undefined, DO_NOT_UPGRADE: false, UPGRADE: true }),
     useClientProtocol: flag,
-    http2KeepAlive: unsupported(fields({ interval: required(duration), timeout: required(duration) })),
+    http2KeepAlive: fields({ interval: required(duration), timeout: required(duration) }),
   }),
   ({ h2UpgradePolicy: upgrade, useClientProtocol }, refuse) => {
     if (upgrade && useClientProtocol) refuse("cannot be true when h2UpgradePolicy is UPGRADE", "useClientProtocol");
@@ -65,4 +65,5 @@ export const toConnectionPool = ({ tcp = {}, http = {} }: Output<typeof connecti
     maxConcurrentStreams: http.maxConcurrentStreams,
     upgradeToHttp2: http.h2UpgradePolicy,
     useClientProtocol: http.useClientProtocol,
+    http2Keepalive: http.http2KeepAlive,
   });

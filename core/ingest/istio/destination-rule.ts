@@ -1,15 +1,11 @@
 import { compact, nonEmpty } from "../../base/records.ts";
-import type { OutlierDetection, PortPolicy, TrafficPolicy } from "../../model/traffic-policy.ts";
+import type { PortPolicy, TrafficPolicy, Tunnel } from "../../model/traffic-policy.ts";
 import { errorAt } from "../problem.ts";
 import { istioResource, reader } from "../resource.ts";
 import { dnsLabel, hostPattern, isDnsName, isIp, labels } from "../schema/names.ts";
 import {
   anything,
-  count,
-  duration,
   durationOrZero,
-  flag,
-  integer,
   oneOf,
   orUnset,
   percent,
@@ -27,44 +23,12 @@ import {
   type Output,
   required,
   ruled,
-  unsupported,
 } from "../schema/structure.ts";
 import { connectionPool, toConnectionPool } from "./connection-pool.ts";
 import { loadBalancer, toLoadBalancer } from "./load-balancer.ts";
+import { outlierDetection, toOutlierDetection } from "./outlier-detection.ts";
 import { exportTo, qualifyHost, readExportTo, selectorUpTo } from "./references.ts";
 import { clientTls, toClientTls } from "./tls.ts";
-
-const outlierDetection = ruled(
-  fields({
-    consecutive5xxErrors: uint32,
-    consecutiveGatewayErrors: uint32,
-    consecutiveLocalOriginFailures: orUnset(uint32),
-    splitExternalLocalOriginErrors: flag,
-    interval: duration,
-    baseEjectionTime: duration,
-    maxEjectionPercent: orUnset(integer(0, 100)),
-    minHealthPercent: integer(0, 100),
-    consecutiveErrors: unsupported(count, { effect: "as in istiod it has no effect; use consecutive5xxErrors" }),
-    outlierDetectionHttpErrorCodes: unsupported(listOf(integer(100, 599))),
-  }),
-  (outlier, refuse) => {
-    if (outlier.consecutiveLocalOriginFailures && !outlier.splitExternalLocalOriginErrors) {
-      refuse("needs splitExternalLocalOriginErrors to be true", "consecutiveLocalOriginFailures");
-    }
-  },
-);
-
-const toOutlierDetection = (outlier: Output<typeof outlierDetection>): OutlierDetection =>
-  compact({
-    consecutive5xx: outlier.consecutive5xxErrors,
-    consecutiveGatewayErrors: outlier.consecutiveGatewayErrors,
-    consecutiveLocalFailures: outlier.consecutiveLocalOriginFailures,
-    splitLocalErrors: outlier.splitExternalLocalOriginErrors ?? false,
-    interval: outlier.interval,
-    baseEjectionTime: outlier.baseEjectionTime,
-    maxEjectionPercent: outlier.maxEjectionPercent,
-    minHealthPercent: outlier.minHealthPercent,
-  });
 
 const portPolicy = { loadBalancer, connectionPool, outlierDetection, tls: clientTls };
 const PORT_SETTINGS = ["loadBalancer", "connectionPool", "outlierDetection", "tls"] as const;
@@ -84,9 +48,9 @@ const trafficPolicy = ruled(
   fields({
     ...portPolicy,
     portLevelSettings: listOf(portLevelSetting, { max: 4096 }),
-    tunnel: unsupported(tunnel),
-    proxyProtocol: unsupported(fields({ version: oneOf("V1", "V2") })),
-    retryBudget: unsupported(fields({ percent, minRetryConcurrency: uint32, budgetInterval: durationOrZero })),
+    tunnel,
+    proxyProtocol: fields({ version: oneOf("V1", "V2") }),
+    retryBudget: fields({ percent, minRetryConcurrency: orUnset(uint32), budgetInterval: durationOrZero }),
   }),
   atLeastOne(...PORT_SETTINGS, "portLevelSettings", "tunnel", "proxyProtocol", "retryBudget"),
   atMostOne("tunnel", "proxyProtocol"),
@@ -100,14 +64,29 @@ const toPortPolicy = (policy: Fields<typeof portPolicy>): PortPolicy =>
     tls: policy.tls && toClientTls(policy.tls),
   });
 
-const toTrafficPolicy = (policy: Output<typeof trafficPolicy> | undefined): TrafficPolicy | undefined =>
-  policy && {
-    all: toPortPolicy(policy),
-    ports: (policy.portLevelSettings ?? []).map((each) => ({
-      port: each.port.number ?? 0,
-      policy: toPortPolicy(each),
-    })),
-  };
+const toTunnel = ({ targetHost, targetPort, protocol }: Output<typeof tunnel>): Tunnel => ({
+  host: targetHost,
+  port: targetPort,
+  post: protocol === "POST",
+});
+
+function toTrafficPolicy(policy: Output<typeof trafficPolicy> | undefined): TrafficPolicy | undefined {
+  if (!policy) return undefined;
+  const { proxyProtocol, retryBudget: budget, portLevelSettings = [] } = policy;
+  return compact({
+    all: compact<PortPolicy>({
+      ...toPortPolicy(policy),
+      proxyProtocol: proxyProtocol && (proxyProtocol.version === "V2" ? "v2" : "v1"),
+      retryBudget: budget && {
+        percent: budget.percent ?? 20,
+        minimum: budget.minRetryConcurrency ?? 3,
+        interval: budget.budgetInterval,
+      },
+    }),
+    ports: portLevelSettings.map((each) => ({ port: each.port.number ?? 0, policy: toPortPolicy(each) })),
+    tunnel: policy.tunnel && toTunnel(policy.tunnel),
+  });
+}
 
 const destinationRule = fields({
   host: required(hostPattern),

@@ -5,7 +5,6 @@ import {
   durationOrZero,
   flag,
   integer,
-  MAX_UINT32,
   meaning,
   numberThatIs,
   orUnset,
@@ -14,19 +13,10 @@ import {
   textThatIs,
   uint32,
 } from "../schema/scalars.ts";
-import {
-  atMostOne,
-  distinct,
-  fields,
-  listOf,
-  mapOf,
-  type Output,
-  required,
-  ruled,
-  unsupported,
-} from "../schema/structure.ts";
+import { atMostOne, distinct, fields, listOf, type Output, required, ruled, unsupported } from "../schema/structure.ts";
 import { headerName, headerText, isHeaderName } from "./envoy-text.ts";
 import { nonEmptyText } from "./http-match.ts";
+import { localitySettings, toLocalityPolicy } from "./locality.ts";
 
 function isPrime(n: number): boolean {
   for (let factor = 2; factor * factor <= n; factor++) if (n % factor === 0) return false;
@@ -62,29 +52,6 @@ const consistentHash = ruled(
   atMostOne("ringHash", "maglev", "minimumRingSize"),
 );
 
-const failover = listOf(
-  ruled(fields({ from: text, to: text }), ({ from, to }, refuse) => {
-    if (from === to) refuse("must differ from the region that it fails over from", "to");
-  }),
-);
-
-const distribution = ruled(fields({ from: text, to: mapOf(text, integer(1, 100)) }), ({ to = {} }, refuse) => {
-  if (Object.values(to).reduce((sum, weight) => sum + weight, 0) !== 100) refuse("must add up to 100", "to");
-});
-
-const localityLbSetting = ruled(
-  fields({ enabled: flag, distribute: listOf(distribution), failover, failoverPriority: listOf(text) }),
-  atMostOne("distribute", "failover"),
-  atMostOne("distribute", "failoverPriority"),
-);
-
-const zoneAwareLbSetting = fields({
-  enabled: flag,
-  failover,
-  failoverPriority: listOf(text),
-  minClusterSize: integer(1, MAX_UINT32),
-});
-
 const backendUtilization = fields({
   errorUtilizationPenaltyPercent: uint32,
   metricNamesForComputingUtilization: listOf(text),
@@ -110,9 +77,8 @@ export const loadBalancer = ruled(
       aggression: numberThatIs("a number above 0", (n) => n > 0),
     }),
     warmupDurationSecs: duration,
-    backendUtilization: unsupported(backendUtilization),
-    localityLbSetting: unsupported(localityLbSetting),
-    zoneAwareLbSetting: unsupported(zoneAwareLbSetting),
+    backendUtilization: unsupported(backendUtilization, { effect: "as in istiod it has no effect" }),
+    ...localitySettings,
   }),
   atMostOne("simple", "consistentHash", "backendUtilization"),
   atMostOne("localityLbSetting", "zoneAwareLbSetting"),
@@ -139,6 +105,11 @@ export function toLoadBalancer(settings: Output<typeof loadBalancer>): LoadBalan
   const { simple, consistentHash: hash, warmup, warmupDurationSecs } = settings;
   return compact({
     balancing: hash ? toHashing(hash) : simple && { type: simple },
-    warmup: warmup ?? (warmupDurationSecs ? { duration: warmupDurationSecs } : undefined),
+    warmup: warmup
+      ? { minimumPercent: 10, aggression: 1, ...warmup }
+      : warmupDurationSecs === undefined
+        ? undefined
+        : { duration: warmupDurationSecs },
+    locality: toLocalityPolicy(settings),
   });
 }

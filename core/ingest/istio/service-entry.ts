@@ -1,8 +1,10 @@
 import { isWildcard } from "../../base/hosts.ts";
 import { isSingleAddress, parseCidr } from "../../base/ip.ts";
 import { uniqueBy } from "../../base/order.ts";
+import { compact } from "../../base/records.ts";
 import type { Resolution, Service, ServicePort } from "../../model/service.ts";
 import type { Workload } from "../../model/workload.ts";
+import { annotatedPreference } from "../conventions.ts";
 import { quote } from "../problem.ts";
 import { type Context, istioResource, reader } from "../resource.ts";
 import { cidr, dnsLabel, isIp } from "../schema/names.ts";
@@ -51,10 +53,7 @@ const shape = fields({
     distinct(({ number }) => number, "number"),
   ),
   location: oneOf("MESH_EXTERNAL", "MESH_INTERNAL"),
-  resolution: unsupported(oneOf("NONE", "STATIC", "DNS", "DNS_ROUND_ROBIN", "DYNAMIC_DNS"), {
-    when: (resolution) => resolution === "DYNAMIC_DNS",
-    effect: "this entry is left out",
-  }),
+  resolution: oneOf("NONE", "STATIC", "DNS", "DNS_ROUND_ROBIN", "DYNAMIC_DNS"),
   endpoints: listOf(workloadEntry, { max: 4096 }),
   workloadSelector,
   exportTo: exportToAnyOrNone,
@@ -68,6 +67,7 @@ const RESOLUTIONS = {
   STATIC: "endpoints",
   DNS: "dns",
   DNS_ROUND_ROBIN: "logical-dns",
+  DYNAMIC_DNS: "dynamic-dns",
 } as const satisfies Record<string, Resolution>;
 
 const resolvesNames = ({ resolution }: Spec): boolean => resolution === "DNS" || resolution === "DNS_ROUND_ROBIN";
@@ -87,10 +87,14 @@ const hostRules: Rule<Spec> = (spec, refuse) => {
       refuse("a CIDR block needs resolution NONE or STATIC", "addresses", index);
     }
   });
-  const nameless = ports.findIndex(({ protocol }) => ["tcp", "udp", "auto"].includes(toProtocol(protocol)));
-  if (nameless >= 0 && (dynamic || (resolution !== "NONE" && hosts.length > 1))) {
-    refuse("must be an HTTP or TLS protocol, for the proxy to tell the hosts apart", "ports", nameless, "protocol");
-  }
+  ports.forEach(({ protocol = "" }, index) => {
+    const refuseProtocol = (message: string): void => refuse(message, "ports", index, "protocol");
+    if (dynamic && !/^(?:http2?|grpc|tls)$/i.test(protocol)) {
+      refuseProtocol("must be HTTP, HTTP2, GRPC or TLS for resolution DYNAMIC_DNS");
+    } else if (resolution !== "NONE" && hosts.length > 1 && ["tcp", "udp", "auto"].includes(toProtocol(protocol))) {
+      refuseProtocol("must be an HTTP or TLS protocol, for the proxy to tell the hosts apart");
+    }
+  });
 };
 
 const endpointRules: Rule<Spec> = (spec, refuse) => {
@@ -137,7 +141,7 @@ function listedWorkloads({ endpoints = [] }: Spec, { entity }: Context): Workloa
 export const readServiceEntry = reader(istioResource(serviceEntry, anything), (resource, context) => {
   const { metadata, spec, status } = resource;
   const { resolution = "NONE" } = spec;
-  if (resolution === "DYNAMIC_DNS") return {};
+  const strategy = metadata.annotations?.["istio.io/connect-strategy"]?.toUpperCase();
   const listed = listedWorkloads(spec, context);
   const resolvesItself = resolvesNames(spec) && listed.length === 0 && !spec.workloadSelector;
   const shared = {
@@ -151,6 +155,10 @@ export const readServiceEntry = reader(istioResource(serviceEntry, anything), (r
     publishNotReady: false,
     subjectAltNames: spec.subjectAltNames ?? [],
     exportTo: readExportTo(spec.exportTo, context),
+    ...compact({
+      preference: annotatedPreference(metadata.annotations, context.problems),
+      racesAddresses: (resolvesNames(spec) && strategy === "RACE_FIRST_TCP_CONNECT") || undefined,
+    }),
   } as const;
   const given = takesAllocation(metadata.labels, resolution, shared.addresses) ? allocatedAddresses(status) : [];
   const services = [...new Set(spec.hosts.map((host) => host.toLowerCase()))].map((host): Service => {

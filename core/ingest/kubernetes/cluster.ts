@@ -1,14 +1,18 @@
 import type { Labels } from "../../base/labels.ts";
-import { trimLocality } from "../conventions.ts";
+import { compact, nonEmpty } from "../../base/records.ts";
+import { annotatedPreference, trimLocality } from "../conventions.ts";
 import { kubernetesResource, metadata, reader } from "../resource.ts";
-import { anything } from "../schema/scalars.ts";
+import { anything, text } from "../schema/scalars.ts";
+import { listOf, someFields } from "../schema/structure.ts";
 
 const metadataOnly = kubernetesResource({ metadata, spec: anything, status: anything });
 
 /** The API server adds the name label to every namespace, and selectors rely on it. */
-export const readNamespace = reader(metadataOnly, (namespace, { entity, ref }) => ({
-  namespaces: [{ ...entity, labels: { ...namespace.metadata.labels, "kubernetes.io/metadata.name": ref.name } }],
-}));
+export const readNamespace = reader(metadataOnly, (namespace, { entity, ref, problems }) => {
+  const labels = { ...namespace.metadata.labels, "kubernetes.io/metadata.name": ref.name };
+  const preference = annotatedPreference(namespace.metadata.annotations, problems);
+  return { namespaces: [{ ...entity, labels, ...(preference && { preference }) }] };
+});
 
 function nodeLocality(labels: Labels): string {
   const level = (name: string): string =>
@@ -16,6 +20,13 @@ function nodeLocality(labels: Labels): string {
   return trimLocality(`${level("region")}/${level("zone")}/${labels["topology.istio.io/subzone"] ?? ""}`);
 }
 
-export const readNode = reader(metadataOnly, (node, { entity }) => ({
-  nodes: [{ ...entity, locality: nodeLocality(node.metadata.labels ?? {}) }],
-}));
+const nodeStatus = someFields({ addresses: listOf(someFields({ type: text, address: text })) });
+
+export const readNode = reader(
+  kubernetesResource({ metadata, spec: anything, status: nodeStatus }),
+  (node, { entity }) => {
+    const external = node.status?.addresses?.flatMap(({ type, address }) => (type === "ExternalIP" && address) || []);
+    const locality = nodeLocality(node.metadata.labels ?? {});
+    return { nodes: [compact({ ...entity, locality, externalAddresses: nonEmpty(external) })] };
+  },
+);

@@ -1,6 +1,8 @@
 /** What the readers of Kubernetes' kinds look at, so that whoever follows a cluster can let go of the rest. */
 import { isRecord } from "../../base/records.ts";
+import { TRAFFIC_DISTRIBUTION } from "../conventions.ts";
 import { MAX_DEPTH, TOO_DEEP } from "../text/limits.ts";
+import { credentialData } from "./secret.ts";
 
 /** `true` keeps a value whole. An object keeps those fields, of each item if the value is a list. */
 type Shape = true | ((value: unknown) => unknown) | { readonly [field: string]: Shape };
@@ -31,12 +33,17 @@ function readiness(conditions: unknown): unknown {
 }
 
 const SHAPES: Readonly<Record<string, Shape>> = {
-  ConfigMap: { metadata: named, data: whole("mesh", "meshNetworks") },
-  Namespace: { metadata: { ...named, deletionTimestamp: true } },
-  Node: { metadata: named },
+  ConfigMap: {
+    metadata: named,
+    data: (data) => ({ ...(cut(data, whole("mesh", "meshNetworks")) as object), ...credentialData("ConfigMap", data) }),
+  },
+  Secret: { metadata: whole("name", "namespace"), type: true, data: (data) => credentialData("Secret", data) },
+  Namespace: { metadata: { ...named, deletionTimestamp: true, annotations: whole(TRAFFIC_DISTRIBUTION) } },
+  Node: { metadata: named, status: whole("addresses") },
   Service: {
     metadata: { ...named, annotations: keysThat((key) => key.includes("istio.io/")) },
     spec: true,
+    status: { loadBalancer: { ingress: whole("ip", "hostname") } },
   },
   EndpointSlice: {
     metadata: named,
@@ -54,7 +61,11 @@ const SHAPES: Readonly<Record<string, Shape>> = {
       annotations: { "sidecar.istio.io/inject": true, "sidecar.istio.io/status": () => "" },
       ownerReferences: whole("kind", "name", "controller"),
     },
-    spec: { ...whole("serviceAccountName", "nodeName", "hostNetwork"), containers, initContainers: containers },
+    spec: {
+      ...whole("serviceAccountName", "nodeName", "hostNetwork", "hostname", "subdomain"),
+      containers,
+      initContainers: containers,
+    },
     status: { ...whole("phase", "podIP", "podIPs"), conditions: readiness },
   },
 };

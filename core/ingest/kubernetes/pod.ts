@@ -18,6 +18,8 @@ const podSpec = someFields({
   serviceAccount: text,
   nodeName: text,
   hostNetwork: flag,
+  hostname: text,
+  subdomain: text,
   podIP: belongsIn("status"),
 });
 
@@ -76,6 +78,7 @@ function toWorkload({ metadata, spec = {} }: PodTemplate, { entity }: Context, p
     nodeName: spec.nodeName || undefined,
     locality: labelledLocality(labels),
     network: labels["topology.istio.io/network"],
+    dnsName: spec.subdomain ? `${spec.hostname || entity.origin.name}.${spec.subdomain}` : undefined,
   };
 }
 

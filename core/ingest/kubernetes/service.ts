@@ -1,14 +1,14 @@
 import * as v from "valibot";
 import { canonicalIp, parseCidr } from "../../base/ip.ts";
-import { nonEmpty } from "../../base/records.ts";
+import { compact, nonEmpty } from "../../base/records.ts";
 import type { ExportTo } from "../../model/origin.ts";
 import type { Protocol, Service, ServicePort } from "../../model/service.ts";
-import { PROTOCOLS, toExportTo } from "../conventions.ts";
-import { errorAt, quote, unsupportedAt } from "../problem.ts";
+import { annotatedPreference, PROTOCOLS, toExportTo, toPreference } from "../conventions.ts";
+import { errorAt, quote } from "../problem.ts";
 import { type Context, kubernetesResource, metadataWith, reader, shortName } from "../resource.ts";
 import { dnsName, isDnsLabel, objectLabels } from "../schema/names.ts";
 import { anything, belongsIn, flag, oneOf, orUnset, parsed, portNumber, text, textThatIs } from "../schema/scalars.ts";
-import { distinct, listOf, type Output, required, ruled, someFields, unsupported } from "../schema/structure.ts";
+import { distinct, listOf, type Output, required, ruled, someFields } from "../schema/structure.ts";
 import { placeholderServiceIp } from "./placeholder.ts";
 import { isTcp, transport } from "./transport.ts";
 
@@ -41,12 +41,13 @@ const serviceSpec = ruled(
         }),
     ),
     publishNotReadyAddresses: flag,
-    internalTrafficPolicy: unsupported(text, { when: (policy) => policy === "Local" }),
+    internalTrafficPolicy: orUnset(oneOf("Cluster", "Local")),
     // Known so that it is not taken for a misspelling of the field above.
     externalTrafficPolicy: anything,
     targetPort: belongsIn("an item of spec.ports"),
     appProtocol: belongsIn("an item of spec.ports"),
-    trafficDistribution: unsupported(text),
+    trafficDistribution: text,
+    externalIPs: listOf(text),
   }),
   ({ type, externalName }, refuse) => {
     if (type === "ExternalName" && !externalName) refuse("is required for type ExternalName", "externalName");
@@ -73,11 +74,7 @@ function toPort({ name = "", port, targetPort = port, appProtocol }: Output<type
 
 const EXPORT_TO = "networking.istio.io/exportTo";
 
-const UNSUPPORTED_ANNOTATIONS = [
-  "networking.istio.io/traffic-distribution",
-  "alpha.istio.io/canonical-serviceaccounts",
-  "alpha.istio.io/kubernetes-serviceaccounts",
-];
+const commaList = (annotation = ""): string[] => annotation.split(",").flatMap((item) => item.trim() || []);
 
 /** No webhook checks the annotation, so a cluster may hold a bad one, and that must not cost the whole Service. */
 function annotatedExportTo(annotation: string | undefined, { problems }: Context): ExportTo | undefined {
@@ -107,13 +104,21 @@ function reachOf(spec: Output<typeof serviceSpec>, { ref, settings }: Context): 
   };
 }
 
+const serviceStatus = someFields({
+  loadBalancer: someFields({ ingress: listOf(someFields({ ip: text, hostname: text })) }),
+});
+
+function exposureOf({ type, externalIPs = [] }: Output<typeof serviceSpec>, status: Output<typeof serviceStatus>) {
+  const loadBalancer = type === "LoadBalancer" || undefined;
+  const ingress = (loadBalancer && status.loadBalancer?.ingress) ?? [];
+  const given = ingress.flatMap(({ ip, hostname }) => ip || hostname || []);
+  return { loadBalancer, externalAddresses: nonEmpty([...given, ...externalIPs]) };
+}
+
 export const readService = reader(
-  kubernetesResource({ metadata: metadataWith({ name: shortName }), spec: serviceSpec, status: anything }),
-  ({ metadata: { labels = {}, annotations = {} }, spec = {} }, context) => {
+  kubernetesResource({ metadata: metadataWith({ name: shortName }), spec: serviceSpec, status: serviceStatus }),
+  ({ metadata: { labels = {}, annotations = {} }, spec = {}, status = {} }, context) => {
     const { entity, ref, settings, problems } = context;
-    for (const key of UNSUPPORTED_ANNOTATIONS.filter((each) => each in annotations)) {
-      problems.push(unsupportedAt(["metadata", "annotations", key], "Luff does not support this, so it has no effect"));
-    }
     const service: Service = {
       ...entity,
       ...reachOf(spec, context),
@@ -123,7 +128,13 @@ export const readService = reader(
       ports: (spec.ports ?? []).filter(isTcp).flatMap(toPort),
       workloads: [],
       publishNotReady: spec.publishNotReadyAddresses ?? false,
-      subjectAltNames: [],
+      subjectAltNames: commaList(annotations["alpha.istio.io/canonical-serviceaccounts"]),
+      ...compact({
+        ...exposureOf(spec, status),
+        accounts: nonEmpty(commaList(annotations["alpha.istio.io/kubernetes-serviceaccounts"])),
+        preference: toPreference(spec.trafficDistribution) ?? annotatedPreference(annotations, problems),
+        nodeLocal: spec.internalTrafficPolicy === "Local" || undefined,
+      }),
       exportTo: annotatedExportTo(annotations[EXPORT_TO], context),
     };
     return { services: [service] };

@@ -1,9 +1,17 @@
 import { Cluster_LbPolicy as LbPolicy, type ClusterSchema } from "../../gen/envoy/config/cluster/v3/cluster_pb.ts";
 import { HttpProtocolOptionsSchema } from "../../gen/envoy/extensions/upstreams/http/v3/http_pb.ts";
+import type { LocalityPolicy } from "../../model/locality.ts";
 import type { MeshConfig } from "../../model/mesh-config.ts";
 import type { Protocol } from "../../model/service.ts";
-import type { ConnectionPool, Keepalive, LoadBalancer, OutlierDetection } from "../../model/traffic-policy.ts";
+import type {
+  ConnectionPool,
+  Keepalive,
+  LoadBalancer,
+  OutlierDetection,
+  RetryBudget,
+} from "../../model/traffic-policy.ts";
 import { duration, type Init, pack } from "../encoding.ts";
+import { preservingCase } from "./telemetry/headers.ts";
 
 export type ClusterFields = Omit<Init<typeof ClusterSchema>, "$typeName">;
 
@@ -24,17 +32,24 @@ function keepaliveOptions(keepalive: Keepalive | undefined): ClusterFields["upst
   );
 }
 
-export function connectionFields(config: MeshConfig, pool: ConnectionPool = {}): ClusterFields {
+export function connectionFields(config: MeshConfig, pool: ConnectionPool = {}, budget?: RetryBudget): ClusterFields {
   const thresholds = {
     maxConnections: pool.maxConnections ?? UNLIMITED,
     maxPendingRequests: pool.maxPendingRequests ?? UNLIMITED,
     maxRequests: pool.maxRequests ?? UNLIMITED,
     maxRetries: pool.maxRetries ?? UNLIMITED,
+    retryBudget: budget && {
+      budgetPercent: { value: budget.percent },
+      budgetInterval: duration(budget.interval),
+      minRetryConcurrency: budget.minimum,
+    },
   };
   return {
     connectTimeout: duration(pool.connectTimeout ?? config.connectTimeout),
     circuitBreakers: { thresholds: [thresholds] },
-    upstreamConnectionOptions: keepaliveOptions(pool.keepalive ?? config.keepalive),
+    upstreamConnectionOptions: keepaliveOptions(
+      pool.keepalive ? { ...config.keepalive, ...pool.keepalive } : config.keepalive,
+    ),
   };
 }
 
@@ -53,16 +68,25 @@ export interface HostChecks {
   readonly autoSanValidation: boolean;
 }
 
-export function httpFields(version: HttpVersion, pool: ConnectionPool = {}, checks?: HostChecks): ClusterFields {
+export interface HttpDetails {
+  readonly checks?: HostChecks;
+  readonly keepsHeaderCase?: boolean;
+}
+
+/** As in istiod, settings for HTTP/2 apply only where every request is sent in it. */
+export function httpFields(version: HttpVersion, pool: ConnectionPool = {}, details: HttpDetails = {}): ClusterFields {
+  const { checks, keepsHeaderCase } = details;
+  const { maxConcurrentStreams, http2Keepalive: ping } = pool;
   const common = {
     idleTimeout: duration(pool.httpIdleTimeout ?? pool.tcpIdleTimeout),
     maxConnectionDuration: duration(pool.maxConnectionDuration),
     maxRequestsPerConnection: pool.maxRequestsPerConnection,
   };
-  const tuned = [...Object.values(common), pool.maxConcurrentStreams].some((value) => value !== undefined);
-  if (version === "http1" && !tuned && !checks) return {};
-  const http1 = { httpProtocolOptions: {} };
-  const http2 = { http2ProtocolOptions: { maxConcurrentStreams: pool.maxConcurrentStreams } };
+  const tuned = [...Object.values(common), maxConcurrentStreams, ping].some((value) => value !== undefined);
+  if (version === "http1" && !tuned && !checks && !keepsHeaderCase) return {};
+  const http1 = { httpProtocolOptions: keepsHeaderCase ? preservingCase() : {} };
+  const connectionKeepalive = ping && { interval: duration(ping.interval), timeout: duration(ping.timeout) };
+  const http2 = { http2ProtocolOptions: version === "http2" ? { maxConcurrentStreams, connectionKeepalive } : {} };
   const options = pack(HttpProtocolOptionsSchema, {
     upstreamHttpProtocolOptions: checks,
     commonHttpProtocolOptions: tuned ? common : undefined,
@@ -78,8 +102,8 @@ export function balancingFields({ balancing, warmup }: LoadBalancer = {}): Clust
     slowStartConfig: {
       slowStartWindow: duration(warmup.duration),
       // Older Envoys demand a runtime key. This one is istiod's, which no one would set by accident.
-      aggression: { defaultValue: warmup.aggression ?? 1, runtimeKey: "(" },
-      minWeightPercent: { value: warmup.minimumPercent ?? 10 },
+      aggression: warmup.aggression === undefined ? undefined : { defaultValue: warmup.aggression, runtimeKey: "(" },
+      minWeightPercent: warmup.minimumPercent === undefined ? undefined : { value: warmup.minimumPercent },
     },
   };
   switch (balancing?.type) {
@@ -90,7 +114,9 @@ export function balancingFields({ balancing, warmup }: LoadBalancer = {}): Clust
     case "ring-hash":
       return {
         lbPolicy: LbPolicy.RING_HASH,
-        ringHashLbConfig: { minimumRingSize: BigInt(balancing.minimumRingSize ?? 1024) },
+        ringHashLbConfig: balancing.minimumRingSize
+          ? { minimumRingSize: BigInt(balancing.minimumRingSize) }
+          : undefined,
       };
     case "maglev":
       return {
@@ -100,6 +126,23 @@ export function balancingFields({ balancing, warmup }: LoadBalancer = {}): Clust
     default:
       return { lbPolicy: LbPolicy.LEAST_REQUEST, leastRequestLbConfig: slowStart };
   }
+}
+
+/** Weighing localities skews the choice of endpoint, so it is only for a policy that says more than "nearest". */
+export function commonBalancing(
+  locality?: LocalityPolicy,
+  outlier?: OutlierDetection,
+): ClusterFields["commonLbConfig"] {
+  const healthyPanicThreshold = { value: outlier?.minHealthPercent ?? 0 };
+  if (locality?.type === "zone-aware") {
+    const { enabled, minClusterSize: size } = locality;
+    const minClusterSize = size === undefined ? undefined : BigInt(size);
+    return { healthyPanicThreshold, zoneAwareLbConfig: { routingEnabled: enabled ? undefined : {}, minClusterSize } };
+  }
+  const weighed =
+    locality?.type === "distribute" ||
+    (locality?.type === "failover" && locality.regions.length + locality.priorities.length > 0);
+  return { healthyPanicThreshold, localityWeightedLbConfig: weighed ? {} : undefined };
 }
 
 const enforced = (threshold: number | undefined) => (threshold === undefined ? undefined : threshold > 0 ? 100 : 0);

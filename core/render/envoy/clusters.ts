@@ -1,143 +1,139 @@
 import type { JsonObject } from "@bufbuild/protobuf";
-import {
-  Cluster_DiscoveryType as DiscoveryType,
-  Cluster_DnsLookupFamily as DnsLookupFamily,
-  Cluster_LbPolicy as LbPolicy,
-  ClusterSchema,
-} from "../../gen/envoy/config/cluster/v3/cluster_pb.ts";
-import { CaresDnsResolverConfigSchema } from "../../gen/envoy/extensions/network/dns_resolver/cares/v3/cares_pb.ts";
+import type { Labels } from "../../base/labels.ts";
+import { Cluster_DiscoveryType as DiscoveryType, ClusterSchema } from "../../gen/envoy/config/cluster/v3/cluster_pb.ts";
 import { derive } from "../../graph/graph.ts";
 import type { Origin } from "../../model/origin.ts";
 import type { Resource } from "../../model/resource.ts";
-import type { InboundPort } from "../../resolve/inbound.ts";
+import type { ClientTls } from "../../model/traffic-policy.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
-import { upstreamSecurity } from "../../resolve/upstream-security.ts";
+import type { Sender } from "../../resolve/sender.ts";
+import { statedSecurity, type UpstreamSecurity, upstreamSecurity } from "../../resolve/upstream-security.ts";
 import type { ServiceName, Upstream } from "../../resolve/upstreams.ts";
-import type { Dialect } from "../../resolve/dialect.ts";
-import { duration, extension, piece, resource, type ResourceDetails } from "../encoding.ts";
+import { duration, piece, resource, type ResourceDetails } from "../encoding.ts";
 import { UPSTREAM_ALPN_METADATA } from "./alpn.ts";
-import {
-  balancingFields,
-  type ClusterFields,
-  connectionFields,
-  httpFields,
-  httpVersion,
-  outlierDetection,
-} from "./cluster-policy.ts";
+import { discovery, ORIGINAL_DESTINATION } from "./cluster-discovery.ts";
+import { type ClusterFields, connectionFields, httpFields, httpVersion, outlierDetection } from "./cluster-policy.ts";
 import { hostChecks, socketFields } from "./cluster-security.ts";
-import { assignedEndpoints, assignmentOf, loadAssignment } from "./endpoints.ts";
+import { anyHostCache, cacheOf, forwardingFields } from "./dynamic-dns.ts";
+import { clusterNameOf } from "./endpoints.ts";
 import { tcpMetadataExchange } from "./istio-filters.ts";
+import { inboundClusters } from "./inbound-clusters.ts";
 import * as names from "./names.ts";
+import { statNameOf } from "./stat-names.ts";
 
-function cluster(mesh: Mesh, name: string, fields: ClusterFields, details?: ResourceDetails): Resource {
+export function cluster(mesh: Mesh, name: string, fields: ClusterFields, details?: ResourceDetails): Resource {
   mesh.encoded.clusters++;
   return resource(name, [piece(ClusterSchema, { name, altStatName: names.statName(name), ...fields })], details);
 }
 
-const ORIGINAL_DESTINATION = { type: DiscoveryType.ORIGINAL_DST, lbPolicy: LbPolicy.CLUSTER_PROVIDED };
+/** What Istio's telemetry and `istioctl` read of a cluster. */
+export const istioMetadata = (services: readonly ServiceName[] | undefined, rule: Origin | undefined): JsonObject => ({
+  ...(rule && names.configPath(rule)),
+  ...(services && {
+    services: services.map(({ host, name, origin }) => ({ host, name, namespace: origin.namespace })),
+  }),
+});
 
-function metadata(services: readonly ServiceName[], [rule]: readonly Origin[], more: JsonObject = {}) {
-  const listed = services.map(({ host, name, origin }) => ({ host, name, namespace: origin.namespace }));
-  return { filterMetadata: { istio: { ...(rule && names.configPath(rule)), services: listed, ...more } } };
+function outboundMetadata(
+  upstream: Upstream,
+  security: UpstreamSecurity,
+  { build }: Sender,
+): ClusterFields["metadata"] {
+  const { subset, service, cited, external, resolution, policy } = upstream;
+  const istio = {
+    ...istioMetadata(resolution === "dynamic-dns" ? undefined : [service], cited),
+    ...(subset ? { subset } : external && { external }),
+    ...((policy.tls?.mode === "simple" || policy.tls?.mode === "mutual") && { alpn_override: "false" }),
+  };
+  const inMesh = security.type === "mesh" || (security.type === "originated" && !("alpn_override" in istio));
+  return { filterMetadata: { istio, ...(inMesh && build === "upstream" && UPSTREAM_ALPN_METADATA) } };
 }
 
-/** Undefined where Envoy would have no name to resolve, which it refuses. */
-function dnsDiscovery(mesh: Mesh, upstream: Upstream, ipv6: boolean): ClusterFields | undefined {
-  const assignment = assignmentOf(upstream, ipv6);
-  const all = assignedEndpoints(mesh, assignment);
-  if (all.length === 0) return undefined;
-  const logical = upstream.resolution === "logical-dns";
+/** `vantage` is only for a cluster that lists its own endpoints, and orders them by where its caller is. */
+export const outboundCluster = derive(
+  (mesh: Mesh, upstream: Upstream, sender: Sender, vantage?: Labels): Resource | undefined => {
+    const { protocol, policy, passedThrough } = upstream;
+    const dynamic = upstream.resolution === "dynamic-dns";
+    const security = upstreamSecurity(mesh, upstream, sender, names.meshServerName(upstream));
+    if (security.type === "unreachable") return undefined;
+    const config = meshConfig(mesh);
+    const { connectionPool: pool, outlierDetection: outlier } = policy;
+    // A gateway offers HTTP/2 to every client, so their choice says nothing of what the server speaks.
+    const version = httpVersion(sender.router && protocol === "auto" ? "tcp" : protocol, pool, config.upgradeToHttp2);
+    const checks = hostChecks(security, dynamic);
+    const keepsHeaderCase = sender.keepsHeaderCase && (protocol === "http" || protocol === "auto");
+    const http = httpFields(version, pool, { checks, keepsHeaderCase });
+    const unchecked = "typedExtensionProtocolOptions" in http && !(checks?.autoSni && checks.autoSanValidation);
+    const source = dynamic
+      ? forwardingFields(cacheOf(upstream.host, sender), unchecked)
+      : discovery(mesh, upstream, sender, vantage);
+    if (!source) return undefined;
+    const transport = {
+      security,
+      http2: version === "http2",
+      meshName: dynamic ? undefined : names.meshServerName(upstream),
+      proxyProtocol: passedThrough ? undefined : policy.proxyProtocol,
+    };
+    const statName = !dynamic && config.outboundStatName && statNameOf(config.outboundStatName, upstream);
+    const fields: ClusterFields = {
+      ...source,
+      ...socketFields(mesh, transport, sender),
+      ...connectionFields(config, pool, policy.retryBudget),
+      ...http,
+      ...(statName && { altStatName: names.statName(statName) }),
+      outlierDetection: outlier && outlierDetection(outlier),
+      filters: tcpMetadataExchange(sender.build),
+      metadata: outboundMetadata(upstream, security, sender),
+    };
+    const name = clusterNameOf(upstream);
+    const needs = source.edsClusterConfig ? [name] : [];
+    return cluster(mesh, name, fields, { needs, origins: [upstream.service.origin, ...upstream.rules] });
+  },
+);
+
+export const blackHoleCluster = derive((mesh: Mesh): Resource => {
+  const connectTimeout = duration(meshConfig(mesh).connectTimeout);
+  return cluster(mesh, names.BLACK_HOLE_CLUSTER, { type: DiscoveryType.STATIC, connectTimeout });
+});
+
+const IDLE_FIVE_MINUTES = { httpIdleTimeout: 300_000 };
+
+/** For connections that go where they were dialled, as they came. */
+export function passthroughFields(mesh: Mesh, { keepsHeaderCase }: Sender): ClusterFields {
+  const config = meshConfig(mesh);
   return {
-    type: logical ? DiscoveryType.LOGICAL_DNS : DiscoveryType.STRICT_DNS,
-    loadAssignment: loadAssignment(assignment, logical ? all.slice(0, 1) : all),
-    dnsLookupFamily: ipv6 ? DnsLookupFamily.V6_ONLY : DnsLookupFamily.V4_ONLY,
-    dnsRefreshRate: duration(meshConfig(mesh).dnsRefreshRate),
-    dnsJitter: duration(100),
-    respectDnsTtl: true,
-    typedDnsResolverConfig: extension("envoy.network.dns_resolver.cares", CaresDnsResolverConfigSchema, {
-      udpMaxQueries: 100,
-    }),
+    ...ORIGINAL_DESTINATION,
+    ...connectionFields(config, config.defaultPolicy.connectionPool),
+    ...httpFields("client", IDLE_FIVE_MINUTES, { keepsHeaderCase }),
   };
 }
 
-function discovery(mesh: Mesh, upstream: Upstream, ipv6: boolean): ClusterFields | undefined {
-  const { resolution, portOverride, policy } = upstream;
-  if (resolution === "original") {
-    const originalDstLbConfig = portOverride ? { upstreamPortOverride: portOverride } : undefined;
-    return { ...ORIGINAL_DESTINATION, originalDstLbConfig };
-  }
-  const serviceName = names.outboundClusterName(upstream);
-  const source =
-    resolution === "endpoints"
-      ? { type: DiscoveryType.EDS, edsClusterConfig: { edsConfig: names.FROM_ADS, serviceName } }
-      : dnsDiscovery(mesh, upstream, ipv6);
-  return source && { ...source, ...balancingFields(policy.loadBalancer) };
-}
+/** The outbound clusters that every sidecar has. */
+export const fixedClusters = derive((mesh: Mesh, sender: Sender): Resource[] => [
+  blackHoleCluster(mesh),
+  cluster(mesh, names.PASSTHROUGH_CLUSTER, {
+    ...passthroughFields(mesh, sender),
+    filters: tcpMetadataExchange(sender.build),
+  }),
+  ...inboundClusters(mesh, [], sender),
+]);
 
-export const outboundCluster = derive((mesh: Mesh, upstream: Upstream, dialect: Dialect): Resource | undefined => {
-  const source = discovery(mesh, upstream, dialect.ipv6);
-  const security = upstreamSecurity(mesh, upstream, dialect.certificates !== "none");
-  if (!source || security.type === "unreachable") return undefined;
-  const config = meshConfig(mesh);
-  const name = names.outboundClusterName(upstream);
-  const { subset, service, rules } = upstream;
-  const { connectionPool: pool, outlierDetection: outlier } = upstream.policy;
-  const version = httpVersion(upstream.protocol, pool, config.upgradeToHttp2);
-  const { filterMetadata } = metadata([service], rules, {
-    ...(subset ? { subset } : upstream.external && { external: true }),
-    ...(security.type === "originated" && { alpn_override: "false" }),
-  });
-  const ownAlpn = security.type === "mesh" && dialect.build === "upstream";
-  const fields: ClusterFields = {
-    ...source,
-    ...socketFields(mesh, upstream, security, version === "http2", dialect),
-    ...connectionFields(config, pool),
-    ...httpFields(version, pool, hostChecks(security)),
-    outlierDetection: outlier && outlierDetection(outlier),
-    commonLbConfig: { healthyPanicThreshold: { value: outlier?.minHealthPercent ?? 0 } },
-    filters: tcpMetadataExchange(dialect.build),
-    metadata: { filterMetadata: { ...filterMetadata, ...(ownAlpn && UPSTREAM_ALPN_METADATA) } },
-  };
-  const needs = upstream.resolution === "endpoints" ? [name] : [];
-  return cluster(mesh, name, fields, { needs, origins: [service.origin, ...rules] });
-});
+export const inboundCluster = (mesh: Mesh, port: Parameters<typeof inboundClusters>[1][0], ipv6: boolean): Resource =>
+  inboundClusters(mesh, [port], { ipv6, build: "upstream", certificates: "none" })[1]!;
 
-/** Capture rules let traffic from this source address through to the application. */
-const fromSidecar = (ipv6: boolean): ClusterFields => ({
-  upstreamBindConfig: { sourceAddress: { address: ipv6 ? "::6" : "127.0.0.6", portValue: 0 } },
-});
-
-/** The longest that Envoy takes. A workload's own address never goes away, so neither should its connections. */
-const NEVER = { seconds: 9_223_372_035n };
-
-export const inboundCluster = derive((mesh: Mesh, port: InboundPort, ipv6: boolean): Resource => {
-  const { connectionPool: pool, services, rules } = port;
-  const fields: ClusterFields = {
-    ...ORIGINAL_DESTINATION,
-    ...fromSidecar(ipv6),
-    ...connectionFields(meshConfig(mesh), pool),
-    // An upgrade is between sidecars: the application is spoken to as its port declares.
-    ...httpFields(httpVersion(port.protocol, { useClientProtocol: pool?.useClientProtocol }, false), pool),
-    cleanupInterval: NEVER,
-    commonLbConfig: {},
-    metadata: metadata(services, rules),
-  };
-  const origins = [...services.map((service) => service.origin), ...rules];
-  return cluster(mesh, names.inboundClusterName(port.port), fields, { origins });
-});
-
-/** The clusters that every sidecar has. */
-export const fixedClusters = derive((mesh: Mesh, { build, ipv6 }: Dialect): Resource[] => {
-  const config = meshConfig(mesh);
-  const passthrough = {
-    ...ORIGINAL_DESTINATION,
-    ...connectionFields(config),
-    ...httpFields("client", { httpIdleTimeout: 300_000 }),
-  };
-  const blackHole = { type: DiscoveryType.STATIC, connectTimeout: duration(config.connectTimeout) };
-  return [
-    cluster(mesh, names.BLACK_HOLE_CLUSTER, blackHole),
-    cluster(mesh, names.PASSTHROUGH_CLUSTER, { ...passthrough, filters: tcpMetadataExchange(build) }),
-    cluster(mesh, names.INBOUND_PASSTHROUGH_CLUSTER, { ...passthrough, ...fromSidecar(ipv6) }),
-  ];
-});
+/** Takes HTTP requests for hosts that the mesh does not know, and resolves each by its name. */
+export const anyHostCluster = derive(
+  (mesh: Mesh, sender: Sender, capturesDns: boolean | undefined, tls: ClientTls | undefined): Resource | undefined => {
+    const stated = tls ?? { mode: "disable", subjectAltNames: [] };
+    const security = statedSecurity(stated, { selective: undefined, external: true }, sender, () => []);
+    if (security.type === "unreachable") return undefined;
+    const checks = hostChecks(security, true);
+    return cluster(mesh, "AllowAnyDynamicDNSCluster", {
+      ...forwardingFields(anyHostCache(sender, capturesDns), !(checks?.autoSni && checks.autoSanValidation)),
+      ...socketFields(mesh, { security, http2: false }, sender),
+      ...connectionFields(meshConfig(mesh)),
+      ...httpFields("client", IDLE_FIVE_MINUTES, { checks, keepsHeaderCase: sender.keepsHeaderCase }),
+      filters: tcpMetadataExchange(sender.build),
+    });
+  },
+);

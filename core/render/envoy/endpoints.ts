@@ -1,70 +1,110 @@
 import { isIpv6 } from "../../base/ip.ts";
-import { compareText, groupBy } from "../../base/order.ts";
+import type { Labels } from "../../base/labels.ts";
+import { sortedSet } from "../../base/order.ts";
+import { nonEmpty } from "../../base/records.ts";
 import { HealthStatus } from "../../gen/envoy/config/core/v3/core_pb.ts";
 import { ClusterLoadAssignmentSchema } from "../../gen/envoy/config/endpoint/v3/endpoint_pb.ts";
 import { derive } from "../../graph/graph.ts";
+import { type LocalityPolicy, TOPOLOGY } from "../../model/locality.ts";
+import type { Families } from "../../resolve/dialect.ts";
 import { type Endpoint, type EndpointQuery, endpointsOf } from "../../resolve/endpoints.ts";
+import { groupsOf, priorityLabels } from "../../resolve/locality.ts";
 import type { Mesh } from "../../resolve/mesh.ts";
+import type { Replicas } from "../../resolve/sender.ts";
 import type { Upstream } from "../../resolve/upstreams.ts";
 import { type Init, piece, resource } from "../encoding.ts";
-import { MESH_TLS_MATCH, outboundClusterName, socketAddress } from "./names.ts";
+import { MESH_TLS_MATCH, meshServerName, outboundClusterName, socketAddress } from "./names.ts";
 
 /** What a cluster's endpoints depend on, which is far less than the cluster does. */
-export interface Assignment {
+export interface Assignment extends Families {
   readonly name: string;
   readonly query: EndpointQuery;
-  readonly ipv6: boolean;
   /** With a panic threshold Envoy would route to unready endpoints, so it is not told of them. */
-  readonly readyOnly: boolean;
+  readonly readyOnly?: boolean;
+  /** Whether they take the mesh's TLS, if a rule says so for all. */
+  readonly meshTls?: boolean;
+  /** A gateway that passes TLS on cannot see whose it is, so only a sidecar may be at the other end. */
+  readonly meshOnly?: true;
+  readonly nodeLocal?: true;
+  readonly workloadName?: string;
+  readonly locality?: LocalityPolicy;
+  readonly vantage?: Labels;
 }
 
-export const assignmentOf = (upstream: Upstream, ipv6: boolean): Assignment => ({
-  name: outboundClusterName(upstream),
-  query: upstream.endpoints,
-  ipv6,
-  readyOnly: (upstream.policy.outlierDetection?.minHealthPercent ?? 0) > 0,
-});
+export const clusterNameOf = (upstream: Upstream): string =>
+  upstream.passedThrough ? meshServerName(upstream) : outboundClusterName(upstream);
 
-export const assignedEndpoints = (mesh: Mesh, { query, readyOnly }: Assignment): Endpoint[] =>
-  endpointsOf(mesh, query).filter((endpoint) => endpoint.healthy || !readyOnly);
+export function assignmentOf(upstream: Upstream, { ipv6, dualStack }: Families, vantage?: Labels): Assignment {
+  const { policy, locality, nodeLocal } = upstream;
+  const reported = nonEmpty(sortedSet([...priorityLabels(locality), ...(nodeLocal ? [TOPOLOGY.node] : [])]));
+  return {
+    name: clusterNameOf(upstream),
+    query: { ...upstream.endpoints, reported },
+    ipv6,
+    dualStack,
+    readyOnly: (policy.outlierDetection?.minHealthPercent ?? 0) > 0,
+    meshTls: policy.tls && policy.tls.mode === "mesh",
+    meshOnly: upstream.passedThrough,
+    nodeLocal,
+    locality,
+    vantage,
+  };
+}
 
-const MAX_WEIGHT = 2 ** 32 - 1;
+export function assignedEndpoints(mesh: Mesh, assignment: Assignment): Endpoint[] {
+  const { query, readyOnly, meshTls, meshOnly, nodeLocal, workloadName, vantage } = assignment;
+  return endpointsOf(mesh, query).filter(
+    (endpoint) =>
+      (endpoint.healthy || !readyOnly) &&
+      (!meshOnly || (meshTls ?? endpoint.meshTls)) &&
+      (!nodeLocal || endpoint.labels?.[TOPOLOGY.node] === vantage?.[TOPOLOGY.node]) &&
+      (workloadName === undefined || workloadName === endpoint.telemetry[0]),
+  );
+}
+
+/** Envoy refuses weights whose sum passes 32 bits. */
+function withinBounds(endpoints: readonly Endpoint[]): readonly Endpoint[] {
+  const scale = (2 ** 32 - 1 - endpoints.length) / endpoints.reduce((sum, endpoint) => sum + endpoint.weight, 0);
+  return scale >= 1 ? endpoints : endpoints.map((it) => ({ ...it, weight: Math.ceil(it.weight * scale) }));
+}
+
+function addressesOf({ addresses, port }: Endpoint, { ipv6, dualStack }: Families) {
+  // A dual-stack proxy tries the first, and the others if that is slow to answer.
+  const first = addresses.find((it) => isIpv6(it) === ipv6) ?? addresses[0]!;
+  const path = /^unix:\/\/(.*)/.exec(first)?.[1];
+  const others = dualStack ? addresses.filter((it) => it !== first) : [];
+  return {
+    address: path ? { pipe: { path } } : socketAddress(first, port),
+    additionalAddresses: others.map((it) => ({ address: socketAddress(it, port) })),
+  };
+}
 
 export function loadAssignment(
-  { name, ipv6 }: Assignment,
+  assignment: Assignment,
   endpoints: readonly Endpoint[],
 ): Init<typeof ClusterLoadAssignmentSchema> {
-  // Envoy refuses weights whose sum passes 32 bits.
-  const total = endpoints.reduce((sum, endpoint) => sum + endpoint.weight, 0);
-  const scale = Math.min(1, (MAX_WEIGHT - endpoints.length) / total);
-  const weightOf = (endpoint: Endpoint) => Math.ceil(endpoint.weight * scale);
-  const lbEndpoint = (endpoint: Endpoint) => {
-    const address = endpoint.addresses.find((it) => isIpv6(it) === ipv6) ?? endpoint.addresses[0]!;
-    const path = /^unix:\/\/(.*)/.exec(address)?.[1];
-    return {
-      endpoint: { address: path ? { pipe: { path } } : socketAddress(address, endpoint.port) },
-      healthStatus: endpoint.healthy ? HealthStatus.HEALTHY : HealthStatus.UNHEALTHY,
-      metadata: {
-        filterMetadata: {
-          ...(endpoint.meshTls && { "envoy.transport_socket_match": MESH_TLS_MATCH }),
-          istio: { workload: endpoint.telemetry.join(";") },
-        },
+  const lbEndpoint = (endpoint: Endpoint) => ({
+    endpoint: addressesOf(endpoint, assignment),
+    healthStatus: endpoint.healthy ? HealthStatus.HEALTHY : HealthStatus.UNHEALTHY,
+    metadata: {
+      filterMetadata: {
+        ...((assignment.meshTls ?? endpoint.meshTls) && { "envoy.transport_socket_match": MESH_TLS_MATCH }),
+        istio: { workload: endpoint.telemetry.join(";") },
       },
-      loadBalancingWeight: weightOf(endpoint),
-    };
-  };
+    },
+    loadBalancingWeight: endpoint.weight,
+  });
   return {
-    clusterName: name,
-    endpoints: [...groupBy(endpoints, (endpoint) => endpoint.locality)]
-      .toSorted(([a], [b]) => compareText(a, b))
-      .map(([locality, members]) => {
-        const [region, zone, subZone] = locality.split("/");
-        return {
-          locality: { region, zone, subZone },
-          lbEndpoints: members.map(lbEndpoint),
-          loadBalancingWeight: members.reduce((sum, endpoint) => sum + weightOf(endpoint), 0),
-        };
-      }),
+    clusterName: assignment.name,
+    endpoints: groupsOf(withinBounds(endpoints), assignment.locality, assignment.vantage).map((group) => {
+      const [region, zone, subZone] = group.locality.split("/");
+      return {
+        locality: { region, zone, subZone },
+        lbEndpoints: group.endpoints.map(lbEndpoint),
+        loadBalancingWeight: group.weight,
+        priority: group.priority,
+      };
+    }),
   };
 }
 
@@ -74,6 +114,14 @@ const encodedAssignment = derive((mesh: Mesh, assignment: Assignment) => {
 });
 
 /** A changed cluster waits for its endpoints again, even across a reconnect, so their version covers the cluster's. */
-export const endpointsResource = derive((mesh: Mesh, assignment: Assignment, clusterVersion: string) =>
+export const endpointsResource = derive((mesh: Mesh, assignment: Assignment, clusterVersion?: string) =>
   resource(assignment.name, [encodedAssignment(mesh, assignment)], { follows: clusterVersion }),
 );
+
+/** The cluster of this name is in pilot-agent's bootstrap. */
+export const replicasAssignment = (replicas: Replicas, { ipv6, dualStack }: Families): Assignment => ({
+  name: "local_cluster",
+  ...replicas,
+  ipv6,
+  dualStack,
+});

@@ -7,15 +7,17 @@ import {
 } from "../../gen/envoy/extensions/transport_sockets/tls/v3/tls_pb.ts";
 import { derive } from "../../graph/graph.ts";
 import type { Build, Certificates } from "../../model/proxy.ts";
+import { ROOTS_SUFFIX } from "../../model/secret.ts";
 import type { OriginatedTls } from "../../model/traffic-policy.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import { trustDomains } from "../../resolve/peers.ts";
 import { duration, type Extension, extension, type Init } from "../encoding.ts";
 import { ALPN } from "./alpn.ts";
+import { presenting, trusting } from "./credentials.ts";
 
 type Context = Omit<Init<typeof CommonTlsContextSchema>, "$typeName">;
 
-const SOCKET = "envoy.transport_sockets.tls";
+export const SOCKET = "envoy.transport_sockets.tls";
 
 const MESH_CIPHERS = [
   "ECDHE-ECDSA-AES256-GCM-SHA384",
@@ -33,7 +35,7 @@ const SYSTEM_ROOTS = "/etc/ssl/certs/ca-certificates.crt";
 const VERSIONS = { tlsMinimumProtocolVersion: TlsProtocol.TLSv1_2, tlsMaximumProtocolVersion: TlsProtocol.TLSv1_3 };
 
 /** A secret from the agent beside the proxy. The proxy waits for its identity, but not for ever for a file. */
-const fromAgent = (name: string, wait = true) => ({
+export const fromAgent = (name: string, wait = true) => ({
   name,
   sdsConfig: {
     apiConfigSource: {
@@ -79,7 +81,7 @@ export const meshServerSocket = derive((mesh: Mesh, layer: "http" | "tcp", build
 /** Where no name is known for the server, it must at least be of the mesh. */
 export function meshClientSocket(
   mesh: Mesh,
-  sni: string,
+  sni: string | undefined,
   serverNames: readonly string[],
   http2: boolean,
   build: Build,
@@ -113,6 +115,12 @@ function fileContext(tls: OriginatedTls, serverNames: readonly string[], source:
   return { ...own, combinedValidationContext: { defaultValidationContext: checks, validationContextSdsSecretConfig } };
 }
 
+/** A Secret's roots are under a name of their own, and so, as istiod spells it, are a ConfigMap's. */
+const credentialContext = (name: string, tls: OriginatedTls, serverNames: readonly string[]): Context => ({
+  ...(tls.mode === "mutual" && presenting([name])),
+  ...(!tls.insecureSkipVerify && trusting(name + ROOTS_SUFFIX, { matchSubjectAltNames: exactly(serverNames) })),
+});
+
 export function originatingSocket(
   mesh: Mesh,
   tls: OriginatedTls,
@@ -124,7 +132,9 @@ export function originatingSocket(
   return extension(SOCKET, UpstreamTlsContextSchema, {
     sni: tls.sni,
     commonTlsContext: {
-      ...fileContext(tls, serverNames, source),
+      ...(tls.credentialName
+        ? credentialContext(tls.credentialName, tls, serverNames)
+        : fileContext(tls, serverNames, source)),
       tlsParams: { ...VERSIONS, cipherSuites: [...cipherSuites], ecdhCurves: [...ecdhCurves] },
       alpnProtocols: http2 ? ["h2"] : [],
     },
