@@ -3,9 +3,11 @@ import { type Finding, refKey } from "./model/origin.ts";
 import { ingressFindings } from "./resolve/ingress-status.ts";
 import { credentialFindings } from "./resolve/secret-findings.ts";
 import { gatewayApiFindings } from "./resolve/gateway-api/status.ts";
+import { delegationFindings } from "./resolve/delegation.ts";
 import type { Mesh } from "./resolve/mesh.ts";
 
 const CHECKS: readonly ((mesh: Mesh) => readonly Finding[])[] = [
+  delegationFindings,
   gatewayApiFindings,
   credentialFindings,
   ingressFindings,

@@ -11,12 +11,13 @@ import type { Mesh } from "./mesh.ts";
 import { type Patches, patchesFor } from "./patches.ts";
 import { place } from "./placement.ts";
 import { scopeOf } from "./scope.ts";
+import { senderView, type SenderView } from "./sender.ts";
 import { sidecarView, type SidecarView } from "./sidecars.ts";
 import { type Observation, telemetryFor } from "./telemetry.ts";
 import type { Upstream } from "./upstreams.ts";
 
 /** All that rendering may know of a proxy. It has no name or address, so replicas of a workload share one. */
-export interface View extends SidecarView {
+export interface View extends SidecarView, SenderView {
   readonly role: Role;
   readonly scope: Scope;
   readonly dialect: Dialect;
@@ -36,6 +37,7 @@ export const viewOf = derive((mesh: Mesh, proxy: Proxy): View => {
   const telemetry = telemetryFor(mesh, placed);
   return {
     ...sidecarView(mesh, placed),
+    ...senderView(mesh, placed),
     role: proxy.role,
     scope,
     dialect: dialectOf(mesh, placed),

@@ -27,7 +27,7 @@ function balancing({ loadBalancer }: PortPolicy): ClusterFields {
 /** Mutual TLS is never automatic, since nothing says whether an application has asked its library for it. */
 export const grpcCluster = derive((mesh: Mesh, upstream: Upstream): Resource | undefined => {
   const { policy } = upstream;
-  const security = policy.tls ? upstreamSecurity(mesh, upstream, true) : undefined;
+  const security = policy.tls ? upstreamSecurity(mesh, upstream, { certificates: "agent" }) : undefined;
   if (security && security.type !== "mesh" && security.type !== "plaintext") return undefined;
   mesh.encoded.clusters++;
   const name = outboundClusterName(upstream);

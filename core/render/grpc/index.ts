@@ -47,7 +47,7 @@ function find(mesh: Mesh, view: View, type: Type, name: string): Resource | unde
   // gRPC refuses endpoints that are names.
   const listed = upstream.resolution === "endpoints" || upstream.resolution === "original";
   const reachable = listed ? upstream : { ...upstream, endpoints: { ...upstream.endpoints, services: [] } };
-  return endpointsResource(mesh, assignmentOf(reachable, view.dialect), cluster.version);
+  return endpointsResource(mesh, assignmentOf(reachable, view.dialect, view.vantage), cluster.version);
 }
 
 const ASKED_AFTER = { routes: "listeners", clusters: "routes", endpoints: "clusters" } as const;
