@@ -1,7 +1,43 @@
+import type { TrafficExtension, WasmModule } from "../model/extension.ts";
+import type { Proxy } from "../model/proxy.ts";
+import { isFor, type Side } from "../model/telemetry.ts";
+import { attached } from "./attachment.ts";
 import type { Mesh } from "./mesh.ts";
 import type { Placed } from "./placement.ts";
 
-/** The plugins that a proxy runs. */
-export type Extensions = undefined;
+/** Which modules a proxy can load: only pilot-agent downloads one. */
+export type Loads = "any" | "files" | "none";
 
-export const extensionsFor = (_mesh: Mesh, _placed: Placed): Extensions => undefined;
+/** The plugins that a proxy runs. */
+export interface Extensions {
+  /** The ids of each side's, in the order that they run within a phase. */
+  readonly running: Readonly<Record<Side, readonly string[]>>;
+  readonly loads: Loads;
+  /** Whether it has proved to be in the namespace whose plugins it is given, and so may have their pull secrets. */
+  readonly trusted: boolean;
+}
+
+const loadsOf = ({ lacksWasm, certificates }: Proxy): Loads =>
+  lacksWasm ? "none" : certificates === "pilot-agent" ? "any" : "files";
+
+export const canLoad = (loads: Loads, { source }: WasmModule): boolean =>
+  loads === "any" || (loads === "files" && "file" in source);
+
+export function extensionsFor(mesh: Mesh, placed: Placed): Extensions | undefined {
+  const { proxy } = placed;
+  if (proxy.role === "grpc") return undefined;
+  const rows = attached(mesh, mesh.trafficExtensions, placed).toSorted((a, b) => b.priority - a.priority);
+  if (rows.length === 0) return undefined;
+  const on = (side: Side) =>
+    rows.filter(({ matches }) => matches.length === 0 || matches.some(isFor(side))).map(({ id }) => id);
+  return {
+    running: { client: on("client"), server: proxy.role === "router" ? [] : on("server") },
+    loads: loadsOf(proxy),
+    trusted: proxy.identity?.namespace === placed.namespace,
+  };
+}
+
+/** A chain for every other port has no port, and takes only the extensions that list none. */
+export const takes = ({ matches }: TrafficExtension, side: Side, port: number | undefined): boolean =>
+  matches.length === 0 ||
+  matches.filter(isFor(side)).some(({ ports }) => ports.length === 0 || ports.includes(port ?? 0));

@@ -1,50 +1,25 @@
-import * as v from "valibot";
 import { compareText, groupBy } from "../../base/order.ts";
 import { isRecord } from "../../base/records.ts";
 import type { Authorizer, HttpCheck } from "../../model/authorization.ts";
+import type { TelemetryConfig } from "../../model/mesh/telemetry.ts";
+import { BUILT_IN_PROVIDERS } from "../../model/providers.ts";
 import type { Path } from "../document.ts";
 import { headerFormat, isHeaderName } from "../istio/envoy-text.ts";
 import { errorAt, isError, nearMiss, type Problem, quote, unsupportedAt } from "../problem.ts";
 import { shortName } from "../resource.ts";
 import { check } from "../schema/check.ts";
-import { isDnsLabel, isDnsName, isIp } from "../schema/names.ts";
-import {
-  durationThatIs,
-  flag,
-  integer,
-  MAX_UINT32,
-  orUnset,
-  parsed,
-  portNumber,
-  textThatIs,
-} from "../schema/scalars.ts";
+import { flag, integer, MAX_UINT32, orUnset, parsed, textThatIs } from "../schema/scalars.ts";
 import { atMostOne, fields, listOf, mapOf, type Output, required, ruled, type Schema } from "../schema/structure.ts";
-import { camelCase } from "../text/outline.ts";
+import { addedHeaderName, callTimeout, quotable, serviceFields, withJsonFields } from "../telemetry/fields.ts";
+import { TELEMETRY_KINDS, telemetryProvider, toProvider } from "../telemetry/providers.ts";
 import { toPattern } from "./authorization-values.ts";
-
-/** Protobuf's JSON lets a number be quoted, and Istio's own examples do so. */
-const quotable = (schema: Schema<number>): Schema<number> =>
-  v.pipe(
-    v.unknown(),
-    v.transform((value) => (typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value)),
-    schema,
-  );
-
-const service = parsed('a full host name, or "namespace/host"', (written) => {
-  const [, namespace, host = ""] = /^(?:([^/]+)\/)?([^/]+)$/.exec(written.toLowerCase()) ?? [];
-  return (isDnsName(host) || isIp(host)) && isDnsLabel(namespace ?? "any") ? { namespace, host } : undefined;
-});
 
 /** Envoy refuses any other. */
 const KNOWN_STATUS = /^(?:100|20[0-8]|226|30[0-578]|40\d|41[0-7]|42[1-4689]|431|50[0-8]|51[01])$/;
 
 const common = {
-  service: required(service),
-  port: required(quotable(portNumber)),
-  timeout: durationThatIs(
-    'a duration in whole milliseconds, such as "2.5s"',
-    (millis) => Number.isInteger(millis) && millis <= MAX_UINT32,
-  ),
+  ...serviceFields,
+  timeout: callTimeout,
   failOpen: flag,
   clearRouteCache: flag,
   statusOnError: orUnset(textThatIs('a standard HTTP status, such as "503"', (code) => KNOWN_STATUS.test(code))),
@@ -66,10 +41,7 @@ const overHttp = fields({
   pathPrefix: textThatIs('a path that starts with "/"', (path) => /^(?:\/[!-~]*)?$/.test(path)),
   includeHeadersInCheck: headerNames,
   includeRequestHeadersInCheck: headerNames,
-  includeAdditionalHeadersInCheck: mapOf(
-    textThatIs("an HTTP header name other than Host", (name) => isHeaderName(name) && !/^host$/i.test(name)),
-    headerFormat,
-  ),
+  includeAdditionalHeadersInCheck: mapOf(addedHeaderName, headerFormat),
   headersToUpstreamOnAllow: headerNames,
   headersToDownstreamOnAllow: headerNames,
   headersToDownstreamOnDeny: headerNames,
@@ -114,36 +86,42 @@ function toAuthorizer({ name, envoyExtAuthzHttp: http, envoyExtAuthzGrpc: grpc }
   };
 }
 
-/** Fields may have protobuf's own names. The one map's keys are header names, and stay as they are. */
-function withJsonFields(value: unknown, field = ""): unknown {
-  if (!isRecord(value) || field === "includeAdditionalHeadersInCheck") return value;
-  const entries = Object.entries(value).map(([key, item]) => [camelCase(key), item] as const);
-  return Object.fromEntries(entries.map(([key, item]) => [key, withJsonFields(item, key)]));
-}
-
-const isAuthorizer = (entry: unknown) =>
-  isRecord(entry) && Object.entries(entry).some(([key, value]) => value != null && nearMiss(key, KINDS));
+const isOf = (kinds: readonly string[], entry: unknown) =>
+  isRecord(entry) && Object.entries(entry).some(([key, value]) => value != null && nearMiss(key, kinds));
 
 /** As in istiod, a faulty provider does not take the rest of MeshConfig with it. It is left out, with a warning. */
-export function readAuthorizers(written: readonly unknown[], path: Path, problems: Problem[]): Authorizer[] {
+export function readProviders(
+  written: readonly unknown[],
+  path: Path,
+  problems: Problem[],
+): Pick<TelemetryConfig, "authorizers" | "providers"> {
   const entries = written.map((entry) => withJsonFields(entry));
-  const byName = groupBy(entries.filter(isAuthorizer), (entry) => isRecord(entry) && entry.name);
-  return entries.flatMap((entry, index) => {
-    if (!isAuthorizer(entry)) {
-      problems.push(
-        unsupportedAt([...path, index], "Luff does not support this kind of provider, so it has no effect"),
-      );
-      return [];
-    }
+  const byName = groupBy(entries, (entry) => isRecord(entry) && entry.name);
+
+  function valid<T extends { readonly name: string }>(schema: Schema<T>, index: number, meanwhile: string): T[] {
     const faults: Problem[] = [];
-    const valid = check(provider, entry, faults, [...path, index]);
-    if (valid && byName.get(valid.name)!.length > 1) {
-      faults.push(errorAt([...path, index, "name"], `${quote(valid.name)} is listed twice`));
+    const value = check(schema, entries[index], faults, [...path, index]);
+    if (value && byName.get(value.name)!.length > 1) {
+      faults.push(errorAt([...path, index, "name"], `${quote(value.name)} is listed twice`));
     }
     for (const fault of faults) {
-      const message = `${fault.message} (until then, requests meant for this provider are denied)`;
+      const message = isError(fault) ? `${fault.message} (until then, ${meanwhile})` : fault.message;
       problems.push({ ...fault, severity: "warning", message });
     }
-    return valid && !faults.some(isError) ? toAuthorizer(valid) : [];
+    return value && !faults.some(isError) ? [value] : [];
+  }
+
+  const authorizers: Authorizer[] = [];
+  const providers = BUILT_IN_PROVIDERS.filter(({ name }) => !byName.has(name));
+  entries.forEach((entry, index) => {
+    if (isOf(KINDS, entry)) {
+      authorizers.push(...valid(provider, index, "requests meant for this provider are denied").map(toAuthorizer));
+    } else if (isOf(Object.keys(TELEMETRY_KINDS), entry)) {
+      providers.push(...valid(telemetryProvider, index, "nothing is sent to this provider").map(toProvider));
+    } else {
+      const message = "Luff does not support this kind of provider, so it has no effect";
+      problems.push(unsupportedAt([...path, index], message));
+    }
   });
+  return { authorizers, providers };
 }

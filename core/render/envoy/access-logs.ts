@@ -1,53 +1,99 @@
-import type { AccessLogSchema } from "../../gen/envoy/config/accesslog/v3/accesslog_pb.ts";
+import type { AccessLogFilterSchema, AccessLogSchema } from "../../gen/envoy/config/accesslog/v3/accesslog_pb.ts";
+import { ApiVersion } from "../../gen/envoy/config/core/v3/core_pb.ts";
 import { FileAccessLogSchema } from "../../gen/envoy/extensions/access_loggers/file/v3/file_pb.ts";
-import type { MeshConfig } from "../../model/mesh-config.ts";
-import type { AccessLog } from "../../model/mesh/telemetry.ts";
-import { extension, type Init } from "../encoding.ts";
+import { ExpressionFilterSchema } from "../../gen/envoy/extensions/access_loggers/filters/cel/v3/cel_pb.ts";
+import {
+  HttpGrpcAccessLogConfigSchema,
+  TcpGrpcAccessLogConfigSchema,
+} from "../../gen/envoy/extensions/access_loggers/grpc/v3/als_pb.ts";
+import { OpenTelemetryAccessLogConfigSchema } from "../../gen/envoy/extensions/access_loggers/open_telemetry/v3/logs_service_pb.ts";
+import { derive } from "../../graph/graph.ts";
+import type { GrpcLog, LogFormat, Logger, OtelLog, ServiceAddress } from "../../model/providers.ts";
+import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
+import type { Log } from "../../resolve/telemetry/logs.ts";
+import { usableProvider } from "../../resolve/telemetry/providers.ts";
+import { type Extension, extension, type Init } from "../encoding.ts";
+import { DEFAULT_TEXT, formatFields, formattersFor } from "./telemetry/log-formats.ts";
+import { grpcServiceAt } from "./telemetry/tracers.ts";
 
-/** Istio's default fields, in the order of its text format: JSON key, command, and what the text puts around it. */
-const FIELDS: readonly (readonly [key: string, command: string, before?: string, after?: string])[] = [
-  ["start_time", "START_TIME", "[", "]"],
-  ["method", "REQ(:METHOD)", '"'],
-  ["path", "REQ(X-ENVOY-ORIGINAL-PATH?:PATH)"],
-  ["protocol", "PROTOCOL", "", '"'],
-  ["response_code", "RESPONSE_CODE"],
-  ["response_flags", "RESPONSE_FLAGS"],
-  ["response_code_details", "RESPONSE_CODE_DETAILS"],
-  ["connection_termination_details", "CONNECTION_TERMINATION_DETAILS"],
-  ["upstream_transport_failure_reason", "UPSTREAM_TRANSPORT_FAILURE_REASON", '"', '"'],
-  ["bytes_received", "BYTES_RECEIVED"],
-  ["bytes_sent", "BYTES_SENT"],
-  ["duration", "DURATION"],
-  ["upstream_service_time", "RESP(X-ENVOY-UPSTREAM-SERVICE-TIME)"],
-  ["x_forwarded_for", "REQ(X-FORWARDED-FOR)", '"', '"'],
-  ["user_agent", "REQ(USER-AGENT)", '"', '"'],
-  ["request_id", "REQ(X-REQUEST-ID)", '"', '"'],
-  ["authority", "REQ(:AUTHORITY)", '"', '"'],
-  ["upstream_host", "UPSTREAM_HOST", '"', '"'],
-  ["upstream_cluster", "UPSTREAM_CLUSTER_RAW"],
-  ["upstream_local_address", "UPSTREAM_LOCAL_ADDRESS"],
-  ["downstream_local_address", "DOWNSTREAM_LOCAL_ADDRESS"],
-  ["downstream_remote_address", "DOWNSTREAM_REMOTE_ADDRESS"],
-  ["requested_server_name", "REQUESTED_SERVER_NAME"],
-  ["route_name", "ROUTE_NAME"],
-];
+/** What writes the log. */
+type Writer = "http" | "tcp" | "listener";
 
-function logFormat(log: AccessLog) {
-  if (log.encoding === "json") {
-    return { jsonFormat: log.format ?? Object.fromEntries(FIELDS.map(([key, command]) => [key, `%${command}%`])) };
-  }
-  const text =
-    log.format ?? FIELDS.map(([, command, before = "", after = ""]) => `${before}%${command}%${after}`).join(" ");
-  return { textFormatSource: { inlineString: text.endsWith("\n") ? text : `${text}\n` } };
+/** What metadata exchange learns of the peer, and where proxies before Istio 1.24 keep it. */
+const PEERS = ["upstream_peer", "downstream_peer"];
+const OLD_AND_NEW_PEERS = [...PEERS, ...PEERS.flatMap((peer) => [`wasm.${peer}`, `wasm.${peer}_id`])];
+
+/** With no collector, it is the one in the proxy's bootstrap. */
+const streamTo = (collector: ServiceAddress | undefined, logName: string, filterState: readonly string[]) => ({
+  logName,
+  grpcService: collector ? grpcServiceAt(collector) : { envoyGrpc: { clusterName: "envoy_accesslog_service" } },
+  transportApiVersion: ApiVersion.V3,
+  filterStateObjectsToLog: [...filterState],
+});
+
+const fileLog = (path: string, format: LogFormat, omitEmptyValues?: boolean) =>
+  extension("envoy.access_loggers.file", FileAccessLogSchema, {
+    path,
+    logFormat: { ...formatFields(format), omitEmptyValues },
+  });
+
+function grpcLog(log: Partial<GrpcLog>): Extension {
+  const http = log.type === "http-als";
+  const { logName = `${http ? "http" : "tcp"}_envoy_accesslog`, filterState = PEERS } = log;
+  const commonConfig = streamTo(log.collector, logName, filterState);
+  if (!http) return extension("envoy.tcp_grpc_access_log", TcpGrpcAccessLogConfigSchema, { commonConfig });
+  return extension("envoy.access_loggers.http_grpc", HttpGrpcAccessLogConfigSchema, {
+    commonConfig,
+    additionalRequestHeadersToLog: log.requestHeaders?.slice(),
+    additionalResponseHeadersToLog: log.responseHeaders?.slice(),
+    additionalResponseTrailersToLog: log.responseTrailers?.slice(),
+  });
 }
 
-export function accessLogs({ accessLog: log }: MeshConfig) {
-  if (!log) return [];
-  return [extension("envoy.access_loggers.file", FileAccessLogSchema, { path: log.path, logFormat: logFormat(log) })];
+function otelLog({ collector, logName = "otel_envoy_accesslog", body = DEFAULT_TEXT, attributes }: OtelLog) {
+  const values = attributes.map(([key, stringValue]) => ({ key, value: { stringValue } }));
+  return extension("envoy.access_loggers.open_telemetry", OpenTelemetryAccessLogConfigSchema, {
+    commonConfig: streamTo(collector, logName, OLD_AND_NEW_PEERS),
+    disableBuiltinLabels: true,
+    body: { stringValue: body },
+    attributes: values.length > 0 ? { values } : undefined,
+    formatters: formattersFor([body, values]),
+  });
+}
+
+function providerLog(mesh: Mesh, logger: Logger): Extension {
+  if (logger.type === "file")
+    return fileLog(logger.path, logger.format ?? meshConfig(mesh).accessLog, logger.omitEmpty);
+  return logger.type === "otel-als" ? otelLog(logger) : grpcLog(logger);
+}
+
+function meshLogs(mesh: Mesh, writer: Writer): Extension[] {
+  const { accessLog: log } = meshConfig(mesh);
+  const type = writer === "http" ? "http-als" : "tcp-als";
+  return [
+    ...(log.path ? [fileLog(log.path, log)] : []),
+    ...(log.toService ? [grpcLog({ type, logName: `${writer}_envoy_accesslog`, filterState: OLD_AND_NEW_PEERS })] : []),
+  ];
 }
 
 /** A listener logs only the connections that no filter chain took, since the chains log the rest. */
-export function listenerLogs(config: MeshConfig): Init<typeof AccessLogSchema>[] {
-  if (!config.accessLog?.listeners) return [];
-  return accessLogs(config).map((log) => ({ ...log, filter: { responseFlagFilter: { flags: ["NR"] } } }));
+function filterOf(writer: Writer, expression?: string): Init<typeof AccessLogFilterSchema> | undefined {
+  const cel = (text: string) =>
+    extension("envoy.access_loggers.extension_filters.cel", ExpressionFilterSchema, { expression: text });
+  const filters = [
+    ...(writer === "listener" ? [{ responseFlagFilter: { flags: ["NR"] } }] : []),
+    ...(expression === undefined ? [] : [{ extensionFilter: cel(expression) }]),
+  ];
+  return filters.length > 1 ? { andFilter: { filters } } : filters[0];
 }
+
+export const accessLogs = derive(
+  (mesh: Mesh, writer: Writer, logs: readonly Log[] | undefined): Init<typeof AccessLogSchema>[] => {
+    if (writer === "listener" && !meshConfig(mesh).listenerLogs) return [];
+    if (!logs) return meshLogs(mesh, writer).map((log) => ({ ...log, filter: filterOf(writer) }));
+    return logs.flatMap(({ provider, filter }) => {
+      const logger = usableProvider(mesh, "logs", provider);
+      return logger ? { ...providerLog(mesh, logger), filter: filterOf(writer, filter) } : [];
+    });
+  },
+);

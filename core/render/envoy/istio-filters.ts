@@ -9,13 +9,17 @@ function istioOnly(name: string, type: string, value: JsonObject): (build: Build
   return (build) => (build === "istio" ? [filter()] : []);
 }
 
-const httpExchange = (peer: "upstream" | "downstream") =>
+const httpExchange = (peer: "upstream" | "downstream", propagation: JsonObject = {}) =>
   istioOnly("istio.metadata_exchange", "io.istio.http.peer_metadata.Config", {
     [`${peer}_discovery`]: [{ istio_headers: {} }, { workload_discovery: {} }],
-    [`${peer}_propagation`]: [{ istio_headers: {} }],
+    [`${peer}_propagation`]: [{ istio_headers: propagation }],
   });
 
-export const httpMetadataExchange = { inbound: httpExchange("downstream"), outbound: httpExchange("upstream") };
+export const httpMetadataExchange = {
+  inbound: httpExchange("downstream"),
+  outbound: httpExchange("upstream"),
+  inMeshOnly: httpExchange("upstream", { skip_external_clusters: true }),
+};
 
 export const tcpMetadataExchange = istioOnly(
   "istio.metadata_exchange",

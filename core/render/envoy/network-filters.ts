@@ -1,42 +1,71 @@
+import { compact, nonEmpty } from "../../base/records.ts";
+import type { Http1ProtocolOptionsSchema } from "../../gen/envoy/config/core/v3/core_pb.ts";
 import { CorsSchema } from "../../gen/envoy/extensions/filters/http/cors/v3/cors_pb.ts";
 import { HTTPFaultSchema } from "../../gen/envoy/extensions/filters/http/fault/v3/fault_pb.ts";
 import { FilterConfigSchema as GrpcStatsSchema } from "../../gen/envoy/extensions/filters/http/grpc_stats/v3/grpc_stats_pb.ts";
+import { GrpcWebSchema } from "../../gen/envoy/extensions/filters/http/grpc_web/v3/grpc_web_pb.ts";
 import { RouterSchema } from "../../gen/envoy/extensions/filters/http/router/v3/router_pb.ts";
-import {
-  HttpConnectionManager_PathWithEscapedSlashesAction as EscapedSlashes,
-  HttpConnectionManagerSchema,
-} from "../../gen/envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager_pb.ts";
+import { HttpConnectionManagerSchema } from "../../gen/envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager_pb.ts";
 import { TcpProxySchema } from "../../gen/envoy/extensions/filters/network/tcp_proxy/v3/tcp_proxy_pb.ts";
-import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
-import type { View } from "../../resolve/view.ts";
+import { UuidRequestIdConfigSchema } from "../../gen/envoy/extensions/request_id/uuid/v3/uuid_pb.ts";
 import type { ListenerOptions } from "../../model/proxy.ts";
-import type { TcpSettings } from "../../resolve/claims.ts";
+import type { Millis } from "../../model/route.ts";
+import type { Side as Part } from "../../model/telemetry.ts";
 import type { Dialect } from "../../resolve/dialect.ts";
-import { duration, type Extension, extension, type Init, once } from "../encoding.ts";
-import { accessLogs, listenerLogs } from "./access-logs.ts";
+import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
+import type { Conduct } from "../../resolve/telemetry.ts";
+import type { View } from "../../resolve/view.ts";
+import { duration, type Extension, extension, type Init, once, pack } from "../encoding.ts";
+import { accessLogs } from "./access-logs.ts";
 import { alpnFilters } from "./alpn.ts";
+import { type Filter, pluginFilters, type Plugins } from "./extensions/filters.ts";
 import { httpMetadataExchange, tcpMetadataExchange } from "./istio-filters.ts";
 import { BLACK_HOLE_CLUSTER } from "./names.ts";
 import { CORS_FILTER, FAULT_FILTER } from "./routes.ts";
+import {
+  connectionFields,
+  gatewayFields,
+  headerFields,
+  type HttpFields,
+  preservingCase,
+  serverFields,
+} from "./telemetry/headers.ts";
+import { statsFilters } from "./telemetry/stats.ts";
+import { samplingFields } from "./telemetry/tracing.ts";
+
+export type { Filter };
+
+export type Side = "inbound" | "outbound" | "gateway";
+
+interface Instruments extends Conduct {
+  readonly plugins?: Plugins;
+}
 
 /** What a filter chain needs to know of its proxy. */
 export interface ChainOptions
-  extends Dialect, Pick<ListenerOptions, "http10" | "idleTimeout">, Pick<View, "telemetry" | "extensions"> {}
+  extends Dialect, Pick<ListenerOptions, "http10" | "idleTimeout">, Readonly<Partial<Record<Part, Instruments>>> {}
 
-export const chainOptionsOf = ({ dialect, listeners, telemetry, extensions }: View): ChainOptions => ({
-  ...dialect,
-  http10: listeners.http10,
-  idleTimeout: listeners.idleTimeout,
-  telemetry,
-  extensions,
-});
+const partOf = (side: Side): Part => (side === "inbound" ? "server" : "client");
 
-export type Side = "inbound" | "outbound" | "gateway";
+/** Given a side, it holds nothing of the other, so that more proxies share that side's listeners. */
+export function chainOptionsOf({ dialect, listeners, telemetry, extensions }: View, side?: Side): ChainOptions {
+  const of = (part: Part): Instruments | undefined => {
+    if (side && partOf(side) !== part) return undefined;
+    const ids = nonEmpty(extensions?.running[part]);
+    return compact({ ...telemetry[part].conduct, plugins: ids && { ids, loads: extensions!.loads } });
+  };
+  const { http10, idleTimeout } = listeners;
+  return { ...dialect, http10, idleTimeout, ...compact({ client: of("client"), server: of("server") }) };
+}
 
 /** Which traffic a chain carries. A chain for every other port has no port. */
 export interface ChainPlace {
   readonly side: Side;
   readonly port?: number | undefined;
+  /** Whether its clients speak gRPC-Web. */
+  readonly grpcWeb?: boolean;
+  /** Whether a gateway's TCP chain ends the mesh's mutual TLS, and so hears its clients' metadata. */
+  readonly meshTls?: boolean;
 }
 
 /** The filters that decide who gets in, in their order. Plugins go between them. */
@@ -44,86 +73,130 @@ export interface Guards {
   readonly custom?: readonly Extension[];
   readonly jwt?: readonly Extension[];
   readonly rbac?: readonly Extension[];
+  /** Those that look up the destination's name, right before the router or the TCP proxy. */
+  readonly resolvers?: readonly Extension[];
 }
+
+const instrumentsOf = (side: Side, options: ChainOptions): Instruments => options[partOf(side)] ?? {};
+
+const pluginsAt = (mesh: Mesh, { side, port }: ChainPlace, options: ChainOptions, layer: "http" | "network") =>
+  pluginFilters(mesh, instrumentsOf(side, options).plugins, { side: partOf(side), port, layer });
+
+function guarded(plugins: ReturnType<typeof pluginsAt>, { custom = [], jwt = [], rbac = [] }: Guards): Filter[] {
+  return [...custom, ...plugins("authn"), ...jwt, ...plugins("authz"), ...rbac, ...plugins("stats", "last")];
+}
+
+function stats(mesh: Mesh, side: Side, options: ChainOptions): Extension[] {
+  const { meters } = instrumentsOf(side, options);
+  return meters ? statsFilters(mesh, meters, side === "outbound") : [];
+}
+
+const exchange = ({ side, meshTls }: ChainPlace, { build }: ChainOptions) =>
+  side === "inbound" || meshTls ? tcpMetadataExchange(build) : [];
 
 export type TcpFields = Omit<Init<typeof TcpProxySchema>, "$typeName">;
 
-export const toCluster = (cluster: string, settings: TcpSettings = {}): TcpFields => ({
+export const toCluster = (cluster: string, { tcpIdleTimeout }: { tcpIdleTimeout?: Millis } = {}): TcpFields => ({
   statPrefix: cluster,
   cluster,
-  idleTimeout: duration(settings.tcpIdleTimeout),
-  maxDownstreamConnectionDuration: duration(settings.maxConnectionDuration),
-  hashPolicy: settings.hashSourceIp ? [{ sourceIp: {} }] : [],
+  idleTimeout: duration(tcpIdleTimeout),
 });
 
 const TCP_PROXY = "envoy.filters.network.tcp_proxy";
 
-/** Every network filter of a TCP chain. */
+/** Every network filter of a TCP chain. As in istiod, no plugin sees what a sidecar sends to an unknown destination. */
 export function tcpFilters(
   mesh: Mesh,
-  { side }: ChainPlace,
+  place: ChainPlace,
   options: ChainOptions,
   guards: Guards,
   fields: TcpFields,
-): Extension[] {
-  const { custom = [], rbac = [] } = guards;
-  const proxy = extension(TCP_PROXY, TcpProxySchema, { ...fields, accessLog: accessLogs(meshConfig(mesh)) });
-  return [...(side === "inbound" ? tcpMetadataExchange(options.build) : []), ...custom, ...rbac, proxy];
+): Filter[] {
+  const { side, port } = place;
+  const unknown = side === "outbound" && port === undefined;
+  const accessLog = accessLogs(mesh, "tcp", instrumentsOf(side, options).logs);
+  return [
+    ...exchange(place, options),
+    ...guarded(unknown ? () => [] : pluginsAt(mesh, place, options, "network"), guards),
+    ...stats(mesh, side, options),
+    ...(guards.resolvers ?? []),
+    extension(TCP_PROXY, TcpProxySchema, { ...fields, accessLog }),
+  ];
 }
 
 /** Closes every connection, and logs none. */
-export function blackHoleFilters(_mesh: Mesh, side: Side, options: ChainOptions): Extension[] {
-  const proxy = extension(TCP_PROXY, TcpProxySchema, toCluster(BLACK_HOLE_CLUSTER));
-  return [...(side === "inbound" ? tcpMetadataExchange(options.build) : []), proxy];
-}
+export const blackHoleFilters = (mesh: Mesh, side: Side, options: ChainOptions): Extension[] => [
+  ...exchange({ side }, options),
+  ...stats(mesh, side, options),
+  extension(TCP_PROXY, TcpProxySchema, toCluster(BLACK_HOLE_CLUSTER)),
+];
 
 /** For the `accessLog` of a listener. */
-export const listenerAccessLogs = (mesh: Mesh, _side: Side, _options: ChainOptions) => listenerLogs(meshConfig(mesh));
+export const listenerAccessLogs = (mesh: Mesh, side: Side, options: ChainOptions) =>
+  accessLogs(mesh, "listener", instrumentsOf(side, options).logs);
 
 const grpcStats = once(() =>
   extension("envoy.filters.http.grpc_stats", GrpcStatsSchema, { emitFilterState: true, statsForAllMethods: false }),
 );
-const routing = once(() => [
-  extension(FAULT_FILTER, HTTPFaultSchema, {}),
-  extension(CORS_FILTER, CorsSchema, {}),
-  extension("envoy.filters.http.router", RouterSchema, {}),
-]);
+const perRoute = once(() => [extension(FAULT_FILTER, HTTPFaultSchema, {}), extension(CORS_FILTER, CorsSchema, {})]);
 
-/** Every network filter of an HTTP chain. */
-export function httpFilters(
-  mesh: Mesh,
-  { side }: ChainPlace,
-  options: ChainOptions,
-  { custom = [], jwt = [], rbac = [] }: Guards,
-  fields: Omit<Init<typeof HttpConnectionManagerSchema>, "$typeName">,
-): Extension[] {
-  const config = meshConfig(mesh);
-  const { build, http10, idleTimeout } = options;
-  const direction = side === "inbound" ? side : "outbound";
-  const alpn = direction === "outbound" ? alpnFilters(options) : [];
-  const paths = config.pathNormalization;
-  const manager = extension("envoy.filters.network.http_connection_manager", HttpConnectionManagerSchema, {
-    httpFilters: [
-      ...httpMetadataExchange[direction](build),
-      ...custom,
-      ...jwt,
-      ...rbac,
-      grpcStats(),
-      ...alpn,
-      ...routing(),
-    ],
-    httpProtocolOptions: http10 ? { acceptHttp10: true } : undefined,
-    commonHttpProtocolOptions: idleTimeout === undefined ? undefined : { idleTimeout: duration(idleTimeout) },
-    streamIdleTimeout: duration(0),
+function requestFilters(mesh: Mesh, place: ChainPlace, options: ChainOptions, guards: Guards): Filter[] {
+  const { side } = place;
+  const { exchangeInMeshOnly, debug } = instrumentsOf(side, options).headers ?? {};
+  const peers = side === "inbound" ? side : exchangeInMeshOnly ? "inMeshOnly" : "outbound";
+  return [
+    ...httpMetadataExchange[peers](options.build),
+    ...guarded(pluginsAt(mesh, place, options, "http"), guards),
+    ...(place.grpcWeb ? [extension("envoy.filters.http.grpc_web", GrpcWebSchema, {})] : []),
+    grpcStats(),
+    ...(side === "inbound" ? [] : alpnFilters(options)),
+    ...perRoute(),
+    ...stats(mesh, side, options),
+    ...(guards.resolvers ?? []),
+    extension("envoy.filters.http.router", RouterSchema, { suppressEnvoyHeaders: debug === false }),
+  ];
+}
+
+/** `fields` override the defaults, except that protocol options are merged. */
+function manager(mesh: Mesh, side: Side, options: ChainOptions, fields: HttpFields): Extension {
+  const { headers = {}, topology = {}, connections, logs, sampling, sampleByRequestId } = instrumentsOf(side, options);
+  const limits = connectionFields(meshConfig(mesh).pathNormalization, {
+    idleTimeout: options.idleTimeout,
+    ...connections,
+  });
+  const http1: Omit<Init<typeof Http1ProtocolOptionsSchema>, "$typeName"> = {
+    ...(options.http10 && { acceptHttp10: true }),
+    ...(headers.preserveCase && preservingCase()),
+    ...fields.httpProtocolOptions,
+  };
+  return extension("envoy.filters.network.http_connection_manager", HttpConnectionManagerSchema, {
     useRemoteAddress: false,
     proxy100Continue: true,
     upgradeConfigs: [{ upgradeType: "websocket" }],
-    normalizePath: paths !== "none",
-    mergeSlashes: paths === "merge-slashes" || paths === "decode-and-merge-slashes",
-    pathWithEscapedSlashesAction:
-      paths === "decode-and-merge-slashes" ? EscapedSlashes.UNESCAPE_AND_FORWARD : EscapedSlashes.KEEP_UNCHANGED,
-    accessLog: accessLogs(config),
+    ...headerFields(headers, side === "outbound" ? "" : "istio-envoy"),
+    ...(side === "inbound" && serverFields(headers)),
+    ...(side === "gateway" && gatewayFields(topology)),
+    ...limits,
+    accessLog: accessLogs(mesh, "http", logs),
+    tracing: sampling && samplingFields(sampling),
+    requestIdExtension: {
+      typedConfig: pack(UuidRequestIdConfigSchema, { useRequestIdForTraceSampling: sampleByRequestId ?? true }),
+    },
     ...fields,
+    httpProtocolOptions: side === "gateway" ? http1 : nonEmpty(http1),
+    http2ProtocolOptions: limits.http2ProtocolOptions ?? fields.http2ProtocolOptions,
   });
-  return [...(side === "inbound" ? tcpMetadataExchange(build) : []), manager];
 }
+
+/** Every network filter of an HTTP chain. As in istiod, a sidecar's own requests pass no network plugin. */
+export const httpFilters = (
+  mesh: Mesh,
+  place: ChainPlace,
+  options: ChainOptions,
+  guards: Guards,
+  fields: HttpFields,
+): Filter[] => [
+  ...exchange({ side: place.side }, options),
+  ...(place.side === "outbound" ? [] : guarded(pluginsAt(mesh, place, options, "network"), {})),
+  manager(mesh, place.side, options, { httpFilters: requestFilters(mesh, place, options, guards), ...fields }),
+];

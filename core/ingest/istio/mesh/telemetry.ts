@@ -1,60 +1,66 @@
+import type { JsonObject } from "@bufbuild/protobuf";
+import { compact, isRecord } from "../../../base/records.ts";
 import type { AccessLog, TelemetryConfig } from "../../../model/mesh/telemetry.ts";
-import { type Fields, listOf } from "../../schema/structure.ts";
-import { ignored, incidental, type Report } from "./section.ts";
-import { isRecord } from "../../../base/records.ts";
+import type { LogFormat } from "../../../model/providers.ts";
 import { errorAt } from "../../problem.ts";
-import { anything, flag, oneOf, text } from "../../schema/scalars.ts";
-import { readAuthorizers } from "../../security/extension-providers.ts";
-import { formatFault } from "../envoy-text.ts";
+import { anything, flag, oneOf, orUnset, text } from "../../schema/scalars.ts";
+import { type Fields, fields, listOf } from "../../schema/structure.ts";
+import { readProviders } from "../../security/extension-providers.ts";
+import { jsonFormatFault, logFormatFault } from "../../telemetry/formats.ts";
+import { readProxyDefaults } from "../../telemetry/proxy-config.ts";
+import { incidental, type Report } from "./section.ts";
 
 export const telemetrySettings = {
-  accessLogFile: text,
+  accessLogFile: orUnset(text),
   accessLogEncoding: oneOf("TEXT", "JSON"),
-  accessLogFormat: text,
+  accessLogFormat: orUnset(text),
   disableEnvoyListenerLog: flag,
+  enableEnvoyAccessLogService: flag,
+  enableTracing: flag,
   extensionProviders: listOf(anything),
-  defaultConfig: incidental,
-  defaultProviders: incidental,
+  defaultProviders: fields({ accessLogging: listOf(text), tracing: listOf(text), metrics: listOf(text) }),
+  defaultConfig: anything,
   enablePrometheusMerge: incidental,
-  enableTracing: incidental,
-  enableEnvoyAccessLogService: ignored,
 };
 
 type Settings = Fields<typeof telemetrySettings>;
-type Refuse = (field: string, message: string) => void;
 
-function jsonFormat(format: string): Record<string, string> | undefined {
+function parseJsonFormat(format: string): JsonObject | undefined {
   try {
     const value: unknown = JSON.parse(format);
-    const flat = isRecord(value) && Object.values(value).every((item) => typeof item === "string");
-    return flat ? (value as Record<string, string>) : undefined;
+    return isRecord(value) ? (value as JsonObject) : undefined;
   } catch {
     return undefined;
   }
 }
 
-/** `REQ_WITHOUT_QUERY` needs an extension of Envoy, and for the path a built-in variable says the same. */
-const withBuiltInPath = (format = ""): string =>
-  format
-    .replace(/%REQ_WITHOUT_QUERY\(:PATH\)/gi, "%PATH(NQ:PATH)")
-    .replace(/%REQ_WITHOUT_QUERY\(X-ENVOY-ORIGINAL-PATH\?:PATH\)/gi, "%PATH(NQ:ORIG_OR_PATH)");
-
-function toAccessLog(settings: Settings, refuse: Refuse): AccessLog | undefined {
-  const { accessLogFile: path, accessLogEncoding } = settings;
-  const written = withBuiltInPath(settings.accessLogFormat);
-  if (!path) return undefined;
-  const log = { path, listeners: !settings.disableEnvoyListenerLog };
-  const json = accessLogEncoding === "JSON";
-  if (!written) return { ...log, encoding: json ? "json" : "text" };
-  const format = json ? jsonFormat(written) : undefined;
-  if (json && !format) refuse("accessLogFormat", "must be a JSON object of strings when accessLogEncoding is JSON");
-  for (const fault of (json ? Object.values(format ?? {}) : [written]).map(formatFault)) {
-    if (fault) refuse("accessLogFormat", fault);
-  }
-  return json ? { ...log, encoding: "json", format } : { ...log, encoding: "text", format: written };
+/** A format with a fault gives way to Istio's own. */
+function toLogFormat({ accessLogEncoding, accessLogFormat: written }: Settings, report: Report): LogFormat {
+  const encoding = accessLogEncoding === "JSON" ? "json" : "text";
+  if (written === undefined) return { encoding };
+  const format = encoding === "json" ? parseJsonFormat(written) : undefined;
+  const jsonFault = format ? jsonFormatFault(format) : "must be a JSON object when accessLogEncoding is JSON";
+  const fault = encoding === "json" ? jsonFault : logFormatFault(written);
+  if (!fault) return encoding === "json" ? { encoding, format } : { encoding, format: written };
+  report.problems.push(errorAt([...report.root, "accessLogFormat"], fault));
+  return { encoding };
 }
 
-export const toTelemetryConfig = (settings: Settings, { root, problems }: Report): Partial<TelemetryConfig> => ({
-  accessLog: toAccessLog(settings, (field, message) => problems.push(errorAt([...root, field], message))),
-  authorizers: readAuthorizers(settings.extensionProviders ?? [], [...root, "extensionProviders"], problems),
-});
+const lowerCase = (names: readonly string[] = []) => names.map((name) => name.toLowerCase());
+
+export function toTelemetryConfig(settings: Settings, report: Report): Partial<TelemetryConfig> {
+  const { root, problems } = report;
+  const { accessLogging, tracing, metrics } = settings.defaultProviders ?? {};
+  return {
+    ...readProviders(settings.extensionProviders ?? [], [...root, "extensionProviders"], problems),
+    defaultProviders: { logs: lowerCase(accessLogging), tracing: lowerCase(tracing), metrics: lowerCase(metrics) },
+    accessLog: compact<AccessLog>({
+      ...toLogFormat(settings, report),
+      path: settings.accessLogFile,
+      toService: settings.enableEnvoyAccessLogService,
+    }),
+    listenerLogs: !settings.disableEnvoyListenerLog,
+    bootstrapTracing: settings.enableTracing,
+    proxyDefaults: readProxyDefaults(settings.defaultConfig, [...root, "defaultConfig"], problems),
+  };
+}
