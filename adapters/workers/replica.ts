@@ -1,6 +1,6 @@
 import type { ControlPlane, Document } from "../../core/index.ts";
 import { documentOf } from "../api/resources/manifests.ts";
-import { refOf, type Row } from "../api/resources/storage.ts";
+import { meshRefOf, type Row } from "../api/resources/storage.ts";
 import type { Update } from "./feed.ts";
 
 /** Brings a control plane to each version that a feed completes, and never to anything in between. */
@@ -41,7 +41,7 @@ export class Replica {
     function* put(): Generator<Document> {
       for (const row of rows.values()) if (row) yield documentOf(row);
     }
-    const remove = [...rows.keys()].filter((key) => !rows.get(key)).map(refOf);
+    const remove = [...rows.keys()].filter((key) => !rows.get(key)).map(meshRefOf);
     this.#plane.apply({ put: put(), remove, prune: this.version === undefined, contain: true });
     rows.clear();
     this.version = version;

@@ -73,7 +73,7 @@ export interface Proxy {
   readonly nodeName?: string;
   /** Its node's `cluster`, which names its service in traces. */
   readonly serviceCluster?: string;
-  /** Those of its workload that are Istio's. */
+  /** Those of its workload that are Istio's or OpenTelemetry's. */
   readonly annotations?: Labels;
   /** It lists its extensions, and no Wasm runtime is among them. */
   readonly lacksWasm?: boolean;

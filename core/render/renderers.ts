@@ -7,6 +7,7 @@ import { GATEWAY } from "./envoy/gateway/index.ts";
 import { patched } from "./envoy/patches/index.ts";
 import { SIDECAR } from "./envoy/sidecar.ts";
 import { nameLayers } from "./name-table.ts";
+import { traced } from "./envoy/telemetry/traced.ts";
 import { grpcLayers } from "./grpc/index.ts";
 import { NO_LAYERS, type Renderer } from "./renderer.ts";
 
@@ -19,7 +20,9 @@ export function rendered(mesh: Mesh, view: View, type: ViewType, names?: readonl
   const { role } = view;
   if (type === "names") return nameLayers(mesh, view);
   if (role === "grpc") return type === "extensions" ? NO_LAYERS : grpcLayers(mesh, view, type, names);
-  return type === "extensions" ? extensionLayers(mesh, view) : RENDERERS[role][type](mesh, view);
+  if (type === "extensions") return extensionLayers(mesh, view);
+  const layers = RENDERERS[role][type](mesh, view);
+  return type === "listeners" ? traced(mesh, view, layers) : layers;
 }
 
 /** What every proxy with this view is sent of one type. */

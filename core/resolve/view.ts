@@ -13,7 +13,7 @@ import { place } from "./placement.ts";
 import { scopeOf } from "./scope.ts";
 import { senderView, type SenderView } from "./sender.ts";
 import { sidecarView, type SidecarView } from "./sidecars.ts";
-import { type Observation, telemetryFor } from "./telemetry.ts";
+import { collectorUpstreams, type Observation, telemetryFor } from "./telemetry.ts";
 import type { Upstream } from "./upstreams.ts";
 
 /** All that rendering may know of a proxy. It has no name or address, so replicas of a workload share one. */
@@ -27,7 +27,7 @@ export interface View extends SidecarView, SenderView {
   readonly gateway: GatewayView | undefined;
   readonly grpc: GrpcView | undefined;
   readonly telemetry: Observation;
-  readonly extensions: Extensions;
+  readonly extensions: Extensions | undefined;
   readonly patches: Patches;
 }
 
@@ -42,7 +42,10 @@ export const viewOf = derive((mesh: Mesh, proxy: Proxy): View => {
     scope,
     dialect: dialectOf(mesh, placed),
     listeners: proxy.listeners,
-    providers: authorizerUpstreams(mesh, scope, authorizationFor(mesh, placed)),
+    providers: [
+      ...authorizerUpstreams(mesh, scope, authorizationFor(mesh, placed)),
+      ...collectorUpstreams(mesh, scope, telemetry),
+    ],
     gateway: proxy.role === "router" ? gatewayFor(mesh, placed) : undefined,
     grpc: proxy.role === "grpc" ? grpcFor(placed) : undefined,
     telemetry,

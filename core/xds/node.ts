@@ -19,7 +19,7 @@ import { decoding } from "./requests.ts";
 const NODE_TYPES = new Set(["sidecar", "router", "waypoint", "ztunnel", "agentgateway"]);
 const ROLES: readonly Role[] = ["sidecar", "router", "grpc"];
 
-const ISTIO_KEY = /(?:^|\.)istio\.io\//;
+const READ_ANNOTATION = /(?:^|\.)(?:istio|opentelemetry)\.io\//;
 const WASM_RUNTIME = "envoy.wasm.runtime.v8";
 
 const text = (value: JsonValue | undefined) =>
@@ -125,7 +125,7 @@ export function readNode(bytes: Uint8Array | undefined): { proxy: Proxy; isEnvoy
     metadata: labels(Object.fromEntries(Object.entries(metadata).filter(([, value]) => typeof value === "string"))),
     serviceCluster: node.cluster || undefined,
     annotations: Object.fromEntries(
-      Object.entries(labels(metadata["ANNOTATIONS"])).filter(([key]) => ISTIO_KEY.test(key)),
+      Object.entries(labels(metadata["ANNOTATIONS"])).filter(([key]) => READ_ANNOTATION.test(key)),
     ),
     lacksWasm: (node.extensions.length > 0 && !node.extensions.some(({ name }) => name === WASM_RUNTIME)) || undefined,
     config: isRecord(config) ? config : undefined,

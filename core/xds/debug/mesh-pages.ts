@@ -146,8 +146,8 @@ export function meshPage({ mesh }: Inspected): object {
     defaultServiceExportTo: config.serviceExportTo,
     defaultVirtualServiceExportTo: config.routeExportTo,
     defaultDestinationRuleExportTo: config.ruleExportTo,
-    accessLogFile: config.accessLog?.path,
-    accessLogEncoding: config.accessLog?.encoding.toUpperCase(),
+    accessLogFile: config.accessLog.path,
+    accessLogEncoding: config.accessLog.encoding.toUpperCase(),
     extensionProviders: providersOf(config),
   };
 }
