@@ -24,6 +24,28 @@ rules:
   - apiGroups: [networking.istio.io, security.istio.io, telemetry.istio.io, extensions.istio.io]
     resources: ["*/status"]
     verbs: [patch]
+  # Ingresses, and the status of those and of Gateway API resources.
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses, ingressclasses]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses/status]
+    verbs: [patch]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: ["*/status"]
+    verbs: [patch]
+  # The built-in GatewayClasses.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gatewayclasses]
+    verbs: [create]
+  # The certificates, keys and roots that proxies ask for, the MeshConfig, and remote-cluster Secrets.
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [list, watch]
+  # Asking whether a proxy may read its namespace's Secrets.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   # Registering VMs.
   - apiGroups: [networking.istio.io]
     resources: [workloadentries]
@@ -37,31 +59,22 @@ rules:
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [istio-ca-root-cert, istio-ca-crl]
-    verbs: [list, watch, create, patch, delete]
+    verbs: [create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: { name: luff, namespace: istio-system }
 rules:
-  # The MeshConfig. For a revision, name istio-REVISION.
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [istio]
-    verbs: [list, watch]
   # The CA's state, and the root that istiod would sign with.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [luff-ca-state, istio-ca-secret]
-    verbs: [get, list, watch, create, patch]
-  # Remote-cluster Secrets. Luff asks only for those labelled istio/multiCluster, but a role cannot name a label.
-  - apiGroups: [""]
-    resources: [secrets]
-    verbs: [list, watch]
+    verbs: [get, create, patch]
   # A plugged-in CA.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [cacerts]
-    verbs: [get, list, watch]
+    verbs: [get]
   # Whether the mesh already has a root.
   - apiGroups: [""]
     resources: [configmaps]

@@ -13,36 +13,29 @@ rules:
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]
-  # For a remote-cluster Secret: asking whose a workload's token is.
+  # For a remote-cluster Secret: asking whose a workload's token is, and whether it may read Secrets.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
     verbs: [create]
   # For luff sync: the mesh's configuration, and the public keys that sign service-account tokens.
   - apiGroups:
       [networking.istio.io, security.istio.io, telemetry.istio.io, extensions.istio.io, gateway.networking.k8s.io]
     resources: ["*"]
     verbs: [list, watch]
-  - nonResourceURLs: [/.well-known/openid-configuration, /openid/v1/jwks]
-    verbs: [get]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: { name: luff-remote, namespace: istio-system }
-rules:
-  # For luff sync: the MeshConfig. For a revision, name istio-REVISION.
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses, ingressclasses]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [istio]
     verbs: [list, watch]
+  - nonResourceURLs: [/.well-known/openid-configuration, /openid/v1/jwks]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: { name: luff-remote }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: luff-remote }
-subjects: [{ kind: ServiceAccount, name: luff-remote, namespace: istio-system }]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: { name: luff-remote, namespace: istio-system }
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: luff-remote }
 subjects: [{ kind: ServiceAccount, name: luff-remote, namespace: istio-system }]

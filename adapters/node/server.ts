@@ -9,6 +9,7 @@ import { adsMethods } from "./ads.ts";
 import { debugApp } from "./debug/pages.ts";
 import type { Inputs } from "./files/reader.ts";
 import { FileSource, type Load } from "./files/source.ts";
+import { logFindings } from "./findings.ts";
 import { GrpcRouter, HTTP2_OPTIONS } from "./grpc/router.ts";
 import { closeHttp, httpServer, monitoringApp, readinessApp } from "./http.ts";
 import { fetchKeySets } from "./jwks/index.ts";
@@ -126,6 +127,7 @@ async function serve(options: ServerOptions, log: Logger, stored?: Registry): Pr
     parts.push(() => source?.close());
     if (source) report(await source.load(), "loaded", log, api);
     metrics.inputsValid.set(1);
+    parts.push(logFindings(plane, log));
     const keySets = await fetchKeySets(plane, ownPorts, log);
     parts.push(() => keySets.close());
 

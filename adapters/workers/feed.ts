@@ -1,7 +1,6 @@
 import { RpcTarget } from "cloudflare:workers";
 import { ANY, type Page, watchPages } from "../api/resources/pages.ts";
 import type { Registry } from "../api/resources/registry.ts";
-import { refOf } from "../api/resources/storage.ts";
 import type { SharedKeySets } from "./key-sets.ts";
 
 export interface Update {
@@ -65,8 +64,7 @@ export class Feed extends RpcTarget {
     const next = await this.#pages.next();
     this.#reading = false;
     if (next.done) return;
-    // No proxy's configuration is made from a Secret.
-    this.#page = { ...next.value, rows: next.value.rows.filter(({ key }) => refOf(key).kind !== "Secret") };
+    this.#page = next.value;
     this.#wake?.();
   }
 }

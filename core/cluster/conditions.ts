@@ -13,11 +13,13 @@ export interface Condition {
 const MAX_LISTED = 10;
 const MAX_MESSAGE = 4096;
 
+export const cutMessage = (message: string): string => message.slice(0, MAX_MESSAGE).replace(/[\ud800-\udbff]$/, "");
+
 const conditionsOf = (object: ClusterObject) => listAt(object.status, "conditions");
 
 /** The object's conditions with `condition` among them, or undefined if they already say that. */
 export function withCondition(object: ClusterObject, condition: Condition, now: string): unknown[] | undefined {
-  const wanted = { ...condition, message: condition.message?.slice(0, MAX_MESSAGE).replace(/[\ud800-\udbff]$/, "") };
+  const wanted = { ...condition, message: condition.message && cutMessage(condition.message) };
   const all = conditionsOf(object);
   const old = all.find((it) => fieldOf(it, "type") === wanted.type);
   // When istiod rewrites a status, it drops empty strings and turns numbers into strings.

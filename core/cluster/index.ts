@@ -6,3 +6,6 @@ export * from "./crds.ts";
 export type { ClusterObject } from "./objects.ts";
 export * from "./presence.ts";
 export * from "./registration.ts";
+export * from "./status.ts";
+export * from "./credentials.ts";
+export { interner } from "../base/interner.ts";

@@ -8,6 +8,7 @@ import { readEndpointSlice } from "./kubernetes/endpoint-slice.ts";
 import { readNamespace, readNode } from "./kubernetes/cluster.ts";
 import { readPod, readTemplate } from "./kubernetes/pod.ts";
 import { CONFIG_MAP } from "./kubernetes/config-map.ts";
+import { readIngress, readIngressClass } from "./kubernetes/ingress.ts";
 import { readSecret } from "./kubernetes/secret.ts";
 import { readService } from "./kubernetes/service.ts";
 import { readGateway } from "./istio/gateway.ts";
@@ -43,6 +44,10 @@ const TABLE: Readonly<Record<string, Readonly<Record<string, Kind>>>> = {
   },
   "discovery.k8s.io": {
     EndpointSlice: { versions: V1, read: readEndpointSlice },
+  },
+  "networking.k8s.io": {
+    Ingress: { shortName: "ing", versions: V1, read: readIngress },
+    IngressClass: { versions: V1, read: readIngressClass, clusterWide: true },
   },
   "networking.istio.io": {
     DestinationRule: { shortName: "dr", versions: NETWORKING, read: readDestinationRule },

@@ -28,7 +28,7 @@ export function sourceOf(mesh: Mesh, credential: Credential, asker: Asker): Secr
   return (kind === "Secret" && part === "roots" && named(name + ROOTS_SUFFIX)) || named(name);
 }
 
-const NEEDS = { keyPair: "tls.crt and tls.key", roots: "ca.crt" };
+export const NEEDS = { keyPair: "tls.crt and tls.key", roots: "ca.crt" };
 
 /** What a proxy is sent of a row of `secrets`, or why it is sent nothing. */
 export const usablePart = derive((mesh: Mesh, id: string, part: Credential["part"]): KeyPair | Roots | string => {

@@ -1,6 +1,15 @@
 import type { JsonObject } from "@bufbuild/protobuf";
 import { dequal } from "dequal";
-import { type Diagnostic, digest, type Document, locate, resourceOf } from "../../../core/index.ts";
+import {
+  API_GATEWAY,
+  type Diagnostic,
+  digest,
+  type Document,
+  kindName,
+  locate,
+  resourceOf,
+  STATUS_KINDS,
+} from "../../../core/index.ts";
 import { describe, keyOf, type Ref, refOf, type Row } from "./storage.ts";
 
 interface Manifest {
@@ -14,7 +23,8 @@ export const MAX_LEVELS = 32;
 export function refIn(document: Document): Ref | undefined {
   const ref = resourceOf(document);
   const { apiVersion } = (document.value ?? {}) as { readonly apiVersion?: unknown };
-  return ref && { ...ref, group: typeof apiVersion === "string" ? apiVersion.replace(/\/?[^/]*$/, "") : "" };
+  const group = typeof apiVersion === "string" ? apiVersion.replace(/\/?[^/]*$/, "") : "";
+  return ref && { ...ref, kind: ref.kind === API_GATEWAY ? "Gateway" : ref.kind, group };
 }
 
 const makesKey = ({ kind, namespace, name, group }: Ref): boolean =>
@@ -91,7 +101,9 @@ export function rowOf(document: Document): [key: string, json: string] | undefin
   const manifest = document.value as Manifest;
   // Kubernetes' record of who set each field is often most of a manifest.
   const metadata = { ...manifest.metadata, namespace: ref.namespace || undefined, managedFields: undefined };
-  return [keyOf(ref), JSON.stringify({ ...manifest, metadata })];
+  // Where the mesh works the status out, it is added when the resource is read.
+  const status = STATUS_KINDS.has(kindName(ref.group, ref.kind)) && { status: undefined };
+  return [keyOf(ref), JSON.stringify({ ...manifest, metadata, ...status })];
 }
 
 export const documentOf = ({ key, json }: Pick<Row, "key" | "json">): Document => {

@@ -1,3 +1,4 @@
+import type { JsonObject } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import {
   type Census,
@@ -5,11 +6,21 @@ import {
   type Diagnostic,
   type Document,
   formatDiagnostic,
+  STATUS_KINDS,
 } from "../../../core/index.ts";
 import type { Density } from "./density.ts";
 import { meshIsFull, shareLimits } from "./headroom.ts";
-import { appliedOver, documentOf, duplicateFaults, nameFaults, refIn, rowsOf } from "./manifests.ts";
-import { describe, keyOf, type Ref, refOf, type ResourceStorage, type Row, type Transaction } from "./storage.ts";
+import { appliedOver, documentOf, duplicateFaults, nameFaults, readable, refIn, rowsOf } from "./manifests.ts";
+import {
+  describe,
+  keyOf,
+  meshRefOf,
+  type Ref,
+  refOf,
+  type ResourceStorage,
+  type Row,
+  type Transaction,
+} from "./storage.ts";
 import { keepTrustDomain } from "./trust-domain.ts";
 
 export interface Limits {
@@ -100,7 +111,7 @@ export class Registry {
     const remove = prune ? this.storage.keys("").filter((key) => !rows.has(key) && !refOf(key).cluster) : [];
     const checked = this.#plane.apply({
       put: documents,
-      remove: remove.map(refOf),
+      remove: remove.map(meshRefOf),
       dryRun: true,
       limits: this.limits.census,
     });
@@ -127,7 +138,7 @@ export class Registry {
     keepTrustDomain(this.storage, rows, remove);
     const limits = shareLimits(this.limits);
     const put = Array.from(rows, ([key, json]) => documentOf({ key, json }));
-    const change = { put, remove: remove.map(refOf), contain: true, dryRun: true, limits: limits.census };
+    const change = { put, remove: remove.map(meshRefOf), contain: true, dryRun: true, limits: limits.census };
     const { diagnostics } = this.#plane.apply(change);
     const excess = diagnostics.find(isExcess);
     if (excess) throw this.#full(formatDiagnostic(excess));
@@ -145,6 +156,20 @@ export class Registry {
     const row = this.#find(ref);
     if (row) return row;
     throw new ConnectError(`${describe(ref)} does not exist`, Code.NotFound);
+  }
+
+  /** As a reader sees them: without what is secret, and with the status that the mesh now gives each. */
+  manifestsOf(rows: readonly Row[]): JsonObject[] {
+    const statuses = this.#plane.watchStatuses(() => {});
+    try {
+      return rows.map((row) => {
+        const ref = meshRefOf(row.key);
+        const status = STATUS_KINDS.has(ref.kind) ? statuses.get(ref) : undefined;
+        return { ...readable(row), ...(status && { status: JSON.parse(JSON.stringify(status)) as JsonObject }) };
+      });
+    } finally {
+      statuses.stop();
+    }
   }
 
   /** Returns the function that ends it. */
@@ -174,7 +199,7 @@ export class Registry {
     const { put, remove } = transaction;
     this.storage.commit(transaction);
     // From the stored text, so that what is served now is what a restart would serve.
-    this.#plane.apply({ put: put.map(documentOf), remove: remove.map(refOf), contain: true });
+    this.#plane.apply({ put: put.map(documentOf), remove: remove.map(meshRefOf), contain: true });
     this.#announce(transaction);
   }
 

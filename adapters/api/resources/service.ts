@@ -1,7 +1,6 @@
 import { Code, ConnectError, type ConnectRouter, type ServiceImpl } from "@connectrpc/connect";
 import { formatDiagnostic, meshApi, parseManifests, parseMeshConfig, type ProxyStatus } from "../../../core/index.ts";
 import { checkDocuments, checkText } from "./density.ts";
-import { readable } from "./manifests.ts";
 import { ANY, keysIn, pageAfter, watchPages } from "./pages.ts";
 import type { Conditions, Registry, Written } from "./registry.ts";
 import { refOf, type Row } from "./storage.ts";
@@ -13,7 +12,11 @@ export interface MeshServiceOptions {
   proxies(): readonly ProxyStatus[] | Promise<readonly ProxyStatus[]>;
 }
 
-const resourceOf = (row: Row) => ({ ref: refOf(row.key), version: BigInt(row.version), manifest: readable(row) });
+const resourcesOf = (registry: Registry, rows: readonly Row[]) =>
+  registry.manifestsOf(rows).map((manifest, index) => {
+    const { key, version } = rows[index]!;
+    return { ref: refOf(key), version: BigInt(version), manifest };
+  });
 
 const conditionsOf = ({ dryRun, ifVersion }: { dryRun: boolean; ifVersion?: bigint }): Conditions => ({
   dryRun,
@@ -68,17 +71,22 @@ export function addMeshService(router: ConnectRouter, options: MeshServiceOption
 
     get({ ref }) {
       if (!ref) throw new ConnectError("ref is required", Code.InvalidArgument);
-      return { resource: resourceOf(registry.get(ref)) };
+      return { resource: resourcesOf(registry, [registry.get(ref)])[0] };
     },
 
     list(request) {
       const { version, rows, nextPageToken } = pageAfter(storage, request, request.pageToken);
-      return { version: BigInt(version), resources: rows.map(resourceOf), nextPageToken };
+      return { version: BigInt(version), resources: resourcesOf(registry, rows), nextPageToken };
     },
 
     async *watch(request, { signal }) {
       for await (const { version, rows, removed, complete } of watchPages(registry, request, signal)) {
-        yield { version: BigInt(version), resources: rows.map(resourceOf), deleted: removed.map(refOf), complete };
+        yield {
+          version: BigInt(version),
+          resources: resourcesOf(registry, rows),
+          deleted: removed.map(refOf),
+          complete,
+        };
       }
     },
 

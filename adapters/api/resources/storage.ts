@@ -1,5 +1,6 @@
-import type { ResourceRef } from "../../../core/index.ts";
+import { kindName, type ResourceRef } from "../../../core/index.ts";
 
+/** Unlike the mesh, the API spells a kind as its manifest does. */
 export interface Ref extends ResourceRef {
   readonly group: string;
 }
@@ -16,8 +17,14 @@ export function refOf(key: string): Ref {
   return { kind, namespace, name, group, ...(cluster && { cluster }) };
 }
 
-export const describe = ({ kind, namespace, name }: ResourceRef): string =>
-  `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+/** As the control plane names it. */
+export function meshRefOf(key: string): ResourceRef {
+  const { group, kind, ...rest } = refOf(key);
+  return { ...rest, kind: kindName(group, kind) };
+}
+
+export const describe = ({ kind, namespace, name, group = "" }: ResourceRef & Partial<Ref>): string =>
+  `${kindName(group, kind)} ${namespace ? `${namespace}/` : ""}${name}`;
 
 export interface Row {
   readonly key: string;

@@ -5,9 +5,8 @@ import { setTimeout } from "node:timers/promises";
 import { dump } from "js-yaml";
 import { CRD_MARK, type CustomResourceDefinition, customResourceDefinitions } from "../../../core/index.ts";
 import { Failure, reasonOf } from "../failure.ts";
-import { KubeClient, type KubeObject, pathOf } from "../kubernetes/client.ts";
+import { KubeClient, type KubeObject, pathOf, unlessGone } from "../kubernetes/client.ts";
 import { type Connection, inCluster, readKubeconfig } from "../kubernetes/kubeconfig.ts";
-import { unlessGone } from "../kubernetes/status.ts";
 
 export interface InstallFlags {
   readonly crds?: boolean;

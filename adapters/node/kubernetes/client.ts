@@ -46,6 +46,16 @@ export class KubeError extends Error {
 export const hasStatus = (error: unknown, status: number): boolean =>
   error instanceof KubeError && error.status === status;
 
+export function unlessGone(error: unknown): undefined {
+  if (!hasStatus(error, 404)) throw error;
+}
+
+interface Discovered {
+  readonly resources: readonly { readonly name: string }[];
+}
+
+const DISCOVERY_MS = 2000;
+
 export interface Call {
   readonly method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   readonly query?: Readonly<Record<string, string | undefined>>;
@@ -61,6 +71,7 @@ export interface Call {
 export class KubeClient {
   readonly #connection: Connection;
   readonly #agent = new Agent({ keepAlive: true, keepAliveMsecs: 15_000 });
+  readonly #discovered = new Map<string, { listing: Promise<Discovered | undefined>; until: number }>();
   #credential: Credential | undefined;
   #asking: Promise<Credential> | undefined;
 
@@ -87,6 +98,16 @@ export class KubeClient {
     const body = await text(response);
     const isStatus = response.headers["content-type"] === "application/json";
     throw new KubeError(statusCode, (isStatus && (JSON.parse(body) as { message?: string }).message) || statusMessage);
+  }
+
+  /** Whether discovery lists a collection. All who wait for the CRDs of one API version share a recent answer. */
+  async serves({ apiVersion, plural }: Collection): Promise<boolean> {
+    let known = this.#discovered.get(apiVersion);
+    if (!known || performance.now() > known.until) {
+      const listing = this.call<Discovered>(`/apis/${apiVersion}`).catch(unlessGone);
+      this.#discovered.set(apiVersion, (known = { listing, until: performance.now() + DISCOVERY_MS }));
+    }
+    return (await known.listing)?.resources.some(({ name }) => name === plural) ?? false;
   }
 
   close(): void {

@@ -4,10 +4,13 @@ import type { ControlPlane } from "../../../core/index.ts";
 import { assignAddresses } from "./addresses.ts";
 import { KubeClient } from "./client.ts";
 import { Cluster, type ClusterSettings } from "./cluster.ts";
+import { createGatewayClasses } from "./gateway-classes.ts";
 import type { Connection } from "./kubeconfig.ts";
 import { Leadership } from "./leadership.ts";
 import { Registration } from "./registration.ts";
 import { RemoteClusters } from "./remotes.ts";
+import { writeStatuses } from "./route-status.ts";
+import { secretReviewer } from "./secret-reviews.ts";
 import { planeSink } from "./source-plane.ts";
 import { ClusterSource } from "./source.ts";
 import { reportStatus } from "./status.ts";
@@ -41,6 +44,7 @@ export async function joinCluster(
   const cluster = new Cluster(new KubeClient(options.connection), options, log);
   const source = new ClusterSource(cluster, planeSink(plane, log));
   const remotes = new RemoteClusters(cluster, source, planeSink(plane, log), plane.clusterId);
+  plane.secretReviews.answerWith(secretReviewer((name) => (name ? remotes.client(name) : cluster.client), log));
   const loaded = source.synced.then(() => remotes.loaded(options.remoteWaitSeconds));
   await Promise.race([loaded, ...(signal ? [once(signal, "abort")] : [])]);
   if (signal?.aborted) cluster.close();
@@ -48,6 +52,8 @@ export async function joinCluster(
   const leadership = new Leadership(cluster, options.leaseSeconds);
   leadership.whileLeading((term) => assignAddresses(cluster, source, term));
   leadership.whileLeading((term) => reportStatus(cluster, source, plane, term));
+  leadership.whileLeading((term) => writeStatuses(cluster, source, plane, term));
+  leadership.whileLeading((term) => createGatewayClasses(cluster, source, term));
   const registration = new Registration(cluster, source, leadership, options.registrationGrace);
   return { cluster, source, remoteClient: (name) => remotes.client(name), leadership, registration };
 }

@@ -12,8 +12,11 @@ export interface InformerOptions<Full extends KubeObject, Item> {
   readonly fieldSelector?: string;
   /** How often to look for a collection that is not served. Absent, every few seconds. */
   readonly absentPollMs?: number;
-  /** What to hold of an object. The rest is garbage at once. */
-  keep(object: Full, collection: Collection): Item;
+  /** A collection that the client may not list counts as one that is not served. */
+  readonly optional?: boolean;
+  readonly pageSize?: number;
+  /** What to hold of an object, if anything. The rest is garbage at once. */
+  keep(object: Full, collection: Collection): Item | undefined;
   /** The keys whose item has changed or gone. A whole list is one call, and never partial. */
   changed(keys: readonly string[]): void;
   readonly log: Logger;
@@ -36,7 +39,7 @@ interface Held<Item> {
 
 export const keyOf = ({ metadata }: KubeObject): string => `${metadata.namespace ?? ""}/${metadata.name}`;
 
-const PAGE = "500";
+const PAGE = 500;
 const MAX_BACKOFF_MS = 5000;
 const WARN_EVERY_MS = 60_000;
 
@@ -48,6 +51,7 @@ export class Informer<Full extends KubeObject, Item> {
   #held = new Map<string, Held<Item>>();
   /** Where the watch resumes. Undefined when a list must come first. */
   #position: { readonly collection: Collection; version: string } | undefined;
+  #isAbsent = false;
 
   constructor(options: InformerOptions<Full, Item>) {
     this.#options = options;
@@ -56,6 +60,11 @@ export class Informer<Full extends KubeObject, Item> {
 
   get(key: string): Item | undefined {
     return this.#held.get(key)?.item;
+  }
+
+  /** The one that is served, if any is. */
+  get collection(): Collection | undefined {
+    return this.#position?.collection;
   }
 
   keys(): IterableIterator<string> {
@@ -91,9 +100,11 @@ export class Informer<Full extends KubeObject, Item> {
   async #list(sure = false): Promise<void> {
     const before = this.#held;
     const after: typeof before = new Map();
-    for (const collection of this.#options.collections) {
+    const { client, collections, optional } = this.#options;
+    for (const collection of collections) {
+      if (this.#isAbsent && !optional && !(await client.serves(collection))) continue;
       const version = await this.#readPages(collection, after).catch((error: unknown) => {
-        if (!hasStatus(error, 404)) throw error;
+        if (!hasStatus(error, 404) && !(optional && hasStatus(error, 403))) throw error;
         after.clear();
       });
       if (version === undefined) continue;
@@ -102,19 +113,20 @@ export class Informer<Full extends KubeObject, Item> {
     }
     if (!this.#position && before.size > 0 && !sure) {
       // A server that is starting may not serve a CRD yet. Only a ready one's word that it is gone removes its objects.
-      (await this.#options.client.open("/readyz", { signal: this.#options.signal })).resume();
+      (await client.open("/readyz", { signal: this.#options.signal })).resume();
       return this.#list(true);
     }
     this.#held = after;
+    this.#isAbsent = !this.#position;
     const keys = [...new Set([...before.keys(), ...after.keys()])].filter((key) => before.get(key) !== after.get(key));
     if (keys.length > 0) this.#options.changed(keys);
   }
 
   /** With no resource version, the list is current: it cannot take this copy back in time. */
   async #readPages(collection: Collection, into: Map<string, Held<Item>>): Promise<string> {
-    const { client, labelSelector, fieldSelector, signal } = this.#options;
+    const { client, labelSelector, fieldSelector, signal, pageSize = PAGE } = this.#options;
     for (let next: string | undefined; ;) {
-      const query = { limit: PAGE, continue: next, labelSelector, fieldSelector };
+      const query = { limit: `${pageSize}`, continue: next, labelSelector, fieldSelector };
       const page: List<Full> = await client.call(pathOf(collection), { query, signal });
       for (const object of page.items) this.#hold(object, collection, into);
       next = page.metadata.continue || undefined;
@@ -127,12 +139,16 @@ export class Informer<Full extends KubeObject, Item> {
     const [key, version] = [keyOf(object), object.metadata.resourceVersion];
     let held = this.#held.get(key);
     try {
-      if (!held || held.version !== version) held = { version, item: this.#options.keep(object, collection) };
+      if (!held || held.version !== version) {
+        const item = this.#options.keep(object, collection);
+        held = item === undefined ? undefined : { version, item };
+      }
     } catch (error) {
       const about = { resource: collection.plural, object: key, reason: reasonOf(error) };
       this.#options.log.error(about, "cannot read an object");
     }
     if (held) into.set(key, held);
+    else into.delete(key);
   }
 
   async #watch(position: { readonly collection: Collection; version: string }): Promise<void> {
@@ -153,10 +169,11 @@ export class Informer<Full extends KubeObject, Item> {
         if (event.type === "ERROR") throw new KubeError(event.object.code, event.object.message);
         const { type, object } = event;
         const [key, version] = [keyOf(object), object.metadata.resourceVersion];
+        const before = this.#held.get(key);
         if (type === "DELETED") this.#held.delete(key);
         else if (type !== "BOOKMARK") this.#hold(object, position.collection, this.#held);
         position.version = version ?? position.version;
-        if (type !== "BOOKMARK") this.#options.changed([key]);
+        if (this.#held.get(key) !== before) this.#options.changed([key]);
       }
     } finally {
       input.destroy();

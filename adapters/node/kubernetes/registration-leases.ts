@@ -1,9 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { reasonOf } from "../failure.ts";
-import { type KubeObject, pathOf } from "./client.ts";
+import { type KubeObject, pathOf, unlessGone } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
-import { unlessGone } from "./status.ts";
 
 const LABELS = { "app.kubernetes.io/name": "luff", "app.kubernetes.io/component": "registration" };
 const LEASES = { apiVersion: "coordination.k8s.io/v1", plural: "leases" };

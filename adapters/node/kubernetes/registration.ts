@@ -16,12 +16,12 @@ import {
   XdsError,
 } from "../../../core/index.ts";
 import type { MachineStream } from "../ads.ts";
-import { pathOf } from "./client.ts";
+import { pathOf, unlessGone } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Leadership } from "./leadership.ts";
 import { ReplicaLeases } from "./registration-leases.ts";
 import type { ClusterSource, Found } from "./source.ts";
-import { patchStatus, refOf, unlessGone } from "./status.ts";
+import { patchStatus, refOf } from "./status.ts";
 import { WriteQueue } from "./write-queue.ts";
 
 interface Stream {

@@ -7,8 +7,8 @@ import type { Informer } from "./informer.ts";
 import { parseKubeconfig } from "./kubeconfig.ts";
 import { ClusterSource, type Sink } from "./source.ts";
 
-/** As in istiod, configuration comes from the primary cluster alone. */
-const KINDS = ["Namespace", "Node", "Pod", "Service", "EndpointSlice"];
+/** As in istiod, configuration comes from the primary cluster alone. A gateway's Secrets are in its own. */
+const wants = (kind: string) => ["Namespace", "Node", "Pod", "Service", "EndpointSlice", "Secret"].includes(kind);
 
 /** Istiod's default. */
 const START_WAIT_SECONDS = 30;
@@ -40,7 +40,7 @@ class Remote {
       this.#write(change, whole);
       whole = false;
     };
-    this.synced = new ClusterSource(cluster, sink, { kinds: KINDS, primary }).synced;
+    this.synced = new ClusterSource(cluster, sink, { wants, primary }).synced;
     void this.synced.then(() => cluster.log.info("remote cluster loaded"));
   }
 

@@ -1,4 +1,4 @@
-import { essentialsOf } from "../../../core/index.ts";
+import { credentialEssentials, essentialsOf, interner } from "../../../core/index.ts";
 import type { Collection, KubeObject } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Informer } from "./informer.ts";
@@ -7,6 +7,8 @@ import type { WatchedKind } from "./source-kinds.ts";
 /** As text, an object is compact and quickly compared. */
 export interface Held {
   readonly json: string;
+  /** The roots of a ConfigMap, kept apart since every namespace has the same. */
+  readonly data?: string;
   readonly collection: Collection;
 }
 
@@ -21,19 +23,39 @@ export interface Watch extends WatchedKind {
 /** How often to look for the CRD of a kind that Luff only warns about. */
 const IDLE_POLL_MS = 60_000;
 
-export const objectOf = ({ json }: Held): KubeObject => JSON.parse(json) as KubeObject;
+/** A Secret or ConfigMap may have a megabyte, and a page is parsed whole. */
+const CREDENTIALS_PAGE = 50;
 
-export function watchKind(cluster: Cluster, watched: WatchedKind, wake: () => void): Watch {
-  const { kind, collections, fieldSelector, acts } = watched;
+export const objectOf = ({ json, data }: Held): KubeObject =>
+  Object.assign(JSON.parse(json) as KubeObject, data && { data: JSON.parse(data) as unknown });
+
+export const isSame = (a: Held | undefined, b: Held | undefined): boolean => a?.json === b?.json && a?.data === b?.data;
+
+const shared = interner();
+
+function hold(
+  { manifestKind: kind, holds }: WatchedKind,
+  object: KubeObject,
+  collection: Collection,
+): Held | undefined {
+  if (holds !== "credentials")
+    return { json: JSON.stringify(essentialsOf(collection.apiVersion, kind, object)), collection };
+  const kept = credentialEssentials(kind === "Secret" ? kind : "ConfigMap", object);
+  if (!kept || kind === "Secret") return kept && { json: JSON.stringify(kept), collection };
+  return { json: JSON.stringify({ ...kept, data: undefined }), data: shared(JSON.stringify(kept.data)), collection };
+}
+
+/** The cluster may refuse a kind that is `optional`. */
+export function watchKind(cluster: Cluster, watched: WatchedKind, optional: boolean, wake: () => void): Watch {
+  const { collections, fieldSelector, acts, holds } = watched;
   const stale = new Set<string>();
-  const informer = cluster.follow({
+  const informer = cluster.follow<KubeObject, Held>({
     collections,
     fieldSelector,
-    absentPollMs: acts ? undefined : IDLE_POLL_MS,
-    keep: (object, collection) => ({
-      json: JSON.stringify(essentialsOf(collection.apiVersion, kind, object)),
-      collection,
-    }),
+    optional,
+    absentPollMs: acts && !optional ? undefined : IDLE_POLL_MS,
+    pageSize: holds === "credentials" ? CREDENTIALS_PAGE : undefined,
+    keep: (object, collection) => hold(watched, object, collection),
     changed(keys) {
       for (const key of keys) stale.add(key);
       wake();

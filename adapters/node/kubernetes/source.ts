@@ -10,15 +10,18 @@ import { logDiagnostics } from "../log.ts";
 import type { Collection, KubeObject } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import { watchedKinds } from "./source-kinds.ts";
-import { type Held, objectOf, type Watch, watchKind } from "./source-watch.ts";
+import { type Held, isSame, objectOf, type Watch, watchKind } from "./source-watch.ts";
 
 /** Takes one transaction. The first is the whole cluster. */
 export type Sink = (change: { put: Document[]; remove: ResourceRef[] }) => void;
 
 export interface SourceOptions {
-  /** Only these kinds reach the sink. Absent, every input kind does. */
-  readonly kinds?: readonly string[];
-  /** For a remote cluster: the source whose MeshConfig chooses the namespaces, in place of this cluster's own. */
+  /** Which kinds reach the sink. Absent, every input kind does. */
+  readonly wants?: (kind: string) => boolean;
+  /**
+   * For a remote cluster: the source whose MeshConfig chooses the namespaces, in place of this cluster's own. Such a
+   * cluster need not let its Secrets be read.
+   */
   readonly primary?: ClusterSource;
 }
 
@@ -59,8 +62,8 @@ export class ClusterSource {
     this.#options = options;
     this.synced = new Promise((resolve) => (this.#announceSync = resolve));
     this.#watches = watchedKinds(cluster.settings)
-      .filter(({ kind }) => (kind === "ConfigMap" ? !primary : kind === "Namespace" || this.#wants(kind)))
-      .map((kind) => watchKind(cluster, kind, () => this.#schedule()));
+      .filter(({ kind, holds }) => (holds === "settings" ? !primary : kind === "Namespace" || this.#wants(kind)))
+      .map((each) => watchKind(cluster, each, !!primary && each.kind === "Secret", () => this.#schedule()));
     const unlisten = primary?.listen(() => primary.#discovery !== this.#discovery && this.#schedule());
     cluster.signal.addEventListener("abort", () => unlisten?.());
     const needed = this.#watches.filter(({ acts }) => acts);
@@ -82,9 +85,14 @@ export class ClusterSource {
     return this.#of("Namespace").flatMap(({ inForce }) => Array.from(inForce.keys(), (key) => key.slice(1)));
   }
 
-  /** All that the sink holds. */
+  /** What the cluster has of a kind, in the mesh or not. */
+  informerOf(kind: string): Watch["informer"] {
+    return this.#of(kind)[0]!.informer;
+  }
+
+  /** All that the sink holds, but for Secrets and roots. */
   documents(): Document[] {
-    const wanted = this.#watches.filter(({ kind }) => this.#wants(kind));
+    const wanted = this.#watches.filter(({ kind, holds }) => this.#wants(kind) && holds !== "credentials");
     return wanted.flatMap(({ inForce }) => Array.from(inForce.values(), documentOf));
   }
 
@@ -95,10 +103,10 @@ export class ClusterSource {
   }
 
   #wants(kind: string): boolean {
-    return this.#options.kinds?.includes(kind) ?? true;
+    return this.#options.wants?.(kind) ?? true;
   }
 
-  /** Two groups have a Gateway. */
+  /** ConfigMaps have two watches, of which the first is for the settings. */
   #of(kind: string): Watch[] {
     return this.#watches.filter((watch) => watch.kind === kind);
   }
@@ -183,7 +191,7 @@ export class ClusterSource {
       for (const key of watch.stale) {
         const scope = scopeOf(watch, key);
         const held = !scope || this.#admits(discovery, scope) ? watch.informer.get(key) : undefined;
-        if (held?.json !== watch.inForce.get(key)?.json) {
+        if (!isSame(held, watch.inForce.get(key))) {
           refs.push(refOf(watch.kind, key));
           const event = `${watch.kind} ${held ? (watch.inForce.has(key) ? "update" : "add") : "delete"}`;
           this.events.set(event, (this.events.get(event) ?? 0) + 1);
@@ -209,7 +217,7 @@ export class ClusterSource {
 }
 
 /** The namespace whose admission decides an object's, or nothing for one that is always in. */
-function scopeOf({ kind }: Watch, key: string): string {
-  if (kind === "ConfigMap") return "";
+function scopeOf({ kind, holds }: Watch, key: string): string {
+  if (holds === "settings") return "";
   return kind === "Namespace" ? key.slice(1) : namespaceOf(key);
 }

@@ -7,16 +7,12 @@ import {
   type ResourceRef,
   withCondition,
 } from "../../../core/index.ts";
-import { hasStatus, type KubeClient, pathOf } from "./client.ts";
+import { type KubeClient, pathOf, unlessGone } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import type { ClusterSource, Found } from "./source.ts";
 import { WriteQueue } from "./write-queue.ts";
 
 const ISTIO_KINDS = new Set([...KINDS].flatMap(([group, kinds]) => (isIstioGroup(group) ? [...kinds.keys()] : [])));
-
-export function unlessGone(error: unknown): undefined {
-  if (!hasStatus(error, 404)) throw error;
-}
 
 /** Replaces those fields of the status and no others, unless the object has changed since it was read. */
 export function patchStatus<Result>(
@@ -42,8 +38,7 @@ export function reportStatus(cluster: Cluster, source: ClusterSource, plane: Con
 
   function write(ref: ResourceRef): Promise<unknown> | undefined {
     const found = source.get(ref);
-    // The Gateway API has a Gateway too, whose status belongs to its own controller.
-    if (!found || !isIstioGroup(found.collection.apiVersion.split("/")[0]!)) return undefined;
+    if (!found) return undefined;
     const { object } = found;
     // Judging this very object, the verdict cannot be of another generation than it names.
     const { diagnostics } = plane.apply({ put: [{ value: object, discovered: true }], contain: true, dryRun: true });

@@ -1,14 +1,23 @@
 import { setTimeout } from "node:timers/promises";
 import * as v from "valibot";
-import { type Document, inRevision, KINDS, type ResourceRef } from "../../../core/index.ts";
+import {
+  API_GATEWAY,
+  inRevision,
+  kindName,
+  KINDS,
+  meshConfigMapName,
+  resourceOf,
+  type ResourceRef,
+} from "../../../core/index.ts";
 import { Issuer, ISSUER_KEY, ISSUER_KIND } from "../../api/resources/issuer.ts";
 import { rowOf } from "../../api/resources/manifests.ts";
 import { keyOf } from "../../api/resources/storage.ts";
 import { reasonOf } from "../failure.ts";
 import { hasStatus, type KubeObject } from "../kubernetes/client.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
-import { ClusterSource } from "../kubernetes/source.ts";
+import { ClusterSource, type Sink } from "../kubernetes/source.ts";
 import { Courier, type Dial } from "./courier.ts";
+import { Credentials } from "./credentials.ts";
 import { Share } from "./share.ts";
 
 /** Kubernetes has no watch for its keys. */
@@ -17,37 +26,63 @@ const KEYS_RETRY_MS = 2000;
 
 /** A deployment reads the default revision, so what was chosen here by another must not name it. */
 function asDefaultRevision(object: KubeObject): KubeObject {
-  const { kind, metadata } = object;
-  if (kind === "ConfigMap") return { ...object, metadata: { ...metadata, name: "istio" } };
   if (inRevision(object, "default")) return object;
+  const { metadata } = object;
   return { ...object, metadata: { ...metadata, labels: { ...metadata.labels, "istio.io/rev": "default" } } };
 }
 
-/** A source names no group, and two groups have a Gateway. */
-const keysOf = ({ kind, namespace, name }: ResourceRef): string[] =>
-  [...KINDS]
-    .filter(([, kinds]) => kinds.has(kind))
-    .map(([group]) => keyOf({ kind, namespace, group, name: kind === "ConfigMap" ? "istio" : name }));
+const GROUPS = new Map(
+  [...KINDS].flatMap(([group, kinds]) => Array.from(kinds.keys(), (kind) => [kindName(group, kind), { group, kind }])),
+);
 
 /** Copies a cluster into a share, and that to a server, until the cluster is closed. */
 export async function mirror(cluster: Cluster, dial: Dial, options: { readonly secrets: boolean }): Promise<void> {
   const { log, signal, settings } = cluster;
   const share = new Share();
   const courier = new Courier(share, log, signal);
-  const write = ({ put, remove }: { put: readonly Document[]; remove: readonly ResourceRef[] }): void => {
-    for (const key of remove.flatMap(keysOf)) share.set(key, undefined);
-    for (const object of put.map(({ value }) => value as KubeObject)) {
-      const [key, json] = rowOf({ value: asDefaultRevision(object) }) ?? [];
-      if (key) share.set(key, inRevision(object, settings.revision) ? json : undefined);
+  const credentials = new Credentials();
+
+  function copy(ref: ResourceRef, object: KubeObject | undefined): string[] {
+    const { kind, namespace } = ref;
+    const isSettings =
+      kind === "ConfigMap" && namespace === settings.namespace && ref.name === meshConfigMapName(settings.revision);
+    const name = isSettings ? "istio" : ref.name;
+    const key = keyOf({ ...GROUPS.get(kind)!, namespace, name });
+    const isCredential = !isSettings && (kind === "Secret" || kind === "ConfigMap");
+    // Any revision reads a Gateway API Gateway.
+    const isWanted = (it: KubeObject) =>
+      isCredential ? credentials.wants(it) : kind === API_GATEWAY || inRevision(it, settings.revision);
+    const kept = object && isWanted(object) ? { ...object, metadata: { ...object.metadata, name } } : undefined;
+    share.set(key, kept && rowOf({ value: asDefaultRevision(kept) })?.[1]);
+    return credentials.note(key, kept);
+  }
+
+  function refsOf(credential: string): ResourceRef[] {
+    const [kind = "", where = "", name = ""] = credential.split("/");
+    if (kind !== "Secret" && kind !== "ConfigMap") return [];
+    return (where === "*" ? source.namespaces() : [where]).map((namespace) => ({ kind, namespace, name }));
+  }
+
+  const write: Sink = ({ put, remove }) => {
+    const affected = new Set([
+      ...remove.flatMap((ref) => copy(ref, undefined)),
+      ...put.flatMap((document) => {
+        const ref = resourceOf(document);
+        return ref ? copy(ref, document.value as KubeObject) : [];
+      }),
+    ]);
+    for (const ref of [...affected].flatMap(refsOf)) {
+      const found = source.get(ref);
+      if (found) copy(ref, found.object);
     }
     courier.wake();
   };
-  const source = new ClusterSource(cluster, write);
+  const source = new ClusterSource(cluster, write, { wants: (kind) => kind !== "Secret" || options.secrets });
   const issuer = followIssuer(cluster, (json) => {
     share.set(ISSUER_KEY, json);
     courier.wake();
   });
-  await Promise.all([source.synced, issuer, options.secrets && followSecrets(cluster, source, write)]);
+  await Promise.all([source.synced, issuer]);
   await courier.run(dial);
 }
 
@@ -71,39 +106,4 @@ async function followIssuer({ client, log, signal }: Cluster, set: (json: string
   void (async () => {
     for (;;) await read(KEYS_MS);
   })().catch(() => {});
-}
-
-interface Secret extends KubeObject {
-  readonly type: string;
-  readonly data?: object;
-}
-
-/** Only TLS Secrets, in the mesh's namespaces. cert-manager gives that type to `cacerts`, which holds the CA's key. */
-async function followSecrets(
-  cluster: Cluster,
-  source: ClusterSource,
-  write: (change: { put: Document[]; remove: ResourceRef[] }) => void,
-): Promise<void> {
-  await source.synced;
-  const update = (keys: Iterable<string>): void => {
-    for (const key of keys) {
-      const [namespace = "", name = ""] = key.split("/");
-      const value = source.get({ kind: "Namespace", namespace: "", name: namespace }) && secrets.get(key);
-      write(value ? { put: [{ value }], remove: [] } : { put: [], remove: [{ kind: "Secret", namespace, name }] });
-    }
-  };
-  const secrets = cluster.follow({
-    collections: [{ apiVersion: "v1", plural: "secrets" }],
-    fieldSelector: "type=kubernetes.io/tls,metadata.name!=cacerts",
-    keep: ({ metadata: { name, namespace }, type, data }: Secret) => ({
-      apiVersion: "v1",
-      kind: "Secret",
-      metadata: { name, namespace },
-      type,
-      data,
-    }),
-    changed: update,
-  });
-  source.listen((refs) => refs.some(({ kind }) => kind === "Namespace") && update(secrets.keys()));
-  await secrets.synced;
 }

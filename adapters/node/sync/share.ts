@@ -17,6 +17,7 @@ const BATCH_BYTES = 768 << 10;
  */
 const ORDER = [
   "ConfigMap",
+  "Secret",
   "PeerAuthentication",
   "RequestAuthentication",
   "AuthorizationPolicy",
@@ -27,6 +28,8 @@ const ORDER = [
   "WorkloadEntry",
   "EndpointSlice",
   "DestinationRule",
+  "BackendTLSPolicy",
+  "ReferenceGrant",
   "Service",
   "ServiceEntry",
 ];

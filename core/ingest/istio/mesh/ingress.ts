@@ -1,15 +1,17 @@
+import { compact } from "../../../base/records.ts";
 import type { IngressConfig } from "../../../model/mesh/ingress.ts";
+import { meaning, text } from "../../schema/scalars.ts";
 import type { Fields } from "../../schema/structure.ts";
-import { ignored, type Report } from "./section.ts";
+import type { Report } from "./section.ts";
 
 export const ingressSettings = {
-  ingressClass: ignored,
-  ingressControllerMode: ignored,
-  ingressSelector: ignored,
-  ingressService: ignored,
+  ingressClass: text,
+  ingressControllerMode: meaning({ UNSPECIFIED: "strict", OFF: "off", DEFAULT: "default", STRICT: "strict" }),
+  ingressSelector: text,
+  ingressService: text,
 };
 
 export const toIngressConfig = (
-  _settings: Fields<typeof ingressSettings>,
+  { ingressControllerMode: ingressMode, ingressClass, ingressSelector, ingressService }: Fields<typeof ingressSettings>,
   _report: Report,
-): Partial<IngressConfig> => ({});
+): Partial<IngressConfig> => compact({ ingressMode, ingressClass, ingressSelector, ingressService });

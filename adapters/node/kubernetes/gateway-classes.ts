@@ -1,0 +1,40 @@
+import { BUILT_IN_CLASSES } from "../../../core/index.ts";
+import { hasStatus, pathOf } from "./client.ts";
+import type { Cluster } from "./cluster.ts";
+import type { ClusterSource } from "./source.ts";
+import { WriteQueue } from "./write-queue.ts";
+
+const CLASS_POLL_MS = 1000;
+
+/** Creates each built-in class that is missing, once the cluster has the CRD. One that exists is never changed. */
+export function createGatewayClasses(cluster: Cluster, source: ClusterSource, term: AbortSignal): void {
+  const queue = new WriteQueue(cluster.log, term);
+  const classes = source.informerOf("GatewayClass");
+
+  function create({ name, controllerName, description }: (typeof BUILT_IN_CLASSES)[number]) {
+    const collection = classes.collection;
+    if (!collection || classes.get(`/${name}`)) return undefined;
+    const body = {
+      apiVersion: collection.apiVersion,
+      kind: "GatewayClass",
+      metadata: { name },
+      spec: { controllerName, description },
+    };
+    return cluster.client.call(pathOf(collection), { method: "POST", body, signal: term }).catch((error: unknown) => {
+      if (!hasStatus(error, 409)) throw error;
+    });
+  }
+
+  /** Those being created, so that one that is refused keeps its backoff. */
+  const pending = new Set<string>();
+  function review(): void {
+    for (const each of BUILT_IN_CLASSES.filter(({ name }) => !pending.has(name))) {
+      pending.add(each.name);
+      queue.add(each.name, () => create(each)?.then(() => pending.delete(each.name)) ?? void pending.delete(each.name));
+    }
+  }
+  // An empty list is no change, so nothing else would tell that the CRD has come.
+  const timer = setInterval(review, CLASS_POLL_MS).unref();
+  term.addEventListener("abort", () => clearInterval(timer));
+  review();
+}

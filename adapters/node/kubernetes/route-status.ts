@@ -1,0 +1,62 @@
+import { dequal } from "dequal";
+import {
+  type ControlPlane,
+  refKey,
+  type ResourceRef,
+  type Status,
+  STATUS_KINDS,
+  statusPatch,
+} from "../../../core/index.ts";
+import type { Cluster } from "./cluster.ts";
+import type { ClusterSource } from "./source.ts";
+import { patchStatus } from "./status.ts";
+import { WriteQueue } from "./write-queue.ts";
+
+/** What was last written to an object, and how often in a row. */
+interface Written {
+  readonly status: Status;
+  readonly uid: string | undefined;
+  readonly times: number;
+  readonly at: number;
+  waiting?: boolean;
+}
+
+const MAX_PAUSE_MS = 600_000;
+
+/** Something that keeps undoing a status, such as an istiod that is still running, is answered less and less often. */
+const pauseAfter = (times: number): number => (times < 2 ? 0 : Math.min(250 * 2 ** times, MAX_PAUSE_MS));
+
+/** Keeps the status of Gateway API resources and Ingresses, for one term of leadership. */
+export function writeStatuses(cluster: Cluster, source: ClusterSource, plane: ControlPlane, term: AbortSignal): void {
+  const queue = new WriteQueue(cluster.log, term);
+  const written = new Map<string, Written>();
+  const review = (refs: readonly ResourceRef[]): void => {
+    for (const ref of refs) if (STATUS_KINDS.has(ref.kind)) queue.add(refKey(ref), () => write(ref));
+  };
+  const reviewChanges = () => queue.add("changes", () => void review(statuses.changes()));
+  const statuses = plane.watchStatuses(reviewChanges);
+
+  function write(ref: ResourceRef): Promise<unknown> | undefined {
+    const [key, found, status] = [refKey(ref), source.get(ref), statuses.get(ref)];
+    if (!found || !status) return void written.delete(key);
+    const patch = statusPatch(found.object, status, new Date().toISOString().replace(/\.\d+/, ""));
+    if (!patch) return undefined;
+    const { uid } = found.object.metadata;
+    const last = written.get(key);
+    const same = last && last.uid === uid && dequal(last.status, status) ? last : undefined;
+    const wait = same ? same.at + pauseAfter(same.times) - performance.now() : 0;
+    if (same && wait > 0) {
+      if (!same.waiting) setTimeout(() => review([ref]), wait + 1).unref();
+      return void (same.waiting = true);
+    }
+    return patchStatus(cluster.client, found, patch, term).then(() => {
+      const times = same && performance.now() - same.at < 2 * MAX_PAUSE_MS ? same.times + 1 : 1;
+      if (times === 4) cluster.log.warn({ object: key }, "another controller keeps changing this status");
+      written.set(key, { status, uid, times, at: performance.now() });
+    });
+  }
+
+  const unlisten = source.listen(review);
+  term.addEventListener("abort", () => [unlisten(), statuses.stop()]);
+  reviewChanges();
+}

@@ -1,0 +1,93 @@
+/** Who may read which Secret. */
+import { matches } from "../base/labels.ts";
+import { derive } from "../graph/graph.ts";
+import { type Gateway, secretsOf } from "../model/gateway.ts";
+import { API_GATEWAY } from "../model/origin.ts";
+import type { Proxy } from "../model/proxy.ts";
+import { type Account, accountId, credentialOf, sdsName, type Secret } from "../model/secret.ts";
+import type { DestinationRule } from "../model/traffic-policy.ts";
+import { grantFlaw } from "./gateway-api/references.ts";
+import { gatewaysOf } from "./gateways/selection.ts";
+import type { Mesh } from "./mesh.ts";
+import { place, type Placed } from "./placement.ts";
+import { sourceOf } from "./secrets.ts";
+
+/** A rule's TLS settings that name a credential, at any level, each with its SDS name. */
+export const originatedTls = ({ policy, subsets }: DestinationRule) =>
+  [policy, ...subsets.map((subset) => subset.policy)]
+    .flatMap((each) => (each ? [each.all, ...each.ports.map((port) => port.policy)] : []))
+    .flatMap(({ tls }) =>
+      tls && "credentialName" in tls && tls.credentialName ? { ...tls, name: sdsName(tls.credentialName) } : [],
+    );
+
+const credentialsOf = (rule: DestinationRule) => originatedTls(rule).map(({ name }) => name);
+
+/** The Secret's name, if an SDS name asks for a private key of this namespace. Only that needs a cluster's word. */
+export function ownKey(name: string, namespace: string): string | undefined {
+  const credential = credentialOf(name);
+  const isOwn = credential?.scheme === "kubernetes" && (credential.namespace ?? namespace) === namespace;
+  return isOwn && credential.part === "keyPair" ? credential.name : undefined;
+}
+
+/** Whether Gateways of a namespace may refer to the Secret of an SDS name. */
+function mayRefer(mesh: Mesh, namespace: string, name: string): boolean {
+  const credential = credentialOf(name);
+  const from = { kind: API_GATEWAY, namespace, name: "" };
+  return !!credential && !grantFlaw(mesh, { ...credential, group: "", kind: "Secret" }, from);
+}
+
+/** The Gateway API's translation has checked the grants of its gateways. Nothing has checked those of Istio's. */
+function grantedBy(mesh: Mesh, gateway: Gateway, { namespace, serviceAccount }: Account): string[] {
+  const { reader, runners } = gateway;
+  if (reader.namespace !== namespace || (reader.serviceAccount ?? serviceAccount) !== serviceAccount) return [];
+  return secretsOf(gateway).filter((name) => runners.type === "services" || mayRefer(mesh, namespace, name));
+}
+
+/** What the gateways that select a proxy name. */
+const gatewayRights = derive((mesh: Mesh, proxy: Proxy, identity: Account) => {
+  const gateways = gatewaysOf(mesh, place(mesh, proxy));
+  return {
+    isGateway: gateways.length > 0,
+    ownKeys: new Set(gateways.flatMap(secretsOf).map((name) => ownKey(name, identity.namespace))),
+    /** With the cluster to read each from. */
+    granted: new Map(
+      gateways.flatMap((each) => grantedBy(mesh, each, identity).map((name) => [name, each.origin.cluster])),
+    ),
+  };
+});
+
+/** A rule without a selector gives credentials only to gateways. */
+function isNamedByRule(mesh: Mesh, { namespace, labels }: Placed, secret: string, isGateway: boolean): boolean {
+  const index = mesh.destinationRules.by(credentialsOf);
+  return [secret, `${namespace}/${secret}`]
+    .flatMap((name) => index.get(sdsName(name)))
+    .some(({ callers, origin }) => (callers ? origin.namespace === namespace && matches(callers, labels) : isGateway));
+}
+
+/**
+ * Gives the Secret or ConfigMap behind an SDS name, if the proxy may read it. `reviewed` says that there is a cluster
+ * to ask. Without one, the mesh's own resources decide, and only for a workload whose labels the registry knows.
+ */
+export function sourcesFor(mesh: Mesh, proxy: Proxy, reviewed: boolean): (name: string) => Secret | undefined {
+  const { identity } = proxy;
+  if (!identity) return () => undefined;
+  const placed = place(mesh, proxy);
+  const { namespace } = identity;
+  let known: ReturnType<typeof gatewayRights> | undefined;
+  const rights = () => (known ??= gatewayRights(mesh, proxy, identity));
+  return (name) => {
+    const credential = credentialOf(name);
+    if (!credential) return undefined;
+    const from = (cluster: string | undefined) => sourceOf(mesh, credential, { namespace, cluster });
+    if (credential.scheme === "configmap") return from(placed.cluster);
+    if (credential.scheme === "kubernetes-gateway") {
+      return (reviewed || placed.workload) && rights().granted.has(name) ? from(rights().granted.get(name)) : undefined;
+    }
+    if ((credential.namespace ?? namespace) !== namespace) return undefined;
+    if (credential.part === "roots") return from(placed.cluster);
+    if (reviewed) return mesh.secretReviews.get(accountId(identity))?.allowed ? from(identity.cluster) : undefined;
+    const { ownKeys, isGateway } = rights();
+    const isNamed = ownKeys.has(credential.name) || isNamedByRule(mesh, placed, credential.name, isGateway);
+    return placed.workload && isNamed ? from(placed.cluster) : undefined;
+  };
+}
