@@ -90,8 +90,10 @@ export type Runners =
 
 /** Servers that route sets attach to together: an Istio Gateway, one Gateway API listener, or an Ingress. */
 export interface Gateway extends Entity {
-  /** Route sets name it as `namespace/name`, with its origin's namespace. Of two with one name, both get the routes. */
+  /** Route sets name it as `namespace/name`. Of two with one name, both get the routes. */
   readonly name: string;
+  /** Absent, its origin's. */
+  readonly namespace?: string;
   readonly runners: Runners;
   readonly servers: readonly Server[];
   /** Who may read the `kubernetes-gateway://` secrets that it names. The translation has checked any grant. */
@@ -100,22 +102,19 @@ export interface Gateway extends Entity {
   readonly dedicated?: boolean;
   /** Its servers take only their own hosts, and not those that another isolated server on the port names more closely. */
   readonly isolated?: boolean;
-  /** Over HTTPS, a request whose Host belongs to another server on the port gets 421. */
-  readonly detectsMisdirection?: boolean;
-  /** The SDS name of the certificate that its proxies show to backends whose TLS settings have none. */
-  readonly backendCertificate?: string;
 }
 
-export const gatewayKey = ({ origin, name }: Gateway): string => `${origin.namespace}/${name}`;
+export const homeOf = ({ namespace, origin }: Gateway): string => namespace ?? origin.namespace;
+
+export const gatewayKey = (gateway: Gateway): string => `${homeOf(gateway)}/${gateway.name}`;
 
 export const tlsOf = (server: Serving): ServerTls | undefined => ("tls" in server ? server.tls : undefined);
 
 /** The SDS names that a gateway's proxies ask the control plane for. */
-export function secretsOf({ servers, backendCertificate }: Gateway): string[] {
+export function secretsOf({ servers }: Gateway): string[] {
   const sources = servers.flatMap((server) => {
     const tls = tlsOf(server);
     return tls ? [...tls.certificates, ...(tls.clients ? [tls.clients.roots] : [])] : [];
   });
-  const names = sources.flatMap((source) => (source.type === "secret" ? source.name : []));
-  return backendCertificate ? [...names, backendCertificate] : names;
+  return sources.flatMap((source) => (source.type === "secret" ? source.name : []));
 }

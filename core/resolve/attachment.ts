@@ -1,6 +1,7 @@
 import type { Labels } from "../base/labels.ts";
+import { derive } from "../graph/graph.ts";
 import type { Table } from "../graph/table.ts";
-import { byAge, type Entity } from "../model/origin.ts";
+import { API_GATEWAY, byAge, type Entity, refKey } from "../model/origin.ts";
 import type { PolicyTarget } from "../model/target.ts";
 import { selecting } from "./indexes.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
@@ -16,22 +17,34 @@ export interface Subject {
   readonly labels: Labels;
 }
 
-/** Gateway API has every pod of a Gateway carry these. */
-const GATEWAY_LABEL = "gateway.networking.k8s.io/gateway-name";
+/** Gateway API has every pod of a Gateway carry this. */
+export const GATEWAY_LABEL = "gateway.networking.k8s.io/gateway-name";
+
+const classOf = derive((mesh: Mesh, gateway: string) => mesh.apiGateways.get(gateway)?.className);
 
 const targetKey = (namespace: string, { kind, name }: PolicyTarget) => `${namespace}/${kind}/${name}`;
 const byTarget = ({ origin, targets }: Attachable) => targets.map((target) => targetKey(origin.namespace, target));
 
-/** The policies of one namespace that attach to a workload, by selector or by target, oldest first. */
-export function attachedFrom<T extends Attachable>(table: Table<T>, home: string, { namespace, labels }: Subject): T[] {
-  const selected = selecting(table, home, labels);
+/** A policy may target a Gateway of its own namespace and, from the root namespace, a class of them. */
+function targetsFrom(mesh: Mesh, home: string, { namespace, labels }: Subject): PolicyTarget[] {
   const name = labels[GATEWAY_LABEL];
-  if (name === undefined || home !== namespace) return selected;
-  return [...selected, ...table.by(byTarget).get(targetKey(home, { kind: "Gateway", name }))].toSorted(byAge);
+  if (name === undefined) return [];
+  const gateway = refKey({ kind: API_GATEWAY, namespace, name });
+  const className = home === meshConfig(mesh).rootNamespace ? classOf(mesh, gateway) : undefined;
+  return [
+    ...(home === namespace ? [{ kind: "Gateway", name } as const] : []),
+    ...(className === undefined ? [] : [{ kind: "GatewayClass", name: className } as const]),
+  ];
+}
+
+/** The policies of one namespace that attach to a workload, by selector or by target, oldest first. */
+export function attachedFrom<T extends Attachable>(mesh: Mesh, table: Table<T>, home: string, subject: Subject): T[] {
+  const targeting = targetsFrom(mesh, home, subject).flatMap((it) => table.by(byTarget).get(targetKey(home, it)));
+  return [...selecting(table, home, subject.labels), ...new Set(targeting)].toSorted(byAge);
 }
 
 /** Those of the workload's own namespace, then the root's. A root selector reaches every namespace. */
 export function attached<T extends Attachable>(mesh: Mesh, table: Table<T>, subject: Subject): T[] {
   const homes = new Set([subject.namespace, meshConfig(mesh).rootNamespace]);
-  return [...homes].flatMap((home) => attachedFrom(table, home, subject));
+  return [...homes].flatMap((home) => attachedFrom(mesh, table, home, subject));
 }

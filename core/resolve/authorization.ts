@@ -1,21 +1,14 @@
-import type { Labels } from "../base/labels.ts";
 import { groupBy, sortedSet } from "../base/order.ts";
 import type { Action, AuthorizationPolicy, Authorizer, Rule } from "../model/authorization.ts";
 import type { ResourceRef } from "../model/origin.ts";
+import { attached, type Subject } from "./attachment.ts";
 import { usableAuthorizer } from "./authorization-providers.ts";
 import { forConnections, withTrustDomains } from "./authorization-rules.ts";
-import { selecting } from "./indexes.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
 
-/** The ids of the policies that select a workload, from its own namespace and the root, sorted. */
-export function authorizationFor(mesh: Mesh, workload: { namespace: string; labels: Labels }): string[] {
-  const { namespace, labels } = workload;
-  return sortedSet(
-    [namespace, meshConfig(mesh).rootNamespace]
-      .flatMap((home) => selecting(mesh.authorizationPolicies, home, labels))
-      .map((policy) => policy.id),
-  );
-}
+/** The ids of the policies that attach to a workload, sorted. */
+export const authorizationFor = (mesh: Mesh, workload: Subject): string[] =>
+  sortedSet(attached(mesh, mesh.authorizationPolicies, workload).map(({ id }) => id));
 
 /** What the enforcing proxy can see: requests, or only connections. */
 export type Traffic = "http" | "tcp";

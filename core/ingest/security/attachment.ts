@@ -1,5 +1,6 @@
 /** How a policy says where it applies: by selector, or by naming targets. */
 import type { Labels } from "../../base/labels.ts";
+import { isRecord } from "../../base/records.ts";
 import type { PolicyTarget } from "../../model/target.ts";
 import { selectorUpTo } from "../istio/references.ts";
 import { quote } from "../problem.ts";
@@ -25,12 +26,16 @@ const target = ruled(
   },
 );
 
-const UNENFORCED = { effect: "nothing enforces this policy; sidecars go by its selector" };
+/** Only a waypoint stands for a service. */
+const actedOn = unsupported(target, {
+  when: (value) => isRecord(value) && (value.kind === "Service" || value.kind === "ServiceEntry"),
+  effect: "nothing applies the policy to this target, which needs a waypoint",
+});
 
 export const attachmentFields = {
   selector: fields({ matchLabels: selectorUpTo(4096) }),
-  targetRef: unsupported(target, UNENFORCED),
-  targetRefs: unsupported(listOf(target, { max: 16 }), UNENFORCED),
+  targetRef: actedOn,
+  targetRefs: listOf(actedOn, { max: 16 }),
 };
 type Attached = Fields<typeof attachmentFields>;
 

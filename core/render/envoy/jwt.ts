@@ -21,7 +21,7 @@ const NOBODYS_KEY = JSON.stringify({
   y: "zjsi3SLhgazDHIRUBUs2igvb3wh1P8T0x5fsQRNmZlc",
 });
 
-const provider = (rule: JwtRule, keys: PublicKeys): Init<typeof JwtProviderSchema> => ({
+const provider = (rule: JwtRule, keys: PublicKeys, clearRouteCache: boolean): Init<typeof JwtProviderSchema> => ({
   issuer: rule.issuer,
   audiences: [...rule.audiences],
   localJwks: { inlineString: `{"keys":[${keys.join(",") || NOBODYS_KEY}]}` },
@@ -31,6 +31,7 @@ const provider = (rule: JwtRule, keys: PublicKeys): Init<typeof JwtProviderSchem
   forward: rule.forwardToken,
   forwardPayloadHeader: rule.payloadHeader,
   claimToHeaders: rule.claimHeaders.map(({ header, claim }) => ({ headerName: header, claimName: claim })),
+  clearRouteCache,
   payloadInMetadata: "payload",
   normalizePayloadInMetadata: { spaceDelimitedClaims: [...rule.listClaims] },
 });
@@ -49,13 +50,15 @@ function requirement(rules: readonly JwtRule[]): Requirement {
   return rules.some(({ required }) => required) ? all : anyOf(...rules.map((_, index) => valid(index)), all);
 }
 
-/** The filter that verifies tokens for these policies, or none if they have no rule. */
-export const jwtFilters = derive((mesh: Mesh, policies: readonly string[]): Extension[] => {
+/** The filter that verifies tokens for these policies, or none if they have no rule. A gateway `reroutes` by claims. */
+export const jwtFilters = derive((mesh: Mesh, policies: readonly string[], reroutes?: boolean): Extension[] => {
   const rules = policies
     .flatMap((id) => mesh.jwtPolicies.get(id)?.rules ?? [])
     .toSorted((a, b) => compareText(a.issuer, b.issuer));
   if (rules.length === 0) return [];
-  const providers = rules.map((rule, index) => [providerName(index), provider(rule, keysOf(mesh, rule))] as const);
+  const providers = rules.map(
+    (rule, index) => [providerName(index), provider(rule, keysOf(mesh, rule), reroutes ?? false)] as const,
+  );
   return [
     extension("envoy.filters.http.jwt_authn", JwtAuthenticationSchema, {
       providers: Object.fromEntries(providers),

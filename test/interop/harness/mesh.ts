@@ -90,7 +90,7 @@ export class Mesh {
   async startSidecar(pod: Omit<PodSpec, "labels">): Promise<Envoy> {
     const { name } = pod;
     const host = this.host(name);
-    await captureTraffic(host);
+    if (!pod.gateway) await captureTraffic(host);
     const envoy = await (pod.agent === "pilot-agent"
       ? startPilotAgent(host, this.luff, pod)
       : this.#startEnvoy(host, pod));
@@ -111,7 +111,13 @@ export class Mesh {
   async #startEnvoy(host: Host, pod: Omit<PodSpec, "labels">): Promise<Envoy> {
     const agent = pod.agent && (await Agent.start(host, this.luff, pod));
     if (agent) this.#agents.set(pod.name, agent);
-    const identity = ["--proxy", `${pod.namespace}/${pod.name}`, "--ip", pod.address];
+    const identity = [
+      "--proxy",
+      `${pod.namespace}/${pod.name}`,
+      "--ip",
+      pod.address,
+      ...(pod.gateway ? ["--gateway"] : []),
+    ];
     const server = agent ? ["--agent", agent.dir] : ["--xds-addr", this.luff.xdsAddress];
     const rest = ["--admin-port", String(ADMIN_PORT), ...(pod.sidecar === "sotw" ? ["--sotw"] : [])];
     const bootstrap = await host.run([...LUFF, "bootstrap", ...identity, ...server, ...rest]);

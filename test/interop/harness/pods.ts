@@ -17,6 +17,8 @@ export interface PodSpec extends HostSpec {
   readonly ready?: boolean;
   /** Absent, the pod has no sidecar and its traffic is not captured. */
   readonly sidecar?: XdsProtocol;
+  /** Its proxy is a gateway, which binds its own ports. Nothing is captured. */
+  readonly gateway?: boolean;
   /** What gets the sidecar its certificate. Absent, it has none, and speaks to Luff's plaintext port. */
   readonly agent?: "luff" | "pilot-agent";
   /** The lifetime that the agent asks for, such as `10s`. */
@@ -25,7 +27,7 @@ export interface PodSpec extends HostSpec {
 
 export function podManifest(pod: PodSpec): string {
   const { name, namespace, address, serviceAccount, portNames = {}, ready = true } = pod;
-  const labels = { ...pod.labels, ...(pod.agent && { "security.istio.io/tlsMode": "istio" }) };
+  const labels = { ...pod.labels, ...(pod.agent && !pod.gateway && { "security.istio.io/tlsMode": "istio" }) };
   const ports = Object.entries(portNames).map(([name, containerPort]) => ({ name, containerPort }));
   return JSON.stringify({
     apiVersion: "v1",

@@ -79,6 +79,12 @@ export async function startPilotAgent(host: Host, luff: Luff, pod: Pod): Promise
   };
   // A namespace of process ids makes Envoy end with the agent, however that ends.
   const contained = ["unshare", "--pid", "--kill-child"];
-  const command = [...contained, PILOT_AGENT, "proxy", "sidecar", `--templateFile=${PILOT_AGENT_TEMPLATE}`];
+  const command = [
+    ...contained,
+    PILOT_AGENT,
+    "proxy",
+    pod.gateway ? "router" : "sidecar",
+    `--templateFile=${PILOT_AGENT_TEMPLATE}`,
+  ];
   return new Envoy(host, host.spawn(command, { gid: PROXY_GID, env }));
 }

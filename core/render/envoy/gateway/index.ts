@@ -1,5 +1,34 @@
-import { NO_LAYERS, type Renderer } from "../../renderer.ts";
+import { derive } from "../../../graph/graph.ts";
+import type { Entryway } from "../../../resolve/gateways/attachments.ts";
+import { type Binder, socketsAt } from "../../../resolve/gateways/ports.ts";
+import { anyAddress } from "../../../resolve/listeners.ts";
+import type { Mesh } from "../../../resolve/mesh.ts";
+import type { View } from "../../../resolve/view.ts";
+import type { Renderer } from "../../renderer.ts";
+import { chainOptionsOf } from "../network-filters.ts";
+import { upstreamLayers } from "../upstream-layers.ts";
+import { gatewayListeners } from "./listeners.ts";
+import { gatewayTables } from "./route-tables.ts";
 
-const none = () => NO_LAYERS;
+function entrywayOf({ gateway, dialect, listeners: { unprivileged, reservedPorts }, scope }: View): Entryway {
+  return { binder: { ...gateway!.router, anyAddress: anyAddress(dialect.ipv6), unprivileged, reservedPorts }, scope };
+}
 
-export const GATEWAY: Renderer = { clusters: none, endpoints: none, listeners: none, routes: none };
+const passesMeshTls = derive((mesh: Mesh, binder: Binder) =>
+  socketsAt(mesh, binder).sockets.some(({ seats }) => seats.some(({ server }) => server.type === "auto-passthrough")),
+);
+
+const upstreams = (part: "clusters" | "endpoints") => (mesh: Mesh, view: View) =>
+  upstreamLayers(mesh, part, view, passesMeshTls(mesh, entrywayOf(view).binder));
+
+export const GATEWAY: Renderer = {
+  clusters: upstreams("clusters"),
+  endpoints: upstreams("endpoints"),
+  listeners(mesh, view) {
+    const { policies, identityFiles, proxyProtocol, bufferLimit } = view.gateway!;
+    const chains = { filters: chainOptionsOf(view, "gateway"), policies, identityFiles };
+    const balance = view.listeners.balanceOutbound;
+    return gatewayListeners(mesh, entrywayOf(view), { chains, proxyProtocol, bufferLimit, balance });
+  },
+  routes: (mesh, view) => gatewayTables(mesh, entrywayOf(view), view.gateway!.headers),
+};

@@ -1,0 +1,127 @@
+/** What each connection to a router's socket meets. No server name leads to two chains, which Envoy would refuse. */
+import { groupBy } from "../../base/order.ts";
+import { deriveGroups, type Entry } from "../../graph/each.ts";
+import { derive } from "../../graph/graph.ts";
+import { type ServerTls, tlsOf } from "../../model/gateway.ts";
+import type { Finding, Origin } from "../../model/origin.ts";
+import type { RouteSet } from "../../model/route.ts";
+import { Caller } from "../caller.ts";
+import type { Mesh } from "../mesh.ts";
+import { bindStreams, type TcpForward } from "../streams.ts";
+import {
+  type Attachment,
+  attachmentsOf,
+  byStanding,
+  type Entryway,
+  routeSetsAt,
+  type Standing,
+} from "./attachments.ts";
+import { commonHosts } from "./isolation.ts";
+import { clash, hostsOf, placeText, type Seat, serverNames, type Socket } from "./ports.ts";
+
+export type GatewayChain = {
+  /** `*` alone takes any connection. Empty for a server without TLS, which does too. */
+  readonly names: readonly string[];
+  readonly tls: ServerTls | undefined;
+} & (
+  | { readonly type: "http"; readonly table: string; readonly statPrefix?: string; readonly grpcWeb?: boolean }
+  | { readonly type: "tcp"; readonly forward: TcpForward }
+);
+
+/** One route of connections, at one server. */
+interface Stream {
+  readonly socket: string;
+  readonly standing: Standing;
+  readonly names: readonly string[];
+  readonly forward: TcpForward;
+}
+
+const followsNames = ({ server }: Seat) =>
+  server.type === "passthrough" || (server.type === "tcp" && server.routesByName);
+
+/** Envoy takes a wildcard only for whole labels. */
+const isServerName = (name: string) => !/^\*[^.]/.test(name);
+
+function streamsOf(mesh: Mesh, caller: Caller, routeSet: RouteSet, { share, standing }: Attachment): Stream[] {
+  const { server, gateway, socket } = share;
+  if (server.type !== "tcp" && server.type !== "passthrough") return [];
+  const bound = bindStreams(mesh, caller, routeSet, followsNames(share) ? "tls" : "tcp", server.port, gateway);
+  if (!followsNames(share)) return bound.slice(0, 1).map(({ forward }) => ({ socket, standing, names: [], forward }));
+  return bound.flatMap(({ serverNames: written, forward }) => {
+    const names = serverNames((share.isolated ? commonHosts(share, routeSet, written) : written).filter(isServerName));
+    return names.length > 0 ? { socket, standing, names, forward } : [];
+  });
+}
+
+const streamsBySocket = deriveGroups(
+  (mesh: Mesh, { binder }: Entryway) => routeSetsAt(mesh, binder, "streams"),
+  (mesh, _, id, way): Entry<Stream[]>[] => {
+    const routeSet = mesh.routeSets.get(id)!;
+    const caller = new Caller(mesh, way.scope);
+    const streams = attachmentsOf(mesh, way, routeSet).flatMap((it) => streamsOf(mesh, caller, routeSet, it));
+    return [...groupBy(streams, ({ socket }) => socket)];
+  },
+);
+
+const streamsAt = derive((mesh: Mesh, way: Entryway, socket: string) => streamsBySocket(mesh, way).get(socket));
+
+const seatKey = ({ owner, index }: Seat | Standing) => `${index} ${owner.id}`;
+
+/** A chain that wants its names. */
+interface Bid {
+  readonly chain: GatewayChain;
+  readonly origin: Origin;
+}
+
+function serverBid({ server, table }: Seat, first: Stream | undefined): Bid[] {
+  const tls = tlsOf(server);
+  const common = { tls, names: tls ? serverNames(hostsOf(server)) : [] };
+  const { origin } = server;
+  if (server.type !== "http")
+    return first ? [{ origin, chain: { ...common, type: "tcp", forward: first.forward } }] : [];
+  const details = { table: table!, statPrefix: tls && server.name, grpcWeb: server.grpcWeb };
+  return [{ origin, chain: { ...common, type: "http", ...details } }];
+}
+
+const routeBid = ({ server }: Seat, { names, forward, standing }: Stream): Bid => ({
+  origin: standing.routeSet.origin,
+  chain: { type: "tcp", tls: tlsOf(server), names, forward },
+});
+
+export interface Chains {
+  readonly chains: readonly GatewayChain[];
+  readonly origins: readonly Origin[];
+  readonly findings: readonly Finding[];
+}
+
+/** Servers bid before routes do, so that no route takes a name from a server that holds its certificate. */
+export function chainsOf(mesh: Mesh, way: Entryway, { name, port, seats }: Socket): Chains {
+  const streams = (streamsAt(mesh, way, name)?.values().flat() ?? []).toSorted((a, b) =>
+    byStanding(a.standing, b.standing),
+  );
+  const bySeat = groupBy(streams, ({ standing }) => seatKey(standing));
+  const streamsFor = (seat: Seat): Stream[] => bySeat.get(seatKey(seat)) ?? [];
+  const firstPlain = seats.find(({ server }) => server.type === "http" && !server.tls);
+  const bids = [
+    ...seats
+      .filter((seat) => !followsNames(seat) && (seat === firstPlain || seat.table === undefined || tlsOf(seat.server)))
+      .flatMap((seat) => serverBid(seat, streamsFor(seat)[0])),
+    ...seats.filter(followsNames).flatMap((seat) => streamsFor(seat).map((stream) => routeBid(seat, stream))),
+  ];
+  const holders = new Map<string, Origin>();
+  const findings: Finding[] = [];
+  const won = bids.filter(({ chain, origin }) => {
+    const names = chain.names.length > 0 ? chain.names : ["*"];
+    const taken = names.find((it) => holders.has(it));
+    if (taken === undefined) {
+      for (const it of names) holders.set(it, origin);
+      return true;
+    }
+    const holder = placeText(holders.get(taken)!);
+    if (holder !== placeText(origin)) {
+      findings.push(clash(origin, `has a route that is left off port ${port}, since ${holder} takes "${taken}" there`));
+    }
+    return false;
+  });
+  return { chains: won.map(({ chain }) => chain), origins: won.map(({ origin }) => origin), findings };
+}
