@@ -3,11 +3,11 @@ import type { Labels } from "../base/labels.ts";
 import { sortedSet } from "../base/order.ts";
 import type { Preference } from "../model/locality.ts";
 import type { ExportTo } from "../model/origin.ts";
-import type { Protocol } from "../model/service.ts";
+import type { Protocol, ServicePort } from "../model/service.ts";
 import type { Locality } from "../model/workload.ts";
 import { errorAt, type Problem, quote } from "./problem.ts";
 
-/** By lower-case name. Luff has no filter for the database protocols, which istiod too treats as TCP by default. */
+/** By lower-case name. MySQL and Redis are plain TCP, as they are in istiod by default. */
 export const PROTOCOLS: ReadonlyMap<string, Protocol | "udp"> = new Map([
   ["http", "http"],
   ["http_proxy", "http"],
@@ -22,6 +22,12 @@ export const PROTOCOLS: ReadonlyMap<string, Protocol | "udp"> = new Map([
   ["redis", "tcp"],
   ["udp", "udp"],
 ]);
+
+/** Of a protocol's name, or of a port's, which may go on after a hyphen. */
+export function variantOf(declared = ""): Pick<ServicePort, "variant"> {
+  if (/^grpc-web/i.test(declared)) return { variant: "grpc-web" };
+  return /^mongo(?:-|$)/i.test(declared) ? { variant: "mongo" } : {};
+}
 
 export const WORKLOAD_NAME_LABEL = "service.istio.io/workload-name";
 

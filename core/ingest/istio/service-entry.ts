@@ -4,7 +4,7 @@ import { uniqueBy } from "../../base/order.ts";
 import { compact } from "../../base/records.ts";
 import type { Resolution, Service, ServicePort } from "../../model/service.ts";
 import type { Workload } from "../../model/workload.ts";
-import { annotatedPreference } from "../conventions.ts";
+import { annotatedPreference, variantOf } from "../conventions.ts";
 import { quote } from "../problem.ts";
 import { type Context, istioResource, reader } from "../resource.ts";
 import { cidr, dnsLabel, isIp } from "../schema/names.ts";
@@ -127,7 +127,7 @@ const serviceEntry = ruled(shape, atMostOne("workloadSelector", "endpoints"), ho
 
 function toPort({ name, number, protocol: declared, targetPort = number }: Output<typeof servicePort>): ServicePort[] {
   const protocol = toProtocol(declared);
-  return protocol === "udp" ? [] : [{ name, number, protocol, target: targetPort }];
+  return protocol === "udp" ? [] : [{ name, number, protocol, ...variantOf(declared), target: targetPort }];
 }
 
 function listedWorkloads({ endpoints = [] }: Spec, { entity }: Context): Workload[] {

@@ -2,7 +2,6 @@
 import { isRecord } from "../../base/records.ts";
 import { TRAFFIC_DISTRIBUTION } from "../conventions.ts";
 import { MAX_DEPTH, TOO_DEEP } from "../text/limits.ts";
-import { credentialData } from "./secret.ts";
 
 /** `true` keeps a value whole. An object keeps those fields, of each item if the value is a list. */
 type Shape = true | ((value: unknown) => unknown) | { readonly [field: string]: Shape };
@@ -33,11 +32,7 @@ function readiness(conditions: unknown): unknown {
 }
 
 const SHAPES: Readonly<Record<string, Shape>> = {
-  ConfigMap: {
-    metadata: named,
-    data: (data) => ({ ...(cut(data, whole("mesh", "meshNetworks")) as object), ...credentialData("ConfigMap", data) }),
-  },
-  Secret: { metadata: whole("name", "namespace"), type: true, data: (data) => credentialData("Secret", data) },
+  ConfigMap: { metadata: named, data: whole("mesh", "meshNetworks") },
   Namespace: { metadata: { ...named, deletionTimestamp: true, annotations: whole(TRAFFIC_DISTRIBUTION) } },
   Node: { metadata: named, status: whole("addresses") },
   Service: {

@@ -3,7 +3,7 @@ import { canonicalIp, parseCidr } from "../../base/ip.ts";
 import { compact, nonEmpty } from "../../base/records.ts";
 import type { ExportTo } from "../../model/origin.ts";
 import type { Protocol, Service, ServicePort } from "../../model/service.ts";
-import { annotatedPreference, PROTOCOLS, toExportTo, toPreference } from "../conventions.ts";
+import { annotatedPreference, PROTOCOLS, toExportTo, toPreference, variantOf } from "../conventions.ts";
 import { errorAt, quote } from "../problem.ts";
 import { type Context, kubernetesResource, metadataWith, reader, shortName } from "../resource.ts";
 import { dnsName, isDnsLabel, objectLabels } from "../schema/names.ts";
@@ -69,7 +69,7 @@ function toPort({ name = "", port, targetPort = port, appProtocol }: Output<type
     APP_PROTOCOLS.get(declared) ??
     PROTOCOLS.get(declared.toLowerCase().split("-", 1).join()) ??
     (NEVER_SNIFFED.has(port) ? "tcp" : "auto");
-  return protocol === "udp" ? [] : [{ name, number: port, protocol, target: targetPort }];
+  return protocol === "udp" ? [] : [{ name, number: port, protocol, ...variantOf(declared), target: targetPort }];
 }
 
 const EXPORT_TO = "networking.istio.io/exportTo";

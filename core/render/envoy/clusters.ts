@@ -17,7 +17,6 @@ import { hostChecks, socketFields } from "./cluster-security.ts";
 import { anyHostCache, cacheOf, forwardingFields } from "./dynamic-dns.ts";
 import { clusterNameOf } from "./endpoints.ts";
 import { tcpMetadataExchange } from "./istio-filters.ts";
-import { inboundClusters } from "./inbound-clusters.ts";
 import * as names from "./names.ts";
 import { statNameOf } from "./stat-names.ts";
 
@@ -115,11 +114,7 @@ export const fixedClusters = derive((mesh: Mesh, sender: Sender): Resource[] => 
     ...passthroughFields(mesh, sender),
     filters: tcpMetadataExchange(sender.build),
   }),
-  ...inboundClusters(mesh, [], sender),
 ]);
-
-export const inboundCluster = (mesh: Mesh, port: Parameters<typeof inboundClusters>[1][0], ipv6: boolean): Resource =>
-  inboundClusters(mesh, [port], { ipv6, build: "upstream", certificates: "none" })[1]!;
 
 /** Takes HTTP requests for hosts that the mesh does not know, and resolves each by its name. */
 export const anyHostCluster = derive(
