@@ -57,6 +57,7 @@ import { file_envoy_extensions_filters_network_wasm_v3_wasm } from "../../gen/en
 import { file_envoy_extensions_tracers_opentelemetry_resource_detectors_v3_environment_resource_detector } from "../../gen/envoy/extensions/tracers/opentelemetry/resource_detectors/v3/environment_resource_detector_pb.ts";
 import { file_envoy_extensions_tracers_opentelemetry_samplers_v3_dynatrace_sampler } from "../../gen/envoy/extensions/tracers/opentelemetry/samplers/v3/dynatrace_sampler_pb.ts";
 import { file_stats_config } from "../../gen/stats/config_pb.ts";
+import { file_envoy_extensions_filters_network_mongo_proxy_v3_mongo_proxy } from "../../gen/envoy/extensions/filters/network/mongo_proxy/v3/mongo_proxy_pb.ts";
 import type { ResourceType } from "../../model/resource.ts";
 
 export const RESOURCE_SCHEMAS: Readonly<Record<ResourceType, DescMessage>> = {
@@ -120,4 +121,5 @@ export const EXTENSION_FILES: readonly DescFile[] = [
   file_envoy_extensions_tracers_opentelemetry_resource_detectors_v3_environment_resource_detector,
   file_envoy_extensions_tracers_opentelemetry_samplers_v3_dynatrace_sampler,
   file_stats_config,
+  file_envoy_extensions_filters_network_mongo_proxy_v3_mongo_proxy,
 ];
