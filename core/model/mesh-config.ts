@@ -5,7 +5,6 @@ import { INGRESS_DEFAULTS, type IngressConfig } from "./mesh/ingress.ts";
 import { TELEMETRY_DEFAULTS, type TelemetryConfig } from "./mesh/telemetry.ts";
 import type { Entity, ExportTo } from "./origin.ts";
 import type { Millis, Retries } from "./route.ts";
-import type { UnknownTraffic } from "./sidecar.ts";
 import type { Keepalive } from "./traffic-policy.ts";
 
 export interface MeshConfig extends ListenerConfig, UpstreamConfig, IngressConfig, TelemetryConfig {
@@ -18,8 +17,11 @@ export interface MeshConfig extends ListenerConfig, UpstreamConfig, IngressConfi
   /** For sidecars as servers of the mesh's mutual TLS. */
   readonly meshTls: { readonly minimumVersion?: "1.2" | "1.3"; readonly cipherSuites?: readonly string[] };
   /** For any other TLS. */
-  readonly tlsDefaults: { readonly cipherSuites?: readonly string[]; readonly ecdhCurves?: readonly string[] };
-  readonly unknownTraffic: UnknownTraffic;
+  readonly tlsDefaults: {
+    readonly cipherSuites?: readonly string[];
+    readonly ecdhCurves?: readonly string[];
+    readonly minimumVersion?: "1.2" | "1.3";
+  };
   readonly outboundPort: number;
   readonly inboundPort: number;
   readonly connectTimeout: Millis;
@@ -46,7 +48,6 @@ export const DEFAULT_MESH_CONFIG: MeshConfig = {
   autoMtls: true,
   meshTls: {},
   tlsDefaults: {},
-  unknownTraffic: "allow",
   outboundPort: 15001,
   inboundPort: 15006,
   connectTimeout: 10_000,

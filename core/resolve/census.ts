@@ -1,6 +1,7 @@
 import { coveringKeys, patternKey } from "../base/hosts.ts";
 import type { Facts } from "../model/facts.ts";
 import type { Origin } from "../model/origin.ts";
+import type { DelegatingRouteSet } from "../model/route.ts";
 import type { Service } from "../model/service.ts";
 import { labelKeys } from "./indexes.ts";
 
@@ -28,6 +29,9 @@ class Tally extends Map<string, number> {
   }
 }
 
+const matchesOf = (routes: readonly { readonly matches: readonly unknown[] }[]) =>
+  routes.reduce((sum, route) => sum + route.matches.length, 0);
+
 const homeOf = ({ cluster = "", namespace }: Origin) => `${cluster}/${namespace}`;
 
 /** Counts without resolving anything, so that a mesh can be refused before it is built. */
@@ -35,20 +39,34 @@ export function censusOf(all: Iterable<Facts>): Census {
   const [variants, matches, labelled, sliced] = [new Tally(), new Tally(), new Tally(), new Tally()];
   const services: Service[] = [];
   let [clusters, endpoints, routes] = [0, 0, 0];
+  const delegating: DelegatingRouteSet[] = [];
+  const countRoutes = ({ hosts, tcp, tls }: DelegatingRouteSet, http: number) => {
+    const count = http + matchesOf(tcp) + matchesOf(tls);
+    for (const host of hosts) matches.add(patternKey(host), count);
+    // A host that is no service is still routed, on port 80. A set is built even if it has no hosts.
+    routes += count * Math.max(1, hosts.length);
+  };
   for (const facts of all) {
     services.push(...(facts.services ?? []));
     for (const { host, subsets } of facts.destinationRules ?? []) variants.add(patternKey(host), 1 + subsets.length);
-    for (const { hosts, http } of facts.routeSets ?? []) {
-      const count = http.reduce((sum, route) => sum + route.matches.length, 0);
-      for (const host of hosts) matches.add(patternKey(host), count);
-      // A host that is no service is still routed, on port 80.
-      routes += count * hosts.length;
-    }
+    for (const routeSet of facts.routeSets ?? []) countRoutes(routeSet, matchesOf(routeSet.http));
+    delegating.push(...(facts.delegatingRouteSets ?? []));
     for (const { origin, labels, type } of facts.workloads ?? []) {
       for (const key of labelKeys(type === "entry" ? origin.namespace : homeOf(origin), labels)) labelled.add(key, 1);
     }
     for (const slice of facts.slices ?? [])
       sliced.add(`${homeOf(slice.origin)}/${slice.service}`, slice.endpoints.length);
+  }
+  const lent = new Tally();
+  for (const { origin, http } of delegating) lent.add(`${origin.namespace}/${origin.name}`, matchesOf(http));
+  for (const root of delegating) {
+    const counts = root.http.map(
+      (it) => it.matches.length * ("delegate" in it ? lent.of(`${it.delegate.namespace}/${it.delegate.name}`) : 1),
+    );
+    countRoutes(
+      root,
+      counts.reduce((sum, count) => sum + count, 0),
+    );
   }
   for (const { host, ports, origin, selector, workloads } of services) {
     const among = (home: string) =>

@@ -1,17 +1,19 @@
 import type { Cidr } from "../base/ip.ts";
 import type { Entity } from "../model/origin.ts";
-import type { Protocol, Service } from "../model/service.ts";
-import type { ConnectionPool } from "../model/traffic-policy.ts";
+import { isHttp, type Protocol, type Service, type ServicePort } from "../model/service.ts";
+import type { EgressListener } from "../model/sidecar.ts";
 import type { Caller } from "./caller.ts";
 import type { EndpointQuery } from "./endpoints.ts";
+import { streamSetsFor } from "./mesh-routes.ts";
 import type { Mesh } from "./mesh.ts";
-import { policyFor, type Rules } from "./rules.ts";
-import { addressesFor, aliasesOf, dialledPorts, isForeign, type Owner } from "./services.ts";
-import { spellings } from "./sites.ts";
+import type { Rules } from "./rules.ts";
+import { addressesFor, aliasesOf, dialledPorts, importsService, isForeign, type Owner } from "./services.ts";
+import { mayBeHttp, proxyTableOf, spellings } from "./sites.ts";
+import { bindStreams, type BoundStream, forwardAll, type TcpForward } from "./streams.ts";
 import { endpointQuery } from "./upstreams.ts";
 
 /** One service's wish to receive the caller's connections to a port. Listeners are settled from all on that port. */
-export interface Claim {
+export interface Claim extends Pick<ServicePort, "variant"> {
   /** The older service wins a clash. */
   readonly by: Entity;
   readonly host: string;
@@ -26,24 +28,16 @@ export interface Claim {
    */
   readonly unaddressed: "everything" | "named" | "nothing";
   readonly serverNames: readonly string[];
-  readonly tcp: TcpSettings;
+  /** Its TLS routes on a TLS port, else its TCP routes. */
+  readonly streams: readonly BoundStream[];
+  /** Where a connection goes without them. An HTTP port has none. */
+  readonly forward: TcpForward | undefined;
+  /** The proxy resolves whichever name is asked for. */
+  readonly resolves: boolean;
   /** From the Sidecar's egress listener. */
   readonly bind: string | undefined;
   readonly captured: boolean;
-}
-
-export interface TcpSettings extends Pick<ConnectionPool, "tcpIdleTimeout" | "maxConnectionDuration"> {
-  readonly hashSourceIp?: boolean;
-}
-
-function tcpSettings(rules: Rules, port: number): TcpSettings {
-  const { connectionPool, loadBalancer } = policyFor(rules, port, undefined);
-  const balancing = loadBalancer?.balancing;
-  return {
-    tcpIdleTimeout: connectionPool?.tcpIdleTimeout,
-    maxConnectionDuration: connectionPool?.maxConnectionDuration,
-    hashSourceIp: balancing && "key" in balancing && balancing.key?.type === "source-ip",
-  };
+  readonly proxyTable: string | undefined;
 }
 
 function unaddressedReach({ registry, selector }: Service, headless: boolean): Claim["unaddressed"] {
@@ -51,27 +45,61 @@ function unaddressedReach({ registry, selector }: Service, headless: boolean): C
   return registry === "entry" ? "everything" : "named";
 }
 
+/** A port that the caller dials, and the service's port that this leads to. */
+interface Way {
+  readonly listener: EgressListener;
+  readonly number: number;
+  readonly protocol: Protocol;
+  readonly port: ServicePort | undefined;
+}
+
+/** A listener that leads to every port can pass a connection on only where there is no choice of them. */
+function waysTo(caller: Caller, owner: Owner): Way[] {
+  const direct = dialledPorts(caller, owner).filter(({ listener }) => !listener.anyPort);
+  const proxied = caller.egress
+    .filter((listener) => listener.anyPort && importsService(caller, listener, owner.service))
+    .map((listener) => ({ listener, ...listener.port!, port: owner.ports.length === 1 ? owner.ports[0] : undefined }))
+    .filter(({ protocol }) => !isHttp(protocol) || owner.ports.some((port) => mayBeHttp(port.protocol)));
+  return [...direct.map((dialled) => ({ ...dialled, number: dialled.port.number })), ...proxied];
+}
+
+function connectionsOf(mesh: Mesh, caller: Caller, owner: Owner, way: Way, rules: Rules) {
+  const { host } = owner.service;
+  const { listener, number, protocol, port } = way;
+  if (isHttp(protocol)) return { streams: [], forward: undefined };
+  const streams = streamSetsFor(mesh, caller, listener, host).flatMap((routeSet) =>
+    bindStreams(mesh, caller, routeSet, protocol === "tls" ? "tls" : "tcp", number),
+  );
+  const target = { host, port: port?.number ?? number };
+  return { streams, forward: forwardAll(mesh, target, owner, rules) };
+}
+
 export function claimsOf(mesh: Mesh, caller: Caller, owner: Owner, rules: Rules): Claim[] {
   const { host, resolution } = owner.service;
   if (resolution === "alias") return [];
   const claimants = owner.members.filter((member) => member === owner.service || !isForeign(caller, member));
-  return dialledPorts(caller, owner).flatMap(({ port, protocol, listener }) => {
+  return waysTo(caller, owner).flatMap((way) => {
+    const { listener, number, protocol, port } = way;
     const aliases = protocol === "tls" ? aliasesOf(mesh, caller, host) : [];
-    const members = claimants.filter((member) => member.ports.some(({ number }) => number === port.number));
+    const members = claimants.filter((member) => listener.anyPort ?? member.ports.some((it) => it.number === number));
+    const connections = connectionsOf(mesh, caller, owner, way, rules);
     return members.map((member): Claim => {
       const headless = resolution === "original" && member.addresses.length === 0 && !listener.port;
       return {
         by: { id: member.id, origin: member.origin, created: member.created },
         host,
-        port: port.number,
+        port: number,
         protocol,
+        variant: (listener.port ?? port)?.variant,
         addresses: addressesFor(caller, member),
-        endpoints: headless ? endpointQuery(owner, port) : undefined,
+        endpoints: headless ? endpointQuery(owner, port!) : undefined,
         unaddressed: unaddressedReach(member, headless),
         serverNames: [host, ...aliases.flatMap((alias) => spellings(mesh, caller, alias.host))],
-        tcp: tcpSettings(rules, port.number),
+        ...connections,
+        resolves: resolution === "dynamic-dns",
         bind: listener.bind,
         captured: listener.captured,
+        proxyTable: proxyTableOf(listener),
       };
     });
   });

@@ -37,7 +37,7 @@ const atBackends = (routeSet: RouteSet) => backendsOf(routeSet).map((backend) =>
 function reachablePorts(mesh: Mesh, caller: Caller, owner: Owner): readonly ServicePort[] {
   const { service, ports } = owner;
   const importing = caller.egress.filter((listener) => importsService(caller, listener, service));
-  if (importing.some((listener) => !listener.port)) return ports;
+  if (importing.some((listener) => !listener.port || listener.anyPort)) return ports;
   const routed = [service, ...aliasesOf(mesh, caller, service.host)].flatMap(({ host }) =>
     mesh.routeSets
       .by(atBackends)

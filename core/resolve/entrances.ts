@@ -1,7 +1,8 @@
 import type { PeerMode } from "../model/peer-authentication.ts";
 import type { Protocol } from "../model/service.ts";
-import type { InboundPort } from "./inbound.ts";
+import { type InboundPort, type Ingress, standIn } from "./inbound.ts";
 import { modeAt, type PeerModes } from "./peers.ts";
+import type { StatSubject } from "./streams.ts";
 
 /** The ids of the policies that check each request to a workload. */
 export interface Policies {
@@ -10,13 +11,14 @@ export interface Policies {
 }
 
 /** How a workload takes connections to one port. With no port, to every port that has no entrance of its own. */
-export interface Entrance {
+export interface Entrance extends Pick<InboundPort, "variant"> {
   readonly port: number | undefined;
   readonly protocol: Protocol;
   /** A proxy without a certificate closes a port that demands mutual TLS. */
   readonly mode: PeerMode | "closed";
   /** Absent where no service targets the port, so that it passes through. */
-  readonly service?: { readonly host: string; readonly port: number };
+  readonly service?: StatSubject;
+  readonly ingress?: Ingress | undefined;
 }
 
 /** The one for all other ports comes first. */
@@ -27,11 +29,13 @@ export function entrancesOf(
   reserved: readonly number[],
 ): Entrance[] {
   const possible = (mode: PeerMode) => (hasCertificate ? mode : mode === "strict" ? "closed" : "disable");
-  const served = inbound.map(({ port, protocol, services, servicePort }): Entrance => ({
+  const served = inbound.map(({ port, protocol, variant, services, servicePort, portName, ingress }): Entrance => ({
     port,
     protocol,
+    variant,
     mode: possible(modeAt(peers, port)),
-    service: { host: services[0]!.host, port: servicePort },
+    service: { service: ingress ? standIn(ingress.origin) : services[0]!, port: servicePort, portName },
+    ingress,
   }));
   const excepted = peers.ports
     .filter(({ port }) => !inbound.some((own) => own.port === port))

@@ -1,7 +1,8 @@
 import { groupBy, uniqueBy } from "../base/order.ts";
 import { byAge, fromCluster, type Origin } from "../model/origin.ts";
 import type { Protocol, Service, ServicePort, Slice } from "../model/service.ts";
-import type { ConnectionPool } from "../model/traffic-policy.ts";
+import type { LocalEndpoint } from "../model/sidecar.ts";
+import type { ConnectionPool, RetryBudget } from "../model/traffic-policy.ts";
 import type { Caller } from "./caller.ts";
 import { targetPort } from "./endpoints.ts";
 import { atHost, selecting } from "./indexes.ts";
@@ -11,14 +12,34 @@ import { policyFor, rulesFor } from "./rules.ts";
 import { nameOf, type ServiceName } from "./upstreams.ts";
 
 /** A port on which a workload serves. Of several services that target it, the oldest decides the protocol. */
-export interface InboundPort {
+export interface InboundPort extends Pick<ServicePort, "variant"> {
   readonly port: number;
   readonly protocol: Protocol;
   readonly servicePort: number;
+  readonly portName: string;
   readonly services: readonly ServiceName[];
   readonly connectionPool: ConnectionPool | undefined;
+  readonly retryBudget: RetryBudget | undefined;
   readonly rules: readonly Origin[];
+  /** Absent, a connection is delivered where it was sent. */
+  readonly endpoint?: LocalEndpoint | undefined;
+  readonly ingress?: Ingress;
 }
+
+/** What a port has when a Sidecar declares it. */
+export interface Ingress {
+  readonly origin: Origin;
+  readonly address: string;
+  /** It has a listener and a socket of its own, since its traffic is not captured. */
+  readonly binds: boolean;
+}
+
+/** Telemetry names a Sidecar where it has no service to name. */
+export const standIn = (origin: Origin): ServiceName => ({
+  host: `${origin.name}.${origin.namespace}`,
+  name: origin.name,
+  origin,
+});
 
 export interface Served {
   readonly service: Service;
@@ -86,13 +107,17 @@ export function inboundPorts(mesh: Mesh, placed: Placed, caller: Caller, pool?: 
     ([target, all]): InboundPort => {
       const [{ service, port }] = all;
       const rules = rulesFor(mesh, caller, service);
+      const { connectionPool, retryBudget } = policyFor(rules, port.number, undefined);
       const peers = all.filter((other) => other.port.number === port.number && !service.external);
       return {
         port: target,
         protocol: port.protocol,
+        variant: port.variant,
         servicePort: port.number,
+        portName: port.name,
         services: uniqueBy([service, ...peers.map((peer) => peer.service)], ({ host }) => host).map(nameOf),
-        connectionPool: pool ?? policyFor(rules, port.number, undefined).connectionPool,
+        connectionPool: pool ?? connectionPool,
+        retryBudget,
         rules: rules.policy ? rules.origins : [],
       };
     },

@@ -57,7 +57,7 @@ export function locate(mesh: Mesh, caller: Caller, backend: Backend, dialled: nu
   const owner = ownerOf(mesh, caller, host);
   const port = backend.port ?? (owner?.ports.length === 1 ? owner.ports[0]!.number : dialled);
   const target: Target = { host, port, subset: backend.subset };
-  return { target, rules: owner && rulesFor(mesh, caller, owner.service) };
+  return { target, owner, rules: owner && rulesFor(mesh, caller, owner.service) };
 }
 
 export function bindBackend(mesh: Mesh, caller: Caller, backend: Backend, dialled: number): BoundBackend {

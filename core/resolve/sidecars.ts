@@ -1,10 +1,11 @@
 import type { Sidecar, UnknownTraffic } from "../model/sidecar.ts";
 import { authorizationFor } from "./authorization.ts";
-import { Caller } from "./caller.ts";
 import type { Policies } from "./entrances.ts";
-import { type InboundPort, inboundPorts } from "./inbound.ts";
+import { receivingPorts } from "./inbound-ports.ts";
+import type { InboundPort } from "./inbound.ts";
 import { asDefault, selecting } from "./indexes.ts";
 import { jwtPoliciesFor } from "./jwt.ts";
+import { canBind } from "./listeners.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
 import { type PeerModes, peerModesOf } from "./peers.ts";
 import type { Placed } from "./placement.ts";
@@ -20,6 +21,8 @@ export interface Inbound {
 export interface SidecarView {
   readonly unknownTraffic: UnknownTraffic;
   readonly inbound: Inbound;
+  /** Where it serves its workload as an HTTP proxy. */
+  readonly httpProxyPort: number | undefined;
 }
 
 /** Exactly one applies: one that selects the workload, else its namespace's default, else the root's. */
@@ -41,16 +44,22 @@ export function narrowsEgress({ egress }: Sidecar): boolean {
   return !(plain && everything && only.hosts.every((entry) => !entry.exclude));
 }
 
+function httpProxyPortOf(mesh: Mesh, { proxy }: Placed, ports: readonly InboundPort[]): number | undefined {
+  const asked = /^\d{1,5}$/.exec(proxy.metadata?.["HTTP_PROXY_PORT"] ?? "");
+  const port = asked ? Number(asked[0]) : meshConfig(mesh).httpProxyPort;
+  if (!port || port > 65_535 || ports.some((it) => it.port === port && it.ingress?.binds)) return undefined;
+  return canBind(mesh, proxy.listeners, port) ? port : undefined;
+}
+
 export function sidecarView(mesh: Mesh, placed: Placed): SidecarView {
-  const { namespace, cluster } = placed;
   const sidecar = sidecarFor(mesh, placed);
-  // Rules that select callers govern what they send, not what they receive.
-  const receiver = new Caller(mesh, { namespace, selectors: [], cluster });
+  const ports = receivingPorts(mesh, placed, sidecar);
   return {
+    httpProxyPort: httpProxyPortOf(mesh, placed, ports),
     unknownTraffic: sidecar?.unknownTraffic ?? meshConfig(mesh).unknownTraffic,
     inbound: {
-      ports: inboundPorts(mesh, placed, receiver, sidecar?.inboundConnectionPool),
-      peers: peerModesOf(mesh, namespace, placed.labels),
+      ports,
+      peers: peerModesOf(mesh, placed.namespace, placed.labels),
       policies: { authorization: authorizationFor(mesh, placed), jwt: jwtPoliciesFor(mesh, placed) },
     },
   };

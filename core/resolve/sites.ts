@@ -1,14 +1,22 @@
 import { isWildcard, overlaps, patternKey } from "../base/hosts.ts";
 import { bracketed, canonicalIp, isSingleAddress } from "../base/ip.ts";
 import { uniqueBy } from "../base/order.ts";
-import { isHttp } from "../model/service.ts";
+import { isHttp, type Protocol } from "../model/service.ts";
 import type { EgressListener } from "../model/sidecar.ts";
 import type { Caller } from "./caller.ts";
 import { underPatterns } from "./indexes.ts";
 import type { Mesh } from "./mesh.ts";
 import { requestRoutes, routeSetsFor } from "./mesh-routes.ts";
 import { bindRoutes, type BoundRoute, defaultRoute } from "./routing.ts";
-import { addressesFor, aliasesOf, dialledPorts, importsService, type Owner, ownerOf } from "./services.ts";
+import {
+  addressesFor,
+  aliasesOf,
+  type DialledPort,
+  dialledPorts,
+  importsService,
+  type Owner,
+  ownerOf,
+} from "./services.ts";
 
 /** What answers HTTP requests for one host on one port: a virtual host. */
 export interface Site {
@@ -19,6 +27,8 @@ export interface Site {
   readonly routed: boolean;
   /** Whether it also has a route table to itself, for listeners that know it by address and sniff the protocol. */
   readonly sniffed: boolean;
+  /** The table of a listener that leads to every port. Absent, it is in its own port's. */
+  readonly proxiedBy: string | undefined;
   readonly routes: readonly BoundRoute[];
 }
 
@@ -50,8 +60,20 @@ function domainsOf(mesh: Mesh, caller: Caller, listener: EgressListener, { servi
   ];
 }
 
-const httpPorts = (caller: Caller, owner: Owner | undefined) =>
-  owner ? dialledPorts(caller, owner).filter(({ protocol }) => isHttp(protocol) || protocol === "auto") : [];
+export const mayBeHttp = (protocol: Protocol): boolean => isHttp(protocol) || protocol === "auto";
+
+export const proxyTableOf = ({ anyPort, port, bind }: EgressListener): string | undefined =>
+  anyPort && (port?.number ? `${port.number}` : bind);
+
+/** A listener that leads to every port takes HTTP on each that may carry it. */
+function httpPorts(caller: Caller, owner: Owner | undefined): DialledPort[] {
+  if (!owner) return [];
+  const proxied = caller.egress
+    .filter((it) => it.anyPort && mayBeHttp(it.port!.protocol) && importsService(caller, it, owner.service))
+    .flatMap((listener) => owner.ports.map((port) => ({ port, protocol: port.protocol, listener })));
+  const direct = dialledPorts(caller, owner).filter(({ listener }) => !listener.anyPort);
+  return [...direct, ...proxied].filter(({ protocol }) => mayBeHttp(protocol));
+}
 
 export function serviceSites(mesh: Mesh, caller: Caller, owner: Owner): Site[] {
   const { host, resolution } = owner.service;
@@ -64,7 +86,8 @@ export function serviceSites(mesh: Mesh, caller: Caller, owner: Owner): Site[] {
       port,
       domains: domainsOf(mesh, caller, listener, owner),
       routed: routed !== undefined,
-      sniffed: protocol === "auto",
+      sniffed: protocol === "auto" && !listener.anyPort,
+      proxiedBy: proxyTableOf(listener),
       routes: routed ?? [defaultRoute(mesh, caller, host, port)],
     };
   });
@@ -91,15 +114,16 @@ export function unregisteredSites(mesh: Mesh, caller: Caller, host: string): Sit
         const taken = portsUnder(mesh, caller, host);
         const ports = new Set([80, ...routeSet.hosts.flatMap((other) => portsUnder(mesh, caller, other))]);
         return [...ports]
-          .filter((port) => !taken.includes(port) && caller.listenerFor(port) === listener)
+          .filter((port) => !taken.includes(port) && (listener.anyPort ?? caller.listenerFor(port) === listener))
           .map((port): Site => {
             const routes = bindRoutes(mesh, caller, routeSet, port);
-            return { host, port, domains: [bracketed(host)], routed: true, sniffed: false, routes };
+            const proxiedBy = proxyTableOf(listener);
+            return { host, port, domains: [bracketed(host)], routed: true, sniffed: false, proxiedBy, routes };
           });
       }),
   );
   return uniqueBy(
     sites.filter((site) => site.routes.length > 0),
-    (site) => site.port,
+    (site) => `${site.port} ${site.proxiedBy}`,
   );
 }

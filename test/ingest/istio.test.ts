@@ -47,10 +47,10 @@ describe("VirtualService", () => {
       "retries: {attempts: 2, retryOn: '503,reset', backoff: 0.1s}",
       { retries: { attempts: 2, on: ["reset", "retriable-status-codes"], statusCodes: [503], backoff: 100 } },
     ],
-    ["mirror: {host: copy}", mirror(100)],
+    ["mirror: {host: copy}", mirror(undefined)],
     ["mirror: {host: copy}, mirrorPercent: 5", mirror(5)],
     ["mirror: {host: copy}, mirrorPercent: 5, mirrorPercentage: {value: 0.5}", mirror(0.5)],
-    ["mirrors: [{destination: {host: copy}}, {destination: {host: b}, percentage: {}}]", mirror(100)],
+    ["mirrors: [{destination: {host: copy}}, {destination: {host: b}, percentage: {}}]", mirror(undefined)],
   ])("%s", (route, action) => expect(routeOf(`${TO_TILL}, ${route}`).action).toMatchObject(action));
 
   test.each([
@@ -105,11 +105,6 @@ describe("VirtualService", () => {
       maxAge: 3_600_000,
       forwardUnmatchedPreflights: true,
     });
-  });
-
-  test("a route that delegates is left out, and the others keep their origins", () => {
-    const { facts } = read(withSpec("VirtualService", `hosts: [till], http: [{delegate: {name: a}}, {${TO_TILL}}]`));
-    expect(facts.routeSets[0].http).toMatchObject([{ origin: { field: "spec.http[1]" } }]);
   });
 });
 
@@ -219,7 +214,7 @@ describe("Sidecar", () => {
   });
 
   test("leaving out its only listener does not open it to every host", () => {
-    const { facts } = read(withSpec("Sidecar", "egress: [{port: {number: 1, protocol: HTTP_PROXY}, hosts: [./*]}]"));
+    const { facts } = read(withSpec("Sidecar", "egress: [{port: {number: 1, protocol: UDP}, hosts: [./*]}]"));
     expect(facts.sidecars[0].egress).toEqual([{ captured: true, hosts: [] }]);
   });
 });

@@ -21,13 +21,12 @@ import { toRetries } from "./retries.ts";
 
 type Settings = Output<typeof meshSettings>;
 
-/** A setting replaces its default whole, so an `outboundTrafficPolicy` with no mode is REGISTRY_ONLY. */
 function toMeshConfig(settings: Settings, report: Report): MeshConfig {
-  const { outboundTrafficPolicy: outbound, defaultHttpRetryPolicy: retries, meshMTLS, tlsDefaults } = settings;
+  const { defaultHttpRetryPolicy: retries, meshMTLS, tlsDefaults } = settings;
   const config = {
     ...DEFAULT_MESH_CONFIG,
     ...compact<Partial<MeshConfig>>({
-      ...toListenerConfig(settings, report),
+      ...toListenerConfig(settings),
       ...toUpstreamConfig(settings, report),
       ...toIngressConfig(settings, report),
       ...toTelemetryConfig(settings, report),
@@ -37,8 +36,11 @@ function toMeshConfig(settings: Settings, report: Report): MeshConfig {
       trustDomainAliases: settings.trustDomainAliases,
       autoMtls: settings.enableAutoMtls,
       meshTls: { minimumVersion: meshMTLS?.minProtocolVersion, cipherSuites: meshMTLS?.cipherSuites },
-      tlsDefaults: { cipherSuites: tlsDefaults?.cipherSuites, ecdhCurves: tlsDefaults?.ecdhCurves },
-      unknownTraffic: outbound && (outbound.mode?.startsWith("ALLOW_ANY") ? "allow" : "block"),
+      tlsDefaults: {
+        cipherSuites: tlsDefaults?.cipherSuites,
+        ecdhCurves: tlsDefaults?.ecdhCurves,
+        minimumVersion: tlsDefaults?.minProtocolVersion,
+      },
       outboundPort: settings.proxyListenPort,
       inboundPort: settings.proxyInboundListenPort,
       connectTimeout: settings.connectTimeout,

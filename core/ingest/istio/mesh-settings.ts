@@ -11,7 +11,7 @@ import {
   portNumber,
   textThatIs,
 } from "../schema/scalars.ts";
-import { fields, listOf, unsupported } from "../schema/structure.ts";
+import { fields, listOf } from "../schema/structure.ts";
 import { tcpKeepalive } from "./connection-pool.ts";
 import { listenerSettings } from "./mesh/listeners.ts";
 import { upstreamSettings } from "./mesh/upstreams.ts";
@@ -43,13 +43,10 @@ export const meshSettings = fields(
       cipherSuites,
       ecdhCurves: ignored,
     }),
-    tlsDefaults: fields({ cipherSuites, ecdhCurves, minProtocolVersion: ignored }),
-    outboundTrafficPolicy: fields({
-      mode: unsupported(oneOf("REGISTRY_ONLY", "ALLOW_ANY", "ALLOW_ANY_DYNAMIC_DNS"), {
-        when: (mode) => mode === "ALLOW_ANY_DYNAMIC_DNS",
-        effect: "it acts as ALLOW_ANY",
-      }),
-      tls: ignored,
+    tlsDefaults: fields({
+      cipherSuites,
+      ecdhCurves,
+      minProtocolVersion: meaning({ TLS_AUTO: undefined, TLSV1_2: "1.2", TLSV1_3: "1.3" }),
     }),
     proxyListenPort: portNumber,
     proxyInboundListenPort: portNumber,

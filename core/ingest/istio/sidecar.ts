@@ -1,9 +1,27 @@
 import { canonicalIp } from "../../base/ip.ts";
 import { isRecord, nonEmpty } from "../../base/records.ts";
-import type { EgressListener, HostImport, Sidecar } from "../../model/sidecar.ts";
-import { istioResource, reader } from "../resource.ts";
+import type {
+  EgressListener,
+  HostImport,
+  IngressListener,
+  LocalEndpoint,
+  Sidecar,
+  UnknownTraffic,
+} from "../../model/sidecar.ts";
+import { variantOf } from "../conventions.ts";
+import { type Context, istioResource, reader } from "../resource.ts";
 import { dnsLabel, isDnsLabel, isHostPattern, isIp } from "../schema/names.ts";
-import { anything, integer, meaning, numberThatIs, oneOf, orUnset, portNumber, textThatIs } from "../schema/scalars.ts";
+import {
+  anything,
+  integer,
+  meaning,
+  numberThatIs,
+  oneOf,
+  orUnset,
+  parsed,
+  portNumber,
+  textThatIs,
+} from "../schema/scalars.ts";
 import {
   atLeastOne,
   distinct,
@@ -13,10 +31,19 @@ import {
   required,
   type Rule,
   ruled,
+  type Schema,
   unsupported,
 } from "../schema/structure.ts";
 import { connectionPool, toConnectionPool } from "./connection-pool.ts";
-import { destination, isSocketPath, isUnixAddress, protocolName, toProtocol, workloadSelector } from "./references.ts";
+import {
+  destination,
+  isSocketPath,
+  isUnixAddress,
+  protocolName,
+  toBackend,
+  toProtocol,
+  workloadSelector,
+} from "./references.ts";
 import { serverTls } from "./server-tls.ts";
 
 const captureMode = oneOf("DEFAULT", "IPTABLES", "NONE");
@@ -27,20 +54,32 @@ const portDetails = {
   targetPort: numberThatIs("left out, since a Sidecar has no use for it", (port) => port === 0),
 };
 
-const localEndpoint = textThatIs(
+function toLocalEndpoint(text: string): LocalEndpoint | undefined {
+  if (isSocketPath(text)) return { path: text.slice("unix://".length) };
+  const [, ipv4, ipv6, digits] = /^(?:(127\.0\.0\.1|0\.0\.0\.0)|\[(::1?)\])?:(\d+)$/.exec(text) ?? [];
+  const port = Number(digits);
+  return port >= 1 && port <= 65_535 ? { address: ipv4 ?? ipv6 ?? "127.0.0.1", port } : undefined;
+}
+
+const localEndpoint = parsed(
   'a port on a loopback or wildcard address, such as "127.0.0.1:8080", or a "unix://" path',
-  (value) => {
-    const port = Number(/^(?:127\.0\.0\.1|0\.0\.0\.0|\[::1?\])?:(\d+)$/.exec(value)?.[1]);
-    return (port >= 1 && port <= 65_535) || isSocketPath(value);
-  },
+  toLocalEndpoint,
 );
+
+const protocolOf = (listener: unknown): string =>
+  isRecord(listener) && isRecord(listener.port) && typeof listener.port.protocol === "string"
+    ? listener.port.protocol.toLowerCase()
+    : "";
+
+const withoutUdp = <T>(listener: Schema<T>) =>
+  unsupported(listener, { when: (it) => protocolOf(it) === "udp", effect: "a UDP listener is left out" });
 
 const ingressListener = fields({
   port: required(fields({ ...portDetails, number: required(portNumber) })),
   bind: orUnset(textThatIs("an IP address", isIp)),
   captureMode,
   defaultEndpoint: orUnset(localEndpoint),
-  tls: serverTls,
+  tls: unsupported(serverTls, { effect: "it has no effect, as in istiod by default" }),
   connectionPool,
 });
 
@@ -67,7 +106,8 @@ const egressListener = ruled(
     hosts: required(listOf(hostImport, { min: 1 })),
   }),
   ({ port, bind, captureMode }, refuse) => {
-    if (!port) return;
+    // istiod would put every port's listener on the one socket, which Envoy refuses.
+    if (!port) return isUnixAddress(bind) ? refuse("is required for a Unix socket, with number 0", "port") : undefined;
     if (isUnixAddress(bind) === Boolean(port.number)) {
       refuse("must be 0 for a Unix socket, and from 1 to 65535 otherwise", "port", "number");
     }
@@ -78,13 +118,6 @@ const egressListener = ruled(
 
 type Egress = Output<typeof egressListener>;
 
-function isExotic(listener: unknown): boolean {
-  if (!isRecord(listener)) return false;
-  const { bind, port } = listener;
-  const protocol = isRecord(port) && typeof port.protocol === "string" ? port.protocol : "";
-  return (typeof bind === "string" && isUnixAddress(bind)) || /^(?:http_proxy|udp)$/i.test(protocol);
-}
-
 const catchAllLast: Rule<Egress[]> = (listeners, refuse) => {
   const index = listeners.slice(0, -1).findIndex(({ port }) => !port);
   if (index >= 0) refuse("a listener with no port must be the last, and the only such", index);
@@ -92,7 +125,7 @@ const catchAllLast: Rule<Egress[]> = (listeners, refuse) => {
 
 /** The mode defaults to REGISTRY_ONLY once the policy is present at all. */
 const outboundTrafficPolicy = ruled(
-  fields({ mode: meaning({ REGISTRY_ONLY: "block", ALLOW_ANY: "allow" }), egressProxy: unsupported(destination) }),
+  fields({ mode: meaning({ REGISTRY_ONLY: "block", ALLOW_ANY: "allow" }), egressProxy: destination }),
   ({ mode, egressProxy }, refuse) => {
     if (egressProxy && mode !== "allow") refuse("needs mode ALLOW_ANY", "egressProxy");
     if (egressProxy && !egressProxy.port) refuse("is required", "egressProxy", "port");
@@ -102,19 +135,12 @@ const outboundTrafficPolicy = ruled(
 const sidecar = ruled(
   fields({
     workloadSelector,
-    ingress: unsupported(
-      ruled(
-        listOf(ingressListener),
-        distinct(({ port }) => port.number, "port", "number"),
-      ),
+    ingress: ruled(
+      listOf(withoutUdp(ingressListener)),
+      distinct(({ port }) => port.number, "port", "number"),
     ),
     egress: ruled(
-      listOf(
-        unsupported(egressListener, {
-          when: isExotic,
-          effect: "a Unix socket, HTTP_PROXY or UDP listener is left out",
-        }),
-      ),
+      listOf(withoutUdp(egressListener)),
       distinct(({ port, bind }) => port && (port.number || bind), "port", "number"),
       catchAllLast,
     ),
@@ -126,16 +152,44 @@ const sidecar = ruled(
 
 function toListener(listener: Egress): EgressListener[] {
   const { port, bind, captureMode, hosts } = listener;
-  const protocol = toProtocol(port?.protocol);
-  if (isExotic(listener) || protocol === "udp") return [];
+  const proxies = protocolOf(listener) === "http_proxy";
+  const protocol = proxies ? "http" : toProtocol(port?.protocol);
+  if (protocol === "udp") return [];
+  const socket = isUnixAddress(bind);
   return [
     {
-      port: port?.number ? { number: port.number, protocol } : undefined,
-      bind: bind && canonicalIp(bind),
-      captured: captureMode !== "NONE",
+      port: port && { number: port.number ?? 0, protocol, ...variantOf(protocolOf(listener)) },
+      bind: bind && (canonicalIp(bind) ?? bind),
+      anyPort: proxies || socket || undefined,
+      captured: captureMode !== "NONE" && !socket,
       hosts: hosts.map(toImport),
     },
   ];
+}
+
+function toIngress(listener: Output<typeof ingressListener>): IngressListener[] {
+  const { port, bind, captureMode = "DEFAULT", defaultEndpoint, connectionPool } = listener;
+  const protocol = toProtocol(port.protocol);
+  if (protocol === "udp") return [];
+  return [
+    {
+      port: port.number,
+      portName: port.name ?? "",
+      protocol,
+      ...variantOf(protocolOf(listener)),
+      bind: bind && canonicalIp(bind),
+      captured: captureMode === "DEFAULT" ? undefined : captureMode === "IPTABLES",
+      endpoint: defaultEndpoint,
+      connectionPool: connectionPool && toConnectionPool(connectionPool),
+    },
+  ];
+}
+
+function toUnknownTraffic(
+  { mode, egressProxy }: Output<typeof outboundTrafficPolicy>,
+  context: Context,
+): UnknownTraffic {
+  return egressProxy?.port ? { ...toBackend(egressProxy, context), port: egressProxy.port.number } : (mode ?? "block");
 }
 
 /** No listeners would mean every host, so leaving all of them out must not come to that. */
@@ -144,12 +198,13 @@ function toEgress(listeners: readonly Egress[] = []): EgressListener[] {
   return kept.length === 0 && listeners.length > 0 ? [{ captured: true, hosts: [] }] : kept;
 }
 
-export const readSidecar = reader(istioResource(sidecar, anything), ({ spec }, { entity }) => {
+export const readSidecar = reader(istioResource(sidecar, anything), ({ spec }, context) => {
   const record: Sidecar = {
-    ...entity,
+    ...context.entity,
     selector: nonEmpty(spec.workloadSelector?.labels),
     egress: toEgress(spec.egress),
-    unknownTraffic: spec.outboundTrafficPolicy && (spec.outboundTrafficPolicy.mode ?? "block"),
+    ingress: (spec.ingress ?? []).flatMap(toIngress),
+    unknownTraffic: spec.outboundTrafficPolicy && toUnknownTraffic(spec.outboundTrafficPolicy, context),
     inboundConnectionPool: spec.inboundConnectionPool && toConnectionPool(spec.inboundConnectionPool),
   };
   return { sidecars: [record] };

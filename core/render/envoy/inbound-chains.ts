@@ -1,18 +1,26 @@
 import { ListenerSchema } from "../../gen/envoy/config/listener/v3/listener_pb.ts";
 import type { RouteConfigurationSchema } from "../../gen/envoy/config/route/v3/route_pb.ts";
-import { HttpConnectionManager_ForwardClientCertDetails as ForwardClientCert } from "../../gen/envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager_pb.ts";
 import { derive } from "../../graph/graph.ts";
 import type { Entrance, Policies } from "../../resolve/entrances.ts";
 import { anyAddress } from "../../resolve/listeners.ts";
-import type { Mesh } from "../../resolve/mesh.ts";
+import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import { isHttp } from "../../model/service.ts";
-import { duration, type Extension, type Init, type Piece, piece } from "../encoding.ts";
+import { duration, type Init, type Piece, piece } from "../encoding.ts";
 import { ALPN } from "./alpn.ts";
 import { authorizationFilters } from "./authorization/filters.ts";
 import { jwtFilters } from "./jwt.ts";
 import { type Chain, plaintextHttp } from "./listener-parts.ts";
 import * as names from "./names.ts";
-import { blackHoleFilters, type ChainOptions, httpFilters, tcpFilters, toCluster } from "./network-filters.ts";
+import {
+  blackHoleFilters,
+  type ChainOptions,
+  type Filter,
+  httpFilters,
+  tcpFilters,
+  toCluster,
+} from "./network-filters.ts";
+import { statNameOf } from "./stat-names.ts";
+import { protocolFilters } from "./tcp-routes.ts";
 import { meshServerSocket } from "./tls.ts";
 
 export const VIRTUAL_INBOUND = "virtualInbound";
@@ -48,7 +56,7 @@ const clusterOf = ({ port, service }: Entrance) =>
   service ? names.inboundClusterName(port!) : names.INBOUND_PASSTHROUGH_CLUSTER;
 
 function routeTable(entrance: Entrance): Init<typeof RouteConfigurationSchema> {
-  const { host = "", port = 0 } = entrance.service ?? {};
+  const [host, port] = [entrance.service?.service.host ?? "", entrance.service?.port ?? 0];
   const cluster = clusterOf(entrance);
   const never = duration(0);
   const route = {
@@ -75,20 +83,27 @@ function requestFilters(
   const { custom, rbac } = authorizationFilters(mesh, policies.authorization, "http");
   const guards = { custom, jwt: jwtFilters(mesh, policies.jwt), rbac };
   const { protocol, port } = entrance;
-  return httpFilters(mesh, { side: "inbound", port }, options, guards, {
+  return httpFilters(mesh, { side: "inbound", port, grpcWeb: entrance.variant === "grpc-web" }, options, guards, {
     statPrefix: names.statName(name ? `inbound_${name}` : clusterOf(entrance)),
     routeConfig: routeTable(entrance),
-    serverName: "istio-envoy",
-    forwardClientCertDetails: ForwardClientCert.APPEND_FORWARD,
-    setCurrentClientCertDetails: { subject: true, dns: true, uri: true },
     http2ProtocolOptions: protocol === "http2" || protocol === "grpc" ? {} : undefined,
   });
 }
 
-function connectionFilters(mesh: Mesh, entrance: Entrance, policies: Policies, options: ChainOptions): Extension[] {
+function connectionFilters(mesh: Mesh, entrance: Entrance, policies: Policies, options: ChainOptions): Filter[] {
   const guards = authorizationFilters(mesh, policies.authorization, "tcp");
-  const fields = toCluster(clusterOf(entrance), { tcpIdleTimeout: options.idleTimeout });
-  return tcpFilters(mesh, { side: "inbound", port: entrance.port }, options, guards, fields);
+  const { inboundStatName } = meshConfig(mesh);
+  const fields = {
+    ...toCluster(clusterOf(entrance), { tcpIdleTimeout: options.idleTimeout }),
+    ...(inboundStatName && entrance.service && { statPrefix: statNameOf(inboundStatName, entrance.service) }),
+  };
+  return tcpFilters(
+    mesh,
+    { side: "inbound", port: entrance.service?.port ?? entrance.port },
+    options,
+    { ...guards, resolvers: protocolFilters(entrance.variant, fields) },
+    fields,
+  );
 }
 
 /** Takes the connections to `port`, or to every port without a chain, and closes them. */
@@ -100,10 +115,10 @@ export const blackHoleChain = (mesh: Mesh, port: number | undefined, options: Ch
 
 export const entranceChains = derive(
   (mesh: Mesh, entrance: Entrance, policies: Policies, options: ChainOptions): Piece => {
-    const { port, service, mode } = entrance;
+    const { port, service, mode, ingress } = entrance;
     if (mode === "closed") return piece(ListenerSchema, { filterChains: [blackHoleChain(mesh, port, options)] });
-    const name = service && names.listenerName(anyAddress(options.ipv6), port!);
-    const filters: Partial<Record<Door["layer"], Extension[]>> = {};
+    const name = service && names.listenerName(ingress?.address ?? anyAddress(options.ipv6), port!);
+    const filters: Partial<Record<Door["layer"], Filter[]>> = {};
     const filtersAt = (layer: Door["layer"]) =>
       (filters[layer] ??=
         layer === "http"
@@ -114,6 +129,7 @@ export const entranceChains = derive(
         name: name ?? (layer === "http" ? `${VIRTUAL_INBOUND}-catchall-http` : VIRTUAL_INBOUND),
         filterChainMatch: { destinationPort: port, transportProtocol, applicationProtocols: [...applicationProtocols] },
         filters: filtersAt(layer),
+        metadata: ingress && names.configMetadata(ingress.origin),
         transportSocket: meshTls ? meshServerSocket(mesh, layer, options.build) : undefined,
       }),
     );

@@ -1,3 +1,7 @@
+import {
+  Cluster_DiscoveryType as DiscoveryType,
+  Cluster_LbPolicy as LbPolicy,
+} from "../../gen/envoy/config/cluster/v3/cluster_pb.ts";
 import { derive } from "../../graph/graph.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { Families } from "../../resolve/dialect.ts";
@@ -8,6 +12,7 @@ import { ORIGINAL_DESTINATION } from "./cluster-discovery.ts";
 import { type ClusterFields, connectionFields, httpFields, httpVersion } from "./cluster-policy.ts";
 import { cluster, istioMetadata, passthroughFields } from "./clusters.ts";
 import * as names from "./names.ts";
+import { statNameOf } from "./stat-names.ts";
 
 /** Capture rules let traffic from these source addresses through to the application. */
 const fromSidecar = ({ ipv6, dualStack }: Families): ClusterFields => ({
@@ -20,17 +25,34 @@ const fromSidecar = ({ ipv6, dualStack }: Families): ClusterFields => ({
 /** The longest that Envoy takes. A workload's own address never goes away, so neither should its connections. */
 const NEVER = { seconds: 9_223_372_035n };
 
+function delivery({ port, endpoint }: InboundPort, families: Families): ClusterFields {
+  if (!endpoint) return { ...ORIGINAL_DESTINATION, ...fromSidecar(families), cleanupInterval: NEVER };
+  const address = "path" in endpoint ? { pipe: endpoint } : names.socketAddress(endpoint.address, endpoint.port);
+  const local = "address" in endpoint && ["127.0.0.1", "::1"].includes(endpoint.address);
+  return {
+    type: DiscoveryType.STATIC,
+    lbPolicy: LbPolicy.LEAST_REQUEST,
+    loadAssignment: {
+      clusterName: names.inboundClusterName(port),
+      endpoints: [{ lbEndpoints: [{ endpoint: { address } }] }],
+    },
+    ...(!local && fromSidecar(families)),
+  };
+}
+
 const inboundCluster = derive((mesh: Mesh, port: InboundPort, sender: Sender): Resource => {
   const { connectionPool: pool, protocol, services, rules } = port;
   // An upgrade is between sidecars: the application is spoken to as its port declares.
   const version = httpVersion(protocol, { useClientProtocol: pool?.useClientProtocol }, false);
   const keepsHeaderCase = sender.keepsHeaderCase && (protocol === "http" || protocol === "auto");
+  const config = meshConfig(mesh);
+  const subject = { service: services[0]!, port: port.servicePort, portName: port.portName, targetPort: port.port };
+  const statName = config.inboundStatName && statNameOf(config.inboundStatName, subject);
   const fields: ClusterFields = {
-    ...ORIGINAL_DESTINATION,
-    ...fromSidecar(sender),
-    ...connectionFields(meshConfig(mesh), pool),
+    ...delivery(port, sender),
+    ...(statName && { altStatName: names.statName(statName) }),
+    ...connectionFields(config, pool, port.retryBudget),
     ...httpFields(version, pool, { keepsHeaderCase }),
-    cleanupInterval: NEVER,
     commonLbConfig: {},
     metadata: { filterMetadata: { istio: istioMetadata(services, rules[0]) } },
   };

@@ -5,13 +5,21 @@ import { OriginalSrcSchema } from "../../gen/envoy/extensions/filters/listener/o
 import { derive } from "../../graph/graph.ts";
 import type { Resource } from "../../model/resource.ts";
 import { type Entrance, entrancesOf } from "../../resolve/entrances.ts";
-import { anyAddress, type Listening } from "../../resolve/listeners.ts";
+import { type Listening, reservedPortsOf, wildcards } from "../../resolve/listeners.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import type { Inbound } from "../../resolve/sidecars.ts";
 import { type Extension, extension, type Piece, piece, resource } from "../encoding.ts";
 import { blackHoleChain, entranceChains, VIRTUAL_INBOUND } from "./inbound-chains.ts";
-import { ACCEPTING, balanced, httpInspector, inspecting, tlsInspector } from "./listener-parts.ts";
-import { socketAddress } from "./names.ts";
+import {
+  ACCEPTING,
+  balanced,
+  httpInspector,
+  inspecting,
+  type ListenerFields,
+  listeningAt,
+  tlsInspector,
+} from "./listener-parts.ts";
+import { listenerName } from "./names.ts";
 import { type ChainOptions, listenerAccessLogs } from "./network-filters.ts";
 
 export interface InboundOptions extends Listening, ChainOptions {
@@ -37,19 +45,23 @@ function inspector(filter: Extension, { usually, except }: Inspection) {
   return listed ? [{ ...filter, filterDisabled: usually ? listed : { notMatch: listed } }] : [];
 }
 
+const receiving = (mesh: Mesh, options: InboundOptions): ListenerFields => ({
+  trafficDirection: TrafficDirection.INBOUND,
+  ...ACCEPTING,
+  ...balanced(options.balance),
+  ...inspecting(meshConfig(mesh).protocolDetectionTimeout),
+  accessLog: listenerAccessLogs(mesh, "inbound", options),
+});
+
 const head = derive((mesh: Mesh, tls: Inspection, http: Inspection, options: InboundOptions): Piece => {
-  const config = meshConfig(mesh);
+  const { inboundPort } = meshConfig(mesh);
   const transparent = options.capture === "tproxy";
   const originalSource = () => extension("envoy.filters.listener.original_src", OriginalSrcSchema, { mark: 1337 });
   return piece(ListenerSchema, {
     name: VIRTUAL_INBOUND,
-    address: socketAddress(anyAddress(options.ipv6), config.inboundPort),
-    trafficDirection: TrafficDirection.INBOUND,
+    ...listeningAt(wildcards(options), inboundPort),
+    ...receiving(mesh, options),
     transparent: transparent || undefined,
-    ...ACCEPTING,
-    ...balanced(options.balance),
-    ...inspecting(config.protocolDetectionTimeout),
-    accessLog: listenerAccessLogs(mesh, "inbound", options),
     listenerFilters: [
       extension("envoy.filters.listener.original_dst", OriginalDstSchema, {}),
       ...(transparent ? [originalSource()] : []),
@@ -57,23 +69,45 @@ const head = derive((mesh: Mesh, tls: Inspection, http: Inspection, options: Inb
       ...inspector(httpInspector(), http),
     ],
     // Passing on a connection made to this very port would loop.
-    filterChains: [blackHoleChain(mesh, config.inboundPort, options)],
+    filterChains: [blackHoleChain(mesh, inboundPort, options)],
   });
 });
 
+const takesTls = ({ mode }: Entrance) => mode === "strict" || mode === "permissive";
+const sniffs = ({ mode, protocol }: Entrance) => protocol === "auto" && (mode === "permissive" || mode === "disable");
+
 /** Receives all captured inbound traffic. Workloads share the pieces that they have in common. */
-export const virtualInbound = derive((mesh: Mesh, inbound: Inbound, options: InboundOptions): Resource => {
+function virtualInbound(mesh: Mesh, entrances: readonly Entrance[], inbound: Inbound, options: InboundOptions) {
   mesh.encoded.listeners++;
-  const { inboundPort, outboundPort } = meshConfig(mesh);
-  const reserved = [inboundPort, outboundPort, ...options.reservedPorts];
-  const entrances = entrancesOf(inbound.ports, inbound.peers, options.certificates !== "none", reserved);
-  const tls = inspection(entrances, inboundPort, ({ mode }) => mode === "strict" || mode === "permissive");
-  const http = inspection(
-    entrances,
-    inboundPort,
-    ({ mode, protocol }) => protocol === "auto" && (mode === "permissive" || mode === "disable"),
-  );
+  const { inboundPort } = meshConfig(mesh);
+  const [tls, http] = [inspection(entrances, inboundPort, takesTls), inspection(entrances, inboundPort, sniffs)];
   const chains = entrances.map((entrance) => entranceChains(mesh, entrance, inbound.policies, options));
-  const origins = inbound.ports.map((port) => port.services[0]!.origin);
+  const origins = inbound.ports.map((port) => port.ingress?.origin ?? port.services[0]!.origin);
   return resource(VIRTUAL_INBOUND, [head(mesh, tls, http, options), ...chains], { origins });
+}
+
+function boundListener(mesh: Mesh, entrance: Entrance, { policies }: Inbound, options: InboundOptions): Resource {
+  mesh.encoded.listeners++;
+  const [port, { address, origin }] = [entrance.port!, entrance.ingress!];
+  const name = listenerName(address, port);
+  const own = piece(ListenerSchema, {
+    name,
+    ...listeningAt({ address }, port),
+    ...receiving(mesh, options),
+    listenerFilters: [
+      ...inspector(tlsInspector(), { usually: false, except: takesTls(entrance) ? [port] : [] }),
+      ...(sniffs(entrance) ? [httpInspector()] : []),
+    ],
+  });
+  return resource(name, [own, entranceChains(mesh, entrance, policies, options)], { origins: [origin] });
+}
+
+export const inboundListeners = derive((mesh: Mesh, inbound: Inbound, options: InboundOptions): Resource[] => {
+  const reserved = reservedPortsOf(mesh, options);
+  const entrances = entrancesOf(inbound.ports, inbound.peers, options.certificates !== "none", reserved);
+  const captured = entrances.filter(({ ingress }) => !ingress?.binds);
+  return [
+    ...(options.capture === "none" ? [] : [virtualInbound(mesh, captured, inbound, options)]),
+    ...entrances.filter(({ ingress }) => ingress?.binds).map((it) => boundListener(mesh, it, inbound, options)),
+  ];
 });

@@ -1,7 +1,9 @@
 import type { FilterChainSchema, ListenerSchema } from "../../gen/envoy/config/listener/v3/listener_pb.ts";
 import { HttpInspectorSchema } from "../../gen/envoy/extensions/filters/listener/http_inspector/v3/http_inspector_pb.ts";
 import { TlsInspectorSchema } from "../../gen/envoy/extensions/filters/listener/tls_inspector/v3/tls_inspector_pb.ts";
+import type { Addresses } from "../../resolve/listeners.ts";
 import { duration, extension, type Init, once } from "../encoding.ts";
+import { socketAddress } from "./names.ts";
 
 export type ListenerFields = Omit<Init<typeof ListenerSchema>, "$typeName">;
 export type Chain = Omit<Init<typeof FilterChainSchema>, "$typeName">;
@@ -15,6 +17,11 @@ export const httpInspector = once(() => extension("envoy.filters.listener.http_i
 export const plaintextHttp = (http10: boolean) => ({
   transportProtocol: "raw_buffer",
   applicationProtocols: [...(http10 ? ["http/1.0"] : []), "http/1.1", "h2c"],
+});
+
+export const listeningAt = ({ address, twin }: Addresses, port: number): ListenerFields => ({
+  address: port === 0 ? { pipe: { path: address.slice("unix://".length) } } : socketAddress(address, port),
+  additionalAddresses: twin ? [{ address: socketAddress(twin, port) }] : [],
 });
 
 /** For a listener that has a socket. Accepting one connection at a time spreads a burst across workers. */

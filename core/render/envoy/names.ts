@@ -2,19 +2,29 @@ import type { JsonObject } from "@bufbuild/protobuf";
 import { ApiVersion } from "../../gen/envoy/config/core/v3/core_pb.ts";
 import type { Origin } from "../../model/origin.ts";
 import { INVALID_BACKEND } from "../../model/route.ts";
+import type { UnknownTraffic } from "../../model/sidecar.ts";
 import type { Target } from "../../resolve/upstreams.ts";
 import { duration } from "../encoding.ts";
 
 // These are istiod's names. Dashboards, EnvoyFilters and istioctl all depend on them.
 export const BLACK_HOLE_CLUSTER = "BlackHoleCluster";
 export const PASSTHROUGH_CLUSTER = "PassthroughCluster";
+export const ANY_HOST_CLUSTER = "AllowAnyDynamicDNSCluster";
+export const RESOLVING = "allow_any_dynamic_dns";
 export const INBOUND_PASSTHROUGH_CLUSTER = "InboundPassthroughCluster";
+
+export { routeTableName } from "../../resolve/outbound-chains.ts";
+export const HTTP_PROXY_TABLE = "http_proxy";
 
 export const outboundClusterName = ({ host, port, subset = "" }: Target): string =>
   host === INVALID_BACKEND.host ? "UnknownService" : `outbound|${port}|${subset}|${host}`;
+export function unknownTrafficCluster(unknown: UnknownTraffic): string {
+  if (typeof unknown === "object") return outboundClusterName(unknown);
+  return unknown === "block" ? BLACK_HOLE_CLUSTER : PASSTHROUGH_CLUSTER;
+}
+
 export const inboundClusterName = (port: number): string => `inbound|${port}||`;
 export const listenerName = (address: string, port: number): string => `${address}_${port}`;
-export const routeTableName = (port: number, host?: string): string => (host ? `${host}:${port}` : `${port}`);
 
 export const meshServerName = ({ host, port, subset = "" }: Target): string => `outbound_.${port}_.${subset}_.${host}`;
 

@@ -3,7 +3,8 @@ import { ListenerSchema } from "../../gen/envoy/config/listener/v3/listener_pb.t
 import { derive } from "../../graph/graph.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { UnknownTraffic } from "../../model/sidecar.ts";
-import { anyAddress, type Listening, type OutboundChain, type OutboundListener } from "../../resolve/listeners.ts";
+import { type Listening, loopbacks, type OutboundListener, wildcards } from "../../resolve/listeners.ts";
+import type { HttpChain, TcpChain } from "../../resolve/outbound-chains.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import { duration, piece, resource } from "../encoding.ts";
 import {
@@ -12,9 +13,12 @@ import {
   type Chain,
   httpInspector,
   inspecting,
+  listeningAt,
   plaintextHttp,
   tlsInspector,
 } from "./listener-parts.ts";
+import { cidrRange } from "./authorization/patterns.ts";
+import { anyHostFilter, hostResolvingFilter, sniResolvingFilter } from "./dynamic-dns.ts";
 import * as names from "./names.ts";
 import {
   blackHoleFilters,
@@ -24,43 +28,67 @@ import {
   tcpFilters,
   toCluster,
 } from "./network-filters.ts";
+import { catchAllHost, tableFields } from "./route-tables.ts";
+import { protocolFilters, tcpProxyFields } from "./tcp-routes.ts";
+import type { HttpFields } from "./telemetry/headers.ts";
+
+const VIRTUAL_OUTBOUND = "virtualOutbound";
 
 export interface OutboundOptions extends Listening, ChainOptions {
   readonly unknownTraffic: UnknownTraffic;
+  /** It bears only on a proxy that resolves unknown hosts. */
+  readonly capturesDns?: boolean | undefined;
   readonly balance: boolean;
 }
 
 function unknownTrafficFilters(mesh: Mesh, options: OutboundOptions) {
   const { unknownTraffic, idleTimeout } = options;
-  const cluster = unknownTraffic === "allow" ? names.PASSTHROUGH_CLUSTER : names.BLACK_HOLE_CLUSTER;
+  const cluster = names.unknownTrafficCluster(unknownTraffic);
   return tcpFilters(mesh, { side: "outbound" }, options, {}, toCluster(cluster, { tcpIdleTimeout: idleTimeout }));
+}
+
+function requestFilters(
+  mesh: Mesh,
+  options: OutboundOptions,
+  fields: HttpFields,
+  plan?: OutboundListener,
+  grpcWeb?: boolean,
+) {
+  const resolvers = [
+    ...(plan?.resolves ?? []).map((host) => hostResolvingFilter(host, options)),
+    ...(options.unknownTraffic === "resolve" ? [anyHostFilter(options, options.capturesDns)] : []),
+  ];
+  return httpFilters(mesh, { side: "outbound", port: plan?.port, grpcWeb }, options, { resolvers }, fields);
 }
 
 const nameOf = ({ address, port }: OutboundListener) => names.listenerName(address, port);
 
-function filterChain(mesh: Mesh, plan: OutboundListener, chain: OutboundChain, options: OutboundOptions): Chain {
-  const place = { side: "outbound", port: plan.port } as const;
-  if (chain.type === "http") {
-    const statPrefix = names.statName(`outbound_${nameOf(plan)}`);
-    const rds = { configSource: names.FROM_ADS, routeConfigName: names.routeTableName(plan.port, chain.host) };
-    return {
-      filterChainMatch: chain.sniffed ? plaintextHttp(options.http10) : undefined,
-      filters: httpFilters(mesh, place, options, {}, { statPrefix, rds }),
-    };
-  }
-  const { block, serverNames, settings } = chain;
-  const prefixRanges = block ? [{ addressPrefix: block.address, prefixLen: block.prefixLength }] : [];
-  const tcpIdleTimeout = settings.tcpIdleTimeout ?? options.idleTimeout;
+function httpChain(
+  mesh: Mesh,
+  plan: OutboundListener,
+  { table, sniffed, variant }: HttpChain,
+  options: OutboundOptions,
+): Chain {
+  const fields = {
+    statPrefix: names.statName(`outbound_${nameOf(plan)}`),
+    rds: { configSource: names.FROM_ADS, routeConfigName: table },
+    ...(table === names.HTTP_PROXY_TABLE && { httpProtocolOptions: { allowAbsoluteUrl: true } }),
+  };
   return {
-    filterChainMatch:
-      block || serverNames.length > 0 ? { prefixRanges, serverNames: serverNames.toSorted() } : undefined,
-    filters: tcpFilters(
-      mesh,
-      place,
-      options,
-      {},
-      toCluster(names.outboundClusterName(chain.target), { ...settings, tcpIdleTimeout }),
-    ),
+    filterChainMatch: sniffed ? plaintextHttp(options.http10) : undefined,
+    filters: requestFilters(mesh, options, fields, plan, variant === "grpc-web"),
+  };
+}
+
+function tcpChain(mesh: Mesh, { port }: OutboundListener, chain: TcpChain, options: OutboundOptions): Chain {
+  const { subnets, serverNames, forward, resolves } = chain;
+  const fields = tcpProxyFields(forward, options.idleTimeout);
+  const resolvers = resolves ? [sniResolvingFilter(resolves, port, options)] : protocolFilters(chain.variant, fields);
+  const match = { prefixRanges: subnets.map(cidrRange), serverNames: serverNames.toSorted() };
+  return {
+    filterChainMatch: subnets.length + serverNames.length > 0 ? match : undefined,
+    filters: tcpFilters(mesh, { side: "outbound", port }, options, { resolvers }, fields),
+    metadata: forward.knownAs && names.configMetadata(forward.knownAs),
   };
 }
 
@@ -68,7 +96,7 @@ export const outboundListener = derive((mesh: Mesh, plan: OutboundListener, opti
   mesh.encoded.listeners++;
   const config = meshConfig(mesh);
   const chains: Chain[] = plan.chains.map((chain) => ({
-    ...filterChain(mesh, plan, chain, options),
+    ...(chain.type === "http" ? httpChain(mesh, plan, chain, options) : tcpChain(mesh, plan, chain, options)),
     transportSocketConnectTimeout: duration(15_000),
   }));
   const specific = chains.filter((chain) => chain.filterChainMatch);
@@ -78,10 +106,12 @@ export const outboundListener = derive((mesh: Mesh, plan: OutboundListener, opti
     filters: unknownTrafficFilters(mesh, options),
   };
   const sniffs = plan.chains.some((chain) => chain.type === "http" && chain.sniffed);
-  const readsNames = plan.chains.some((chain) => chain.type === "tcp" && chain.serverNames.length > 0);
+  const readsNames = plan.chains.some(
+    (chain) => chain.type === "tcp" && (chain.serverNames.length > 0 || chain.resolves),
+  );
   const listener = piece(ListenerSchema, {
     name: nameOf(plan),
-    address: names.socketAddress(plan.address, plan.port),
+    ...listeningAt(plan, plan.port),
     trafficDirection: TrafficDirection.OUTBOUND,
     ...(plan.binds ? ACCEPTING : { bindToPort: false }),
     ...balanced(options.balance),
@@ -89,22 +119,44 @@ export const outboundListener = derive((mesh: Mesh, plan: OutboundListener, opti
     listenerFilters: [...(readsNames ? [tlsInspector()] : []), ...(sniffs ? [httpInspector()] : [])],
     ...(specific.length > 0 ? { filterChains: specific, defaultFilterChain: fallback } : { filterChains: [fallback] }),
   });
-  const needs = plan.chains.flatMap((chain) =>
-    chain.type === "http" ? names.routeTableName(plan.port, chain.host) : [],
-  );
+  const needs = plan.chains.flatMap((chain) => (chain.type === "http" ? chain.table : []));
   return resource(nameOf(plan), [listener], { needs, origins: plan.origins });
 });
+
+export function httpProxyListener(mesh: Mesh, port: number, options: OutboundOptions): Resource {
+  const chains = [{ type: "http", table: names.HTTP_PROXY_TABLE, sniffed: false } as const];
+  return outboundListener(
+    mesh,
+    { ...loopbacks(options), port, binds: true, chains, resolves: [], origins: [] },
+    options,
+  );
+}
+
+/** Sends each request to the host that it names, on any port that has no listener. */
+function resolvingChain(mesh: Mesh, options: OutboundOptions): Chain {
+  const virtualHosts = [catchAllHost({ unknown: "resolve", marks: options.client?.headers ?? {} })];
+  return {
+    name: `${VIRTUAL_OUTBOUND}-catchall-tcp-http`,
+    filterChainMatch: { applicationProtocols: plaintextHttp(options.http10).applicationProtocols },
+    filters: requestFilters(mesh, options, {
+      statPrefix: names.statName(`outbound_${VIRTUAL_OUTBOUND}_${names.RESOLVING}`),
+      routeConfig: { ...tableFields(names.RESOLVING), virtualHosts },
+    }),
+  };
+}
 
 /** Receives all captured traffic, and hands each connection to the listener for its original destination. */
 export const virtualOutbound = derive((mesh: Mesh, options: OutboundOptions): Resource => {
   mesh.encoded.listeners++;
   const config = meshConfig(mesh);
-  const name = "virtualOutbound";
+  const name = VIRTUAL_OUTBOUND;
+  const resolves = options.unknownTraffic === "resolve";
   const listener = piece(ListenerSchema, {
     name,
-    address: names.socketAddress(anyAddress(options.ipv6), config.outboundPort),
+    ...listeningAt(wildcards(options), config.outboundPort),
     trafficDirection: TrafficDirection.OUTBOUND,
     useOriginalDst: true,
+    listenerFilters: resolves ? [httpInspector()] : [],
     transparent: options.capture === "tproxy" || undefined,
     ...ACCEPTING,
     accessLog: listenerAccessLogs(mesh, "outbound", options),
@@ -115,6 +167,7 @@ export const virtualOutbound = derive((mesh: Mesh, options: OutboundOptions): Re
         filterChainMatch: { destinationPort: config.outboundPort },
         filters: blackHoleFilters(mesh, "outbound", options),
       },
+      ...(resolves ? [resolvingChain(mesh, options)] : []),
       { name: `${name}-catchall-tcp`, filters: unknownTrafficFilters(mesh, options) },
     ],
   });

@@ -22,6 +22,8 @@ export interface RouteOptions {
   readonly port: number;
   /** Whether its requests arrive over TLS. */
   readonly tls?: boolean;
+  /** A rewritten request tells its first host in X-Forwarded-Host. */
+  readonly forwardedHost?: boolean | undefined;
   /** For a route that has no policy. */
   readonly retries?: Retries | undefined;
 }
@@ -106,6 +108,7 @@ export function forwardAction(
     ...(lone ? { cluster: outboundClusterName(lone.bound) } : { weightedClusters: { clusters } }),
     clusterNotFoundResponseCode: forward.missingStatus && NotFoundCode.INTERNAL_SERVER_ERROR,
     ...rewriteFields(forward.rewritePath, matched),
+    appendXForwardedHost: options.forwardedHost && Boolean(forward.rewritePath ?? forward.rewriteAuthority),
     hostRewriteLiteral: forward.rewriteAuthority ?? route.headers?.authority ?? lone?.headers?.authority,
     timeout,
     maxGrpcTimeout: timeout,

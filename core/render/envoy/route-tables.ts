@@ -3,13 +3,14 @@ import { compareText } from "../../base/order.ts";
 import { RouteConfigurationSchema, VirtualHostSchema } from "../../gen/envoy/config/route/v3/route_pb.ts";
 import { derive } from "../../graph/graph.ts";
 import type { Origin } from "../../model/origin.ts";
+import type { ProxyHeaders } from "../../model/proxy-settings.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { UnknownTraffic } from "../../model/sidecar.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import type { BoundRoute } from "../../resolve/routing.ts";
 import type { Site } from "../../resolve/sites.ts";
 import { duration, encode, fieldPiece, type Piece, piece, resource } from "../encoding.ts";
-import { PASSTHROUGH_CLUSTER, routeTableName } from "./names.ts";
+import { ANY_HOST_CLUSTER, RESOLVING, routeTableName, unknownTrafficCluster } from "./names.ts";
 import { envoyRoutes } from "./routes.ts";
 
 /** A site, encoded with all its domains. That piece is used as it is unless another site takes one of them. */
@@ -17,58 +18,87 @@ export interface VirtualHost {
   readonly name: string;
   readonly domains: readonly string[];
   readonly routed: boolean;
+  /** Its domains have their port, since its table serves every port. */
+  readonly proxied: boolean;
   readonly piece: Piece;
   readonly routes: Uint8Array;
   readonly origins: readonly Origin[];
 }
 
-const defaultRetries = derive((mesh: Mesh) => meshConfig(mesh).defaultRetries);
+/** The headers that a proxy's routes add. */
+export type Marks = Pick<ProxyHeaders, "attemptCount" | "forwardedHost">;
+
+export interface TableOptions {
+  readonly unknown: UnknownTraffic;
+  readonly marks: Marks;
+}
+
+export const defaultRetries = derive((mesh: Mesh) => meshConfig(mesh).defaultRetries);
 
 /** Namespaces mostly differ in a site's domains alone, so its routes are encoded apart. */
-const encodedRoutes = derive((mesh: Mesh, routes: readonly BoundRoute[], port: number) =>
-  encode(VirtualHostSchema, {
-    routes: routes.flatMap((route) => envoyRoutes(route, { port, retries: defaultRetries(mesh) })),
-    includeRequestAttemptCount: true,
-  }),
+const encodedRoutes = derive(
+  (mesh: Mesh, routes: readonly BoundRoute[], port: number, { attemptCount, forwardedHost }: Marks) =>
+    encode(VirtualHostSchema, {
+      routes: routes.flatMap((route) => envoyRoutes(route, { port, forwardedHost, retries: defaultRetries(mesh) })),
+      includeRequestAttemptCount: attemptCount !== false,
+    }),
 );
 
-const hostPiece = (name: string, domains: readonly string[], routes: Uint8Array) =>
+export const hostPiece = (name: string, domains: readonly string[], routes: Uint8Array) =>
   fieldPiece(
     RouteConfigurationSchema.field.virtualHosts,
     encode(VirtualHostSchema, { name, domains: [...domains] }),
     routes,
   );
 
-export const virtualHost = derive((mesh: Mesh, site: Site): VirtualHost => {
-  const { domains, routed } = site;
+export const virtualHost = derive((mesh: Mesh, site: Site, marks: Marks): VirtualHost => {
+  const { routed, port } = site;
+  const proxied = site.proxiedBy !== undefined;
+  const domains = proxied
+    ? site.domains.flatMap((it) => [...(port === 80 ? [it] : []), `${it}:${port}`])
+    : site.domains;
   const name = `${bracketed(site.host)}:${site.port}`;
-  const routes = encodedRoutes(mesh, site.routes, site.port);
+  const routes = encodedRoutes(mesh, site.routes, site.port, marks);
   const origins = site.routes.flatMap((route) => route.origin ?? []);
-  return { name, domains, routed, piece: hostPiece(name, domains, routes), routes, origins };
+  return { name, domains, routed, proxied, piece: hostPiece(name, domains, routes), routes, origins };
 });
 
-const catchAll = derive((_: Mesh, unknown: UnknownTraffic): Piece => {
-  const name = unknown === "allow" ? "allow_any" : "block_all";
+export function catchAllHost({ unknown, marks: { attemptCount, forwardedHost } }: TableOptions) {
+  const name = unknown === "block" ? "block_all" : unknown === "resolve" ? RESOLVING : "allow_any";
+  const never = duration(0);
+  const cluster = unknown === "resolve" ? ANY_HOST_CLUSTER : unknownTrafficCluster(unknown);
   const action =
-    unknown === "allow"
-      ? { route: { cluster: PASSTHROUGH_CLUSTER, timeout: duration(0), maxGrpcTimeout: duration(0) } }
-      : { directResponse: { status: 502 } };
+    unknown === "block"
+      ? { directResponse: { status: 502 } }
+      : { route: { cluster, timeout: never, maxGrpcTimeout: never, appendXForwardedHost: forwardedHost } };
   const routes = [{ name, match: { prefix: "/" }, ...action }];
-  return hostPiece(name, ["*"], encode(VirtualHostSchema, { routes, includeRequestAttemptCount: true }));
-});
+  return { name, domains: ["*"], routes, includeRequestAttemptCount: attemptCount !== false };
+}
 
-const tableHead = derive((_: Mesh, name: string) =>
-  piece(RouteConfigurationSchema, {
-    name,
-    validateClusters: false,
-    maxDirectResponseBodySizeBytes: 1024 * 1024,
-    ignorePortInHostMatching: true,
-  }),
+const catchAll = derive((_: Mesh, options: TableOptions): Piece =>
+  piece(RouteConfigurationSchema, { virtualHosts: [catchAllHost(options)] }),
 );
 
-function table(mesh: Mesh, name: string, hosts: readonly Piece[], origins: readonly Origin[]): Resource {
+export const tableFields = (name: string, proxied = false) => ({
+  name,
+  validateClusters: false,
+  maxDirectResponseBodySizeBytes: 1024 * 1024,
+  ignorePortInHostMatching: !proxied,
+});
+
+const tableHead = derive((_: Mesh, name: string, proxied: boolean) =>
+  piece(RouteConfigurationSchema, tableFields(name, proxied)),
+);
+
+export function table(
+  mesh: Mesh,
+  name: string,
+  hosts: readonly Piece[],
+  origins: readonly Origin[],
+  proxied = false,
+): Resource {
   mesh.encoded.routes++;
-  return resource(name, [tableHead(mesh, name), ...hosts], { origins });
+  return resource(name, [tableHead(mesh, name, proxied), ...hosts], { origins });
 }
 
 /** Envoy refuses a table that has a domain twice. A host keeps its own name, and the rest go to whoever is first. */
@@ -85,14 +115,20 @@ function withUniqueDomains(hosts: readonly VirtualHost[]): Piece[] {
 }
 
 /** The table of every site on a port. */
-export function portTable(mesh: Mesh, name: string, hosts: readonly VirtualHost[], unknown: UnknownTraffic): Resource {
-  const last = hosts.find((host) => host.domains[0] === "*")?.piece ?? catchAll(mesh, unknown);
+export function portTable(mesh: Mesh, name: string, hosts: readonly VirtualHost[], options: TableOptions): Resource {
+  const last = hosts.find((host) => host.domains[0] === "*")?.piece ?? catchAll(mesh, options);
   const origins = hosts.flatMap((host) => host.origins);
-  return table(mesh, name, [...withUniqueDomains(hosts), last], origins);
+  return table(
+    mesh,
+    name,
+    [...withUniqueDomains(hosts), last],
+    origins,
+    hosts.some((host) => host.proxied),
+  );
 }
 
 /** The table of a listener that knows its service by address, and so takes any Host header. */
-export const sniffedTable = derive((mesh: Mesh, site: Site): Resource => {
-  const host = virtualHost(mesh, site);
+export const sniffedTable = derive((mesh: Mesh, site: Site, marks: Marks): Resource => {
+  const host = virtualHost(mesh, site, marks);
   return table(mesh, routeTableName(site.port, site.host), [host.piece], host.origins);
 });

@@ -1,21 +1,31 @@
 import { groupBy } from "../../base/order.ts";
 import { derive } from "../../graph/graph.ts";
-import type { Layers } from "../../model/resource.ts";
-import type { UnknownTraffic } from "../../model/sidecar.ts";
+import type { Layer, Layers } from "../../model/resource.ts";
 import type { InboundPort } from "../../resolve/inbound.ts";
-import { listenerAt, type Placement, placementsOf } from "../../resolve/listeners.ts";
-import type { Mesh } from "../../resolve/mesh.ts";
-import type { Dialect } from "../../resolve/dialect.ts";
+import { listenerAt, loopbacks, placementsOf, wildcards } from "../../resolve/listeners.ts";
+import type { Placement } from "../../resolve/outbound-chains.ts";
+import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
+import type { Families } from "../../resolve/dialect.ts";
 import type { Inbound } from "../../resolve/sidecars.ts";
+import type { Sender } from "../../resolve/sender.ts";
+import type { Site } from "../../resolve/sites.ts";
 import type { View } from "../../resolve/view.ts";
 import { fromShares, layerOf, perHost } from "../layers.ts";
 import type { Renderer } from "../renderer.ts";
-import { fixedClusters, inboundCluster } from "./clusters.ts";
-import { type InboundOptions, virtualInbound } from "./inbound-listener.ts";
-import { listenerName, routeTableName } from "./names.ts";
+import { anyHostCluster, fixedClusters } from "./clusters.ts";
+import { inboundClusters } from "./inbound-clusters.ts";
+import { inboundListeners, type InboundOptions } from "./inbound-listener.ts";
+import { HTTP_PROXY_TABLE, listenerName, routeTableName } from "./names.ts";
 import { chainOptionsOf } from "./network-filters.ts";
-import { outboundListener, type OutboundOptions, virtualOutbound } from "./outbound-listeners.ts";
-import { portTable, sniffedTable, virtualHost, type VirtualHost } from "./route-tables.ts";
+import { httpProxyListener, outboundListener, type OutboundOptions, virtualOutbound } from "./outbound-listeners.ts";
+import {
+  type Marks,
+  portTable,
+  sniffedTable,
+  type TableOptions,
+  virtualHost,
+  type VirtualHost,
+} from "./route-tables.ts";
 import { upstreamLayers } from "./upstream-layers.ts";
 
 const outboundListeners = fromShares<OutboundOptions, readonly Placement[]>(
@@ -30,42 +40,107 @@ const outboundListeners = fromShares<OutboundOptions, readonly Placement[]>(
   },
 );
 
-const portTables = fromShares<UnknownTraffic, VirtualHost>(
-  (mesh, { sites }) => sites.map((site) => [routeTableName(site.port), virtualHost(mesh, site)]),
-  portTable,
+const tablesOf = (sitesOf: (sites: readonly Site[]) => readonly Site[]) =>
+  fromShares<TableOptions, readonly VirtualHost[]>(
+    (mesh, { sites }, { marks }) =>
+      Array.from(
+        groupBy(sitesOf(sites), (site) => site.proxiedBy ?? routeTableName(site.port)),
+        ([name, own]) => [name, own.map((site) => virtualHost(mesh, site, marks))],
+      ),
+    (mesh, name, hosts, options) => portTable(mesh, name, hosts.flat(), options),
+  );
+
+const portTables = tablesOf((sites) => sites);
+
+const proxyTable = tablesOf((sites) =>
+  sites.filter((site) => !site.proxiedBy).map((site) => ({ ...site, proxiedBy: HTTP_PROXY_TABLE })),
 );
 
-const sniffedTables = perHost<undefined>((mesh, { sites }) =>
-  sites.filter((site) => site.sniffed).map((site) => sniffedTable(mesh, { ...site, domains: ["*"] })),
+/** The proxy's listener is there even where it knows no site. */
+const emptyProxyTable = derive((mesh: Mesh, options: TableOptions) =>
+  layerOf([portTable(mesh, HTTP_PROXY_TABLE, [], options)]),
 );
 
-const ownClusters = derive((mesh: Mesh, inbound: readonly InboundPort[], dialect: Dialect) =>
-  layerOf([...fixedClusters(mesh, dialect), ...inbound.map((port) => inboundCluster(mesh, port, dialect.ipv6))]),
+const sniffedTables = perHost<Marks>((mesh, { sites }, marks) =>
+  sites.filter((site) => site.sniffed).map((site) => sniffedTable(mesh, { ...site, domains: ["*"] }, marks)),
 );
 
-const ownListeners = derive((mesh: Mesh, inbound: Inbound, receiving: InboundOptions, sending: OutboundOptions) =>
-  layerOf(sending.capture === "none" ? [] : [virtualInbound(mesh, inbound, receiving), virtualOutbound(mesh, sending)]),
+const ownClusters = derive((mesh: Mesh, inbound: readonly InboundPort[], sender: Sender) =>
+  layerOf([...fixedClusters(mesh, sender), ...inboundClusters(mesh, inbound, sender)]),
+);
+
+const resolvingCluster = derive((mesh: Mesh, sender: Sender, capturesDns: boolean | undefined) => {
+  const cluster = anyHostCluster(mesh, sender, capturesDns, meshConfig(mesh).unknownTrafficTls);
+  return layerOf(cluster ? [cluster] : []);
+});
+
+/** Envoy refuses two listeners at one address. One for both families is named after IPv4 alone, so it can hide a clash. */
+function displaced({ ports }: Inbound, proxyPort: number | undefined, families: Families): string[] {
+  const pairs = [wildcards(families), loopbacks(families)];
+  const { twin } = loopbacks(families);
+  return [
+    ...ports.flatMap(({ port, ingress }) =>
+      pairs
+        .filter((pair) => ingress?.binds && pair.twin === ingress.address)
+        .map(({ address }) => listenerName(address, port)),
+    ),
+    ...(proxyPort && twin ? [listenerName(twin, proxyPort)] : []),
+  ];
+}
+
+const ownListeners = derive(
+  (
+    mesh: Mesh,
+    inbound: Inbound,
+    proxyPort: number | undefined,
+    receiving: InboundOptions,
+    sending: OutboundOptions,
+  ): Layer => {
+    const own: Layer = layerOf([
+      ...inboundListeners(mesh, inbound, receiving),
+      ...(sending.capture === "none" ? [] : [virtualOutbound(mesh, sending)]),
+      ...(proxyPort ? [httpProxyListener(mesh, proxyPort, sending)] : []),
+    ]);
+    return own.with(displaced(inbound, proxyPort, sending).map((name) => [name, null]));
+  },
 );
 
 function listeners(mesh: Mesh, view: View): Layers {
-  const { balanceInbound, balanceOutbound, ...rest } = view.listeners;
-  const common = { ...rest, ...chainOptionsOf(view) };
-  const outbound = { ...common, balance: balanceOutbound, unknownTraffic: view.unknownTraffic };
+  const { scope, unknownTraffic } = view;
+  const { balanceInbound, balanceOutbound, ...common } = view.listeners;
+  const inbound = { ...common, ...chainOptionsOf(view, "inbound"), balance: balanceInbound };
+  const capturesDns = unknownTraffic === "resolve" ? scope.capturesDns : undefined;
+  const outbound = {
+    ...common,
+    ...chainOptionsOf(view, "outbound"),
+    balance: balanceOutbound,
+    unknownTraffic,
+    capturesDns,
+  };
   return [
-    ownListeners(mesh, view.inbound, { ...common, balance: balanceInbound }, outbound),
-    ...outboundListeners(mesh, view.scope, outbound),
+    ownListeners(mesh, view.inbound, view.httpProxyPort, inbound, outbound),
+    ...outboundListeners(mesh, scope, outbound),
+  ];
+}
+
+function routes(mesh: Mesh, { scope, unknownTraffic, httpProxyPort, telemetry }: View): Layers {
+  const { attemptCount, forwardedHost } = telemetry.client.conduct.headers ?? {};
+  const marks = { attemptCount, forwardedHost };
+  const options = { unknown: unknownTraffic, marks };
+  return [
+    ...(httpProxyPort ? [...proxyTable(mesh, scope, options), emptyProxyTable(mesh, options)] : []),
+    ...portTables(mesh, scope, options),
+    ...sniffedTables(mesh, scope, marks),
   ];
 }
 
 export const SIDECAR: Renderer = {
   clusters: (mesh, view) => [
-    ownClusters(mesh, view.inbound.ports, view.dialect),
+    ownClusters(mesh, view.inbound.ports, view.sender),
+    ...(view.unknownTraffic === "resolve" ? [resolvingCluster(mesh, view.sender, view.scope.capturesDns)] : []),
     ...upstreamLayers(mesh, "clusters", view),
   ],
   endpoints: (mesh, view) => upstreamLayers(mesh, "endpoints", view),
   listeners,
-  routes: (mesh, { scope, unknownTraffic }) => [
-    ...portTables(mesh, scope, unknownTraffic),
-    ...sniffedTables(mesh, scope, undefined),
-  ],
+  routes,
 };
