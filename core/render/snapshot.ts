@@ -4,6 +4,7 @@ import { compareText } from "../base/order.ts";
 import { allResources, findResource, type Resource, type ResourceType, type Snapshot } from "../model/resource.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import type { View } from "../resolve/view.ts";
+import { wideMessage, wideRegistry } from "../wide/schema.ts";
 import { once } from "./encoding.ts";
 import { EXTENSION_FILES, RESOURCE_SCHEMAS } from "./envoy/schemas.ts";
 import { layersOf, type ViewType } from "./renderers.ts";
@@ -32,9 +33,14 @@ export function snapshotOf(mesh: Mesh, view: View): Snapshot {
 
 const registry = once(() => createRegistry(...EXTENSION_FILES));
 
-export function resourceToJson(type: ResourceType, { parts }: Resource): JsonValue {
-  const schema = RESOURCE_SCHEMAS[type];
-  return toJson(schema, fromBinary(schema, concatBytes(...parts)), { registry: registry() });
+/** What a patch has touched may hold any field of Envoy's, so it is read with the wide schema. */
+export function resourceToJson(type: ResourceType, { parts, origins }: Resource): JsonValue {
+  const own = RESOURCE_SCHEMAS[type];
+  const wide = origins.some(({ kind }) => kind === "EnvoyFilter") ? wideMessage(own.typeName) : undefined;
+  const schema = wide ?? own;
+  return toJson(schema, fromBinary(schema, concatBytes(...parts)), {
+    registry: wide ? wideRegistry(registry()) : registry(),
+  });
 }
 
 /** Canonical protobuf JSON. */

@@ -1,8 +1,89 @@
-import type { Layers, Snapshot } from "../../../model/resource.ts";
+/** EnvoyFilter, applied to what a renderer has already encoded. */
+import { Trie } from "../../../base/trie.ts";
+import { derive } from "../../../graph/graph.ts";
+import type { Patch } from "../../../model/envoy-filter.ts";
+import type { Layers, Resource, Snapshot } from "../../../model/resource.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
+import { patchAt, type Patches } from "../../../resolve/patches.ts";
 import type { View } from "../../../resolve/view.ts";
+import { additionsTo, isAddition } from "./additions.ts";
+import { isOfTable } from "./attempt.ts";
+import { mapLayers, type Transform } from "./layers.ts";
+import { remembered } from "./remembered.ts";
+import { type Outcome, PATCHERS } from "./resources.ts";
+import { type ServerPorts, serverPortsAt } from "./table-names.ts";
 
-type Type = keyof Snapshot;
+export type Type = keyof Snapshot;
 
-export const patched = (_mesh: Mesh, _view: View, type: Type, unpatched: (type: Type) => Layers): Layers =>
-  unpatched(type);
+export function typeOf(patch: Patch): Type {
+  const { subject } = patch;
+  if (subject === "cluster") return "clusters";
+  if (subject === "extension") return "extensions";
+  return isOfTable(patch) ? "routes" : "listeners";
+}
+
+function bearsOn(patch: Patch, type: Type, gateway: boolean): boolean {
+  const { context } = patch;
+  const home = typeOf(patch);
+  // istiod serves an extension's configuration to whoever asks for it.
+  if (home === "extensions") return type === home;
+  if (context && (context === "gateway") !== gateway) return false;
+  // An inbound listener holds its route tables.
+  if (home === "routes" && type === "listeners") return !gateway && context !== "outbound";
+  return type === home || (type === "endpoints" && home === "clusters");
+}
+
+const narrowed = derive((mesh: Mesh, all: Patches, type: Type, gateway: boolean) =>
+  all.filter((ref) => {
+    const patch = patchAt(mesh, ref);
+    return patch && bearsOn(patch, type, gateway);
+  }),
+);
+
+/** All that patches do to one type. Proxies that have the same patches of it share one, and so its results. */
+export interface Patching {
+  readonly outcome: (resource: Resource) => Outcome;
+  readonly transform: Transform;
+  readonly additions: readonly Patch[];
+}
+
+const patching = derive((mesh: Mesh, refs: Patches, type: Type, serverPorts: ServerPorts | undefined): Patching => {
+  const all = refs.flatMap((ref) => patchAt(mesh, ref) ?? []);
+  const additions = type === "endpoints" ? [] : all.filter(isAddition);
+  const program = { patches: all.filter((patch) => !additions.includes(patch)), serverPorts };
+  const outcome: Patching["outcome"] = (resource) =>
+    type === "extensions" || type === "names" ? { resource } : PATCHERS[type](program, resource);
+  return { outcome, transform: (resource) => outcome(resource).resource, additions };
+});
+
+const binderOf = (
+  { dialect, listeners: { unprivileged, reservedPorts } }: View,
+  { router }: NonNullable<View["gateway"]>,
+) => ({
+  ...router,
+  anyAddress: dialect.ipv6 ? "::" : "0.0.0.0",
+  unprivileged,
+  reservedPorts,
+});
+
+/** Undefined if the proxy has no patch of that type. */
+export function patchingOf(mesh: Mesh, view: View, type: Type): Patching | undefined {
+  const gateway = view.role === "router";
+  const refs = view.patches.length > 0 ? narrowed(mesh, view.patches, type, gateway) : [];
+  if (refs.length === 0) return undefined;
+  if (!view.gateway) return patching(mesh, refs, type, undefined);
+  return patching(mesh, refs, type, type === "routes" ? serverPortsAt(mesh, binderOf(view, view.gateway)) : {});
+}
+
+const applied = remembered((layers: Layers, { transform, additions }: Patching): Layers => {
+  const changed = mapLayers(layers, transform);
+  const { added } = additionsTo(changed, additions);
+  // Additions join the top layer: a stream compares layers by depth, and a new one would shift the rest.
+  const [top = Trie.EMPTY, ...rest] = changed;
+  return added.length > 0 ? [top.with(added.map((resource) => [resource.name, resource])), ...rest] : changed;
+});
+
+export function patched(mesh: Mesh, view: View, type: Type, unpatched: (type: Type) => Layers): Layers {
+  const found = patchingOf(mesh, view, type);
+  return found ? applied(unpatched(type), found) : unpatched(type);
+}

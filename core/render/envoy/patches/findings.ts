@@ -1,0 +1,126 @@
+/** Patches that match nothing or are left out, judged by the proxies of known workloads. */
+import { selectorText } from "../../../base/labels.ts";
+import { deriveEach, deriveGroups, type Entry } from "../../../graph/each.ts";
+import { derive } from "../../../graph/graph.ts";
+import type { EnvoyFilter, Patch } from "../../../model/envoy-filter.ts";
+import { type Finding, type Origin, refKey } from "../../../model/origin.ts";
+import { findResource, type Layer, type Resource } from "../../../model/resource.ts";
+import type { Workload } from "../../../model/workload.ts";
+import { byId } from "../../../resolve/indexes.ts";
+import type { Mesh } from "../../../resolve/mesh.ts";
+import { filtersFor, patchesOf } from "../../../resolve/patches.ts";
+import { proxyBeside } from "../../../resolve/proxies.ts";
+import { type View, viewOf } from "../../../resolve/view.ts";
+import { rendered } from "../../renderers.ts";
+import { additionsTo } from "./additions.ts";
+import { isOfTable, Report } from "./attempt.ts";
+import { type Patching, patchingOf, type Type, typeOf } from "./index.ts";
+import { mapLayers } from "./layers.ts";
+import { remembered } from "./remembered.ts";
+
+const keyOf = (origin: Origin) => `${refKey(origin)} ${origin.field}`;
+
+/** Views share most layers, so each is gone through once. */
+const reportsIn = remembered((layer: Layer, { outcome }: Patching) =>
+  layer.values().flatMap((resource): (readonly [Resource, Report])[] => {
+    const report = resource && outcome(resource).report;
+    return report && report.matched.size + report.notes.length > 0 ? [[resource, report]] : [];
+  }),
+);
+
+/** By `keyOf`, the patches that reach something in a view, with the first note on each. */
+const trial = derive((mesh: Mesh, view: View, type: Type) => {
+  const all = new Report();
+  const patching = patchingOf(mesh, view, type);
+  if (patching) {
+    const layers = rendered(mesh, view, type);
+    for (const [resource, report] of layers.flatMap((layer) => reportsIn(layer, patching))) {
+      if (findResource(layers, resource.name) === resource) all.absorb(report);
+    }
+    all.absorb(additionsTo(mapLayers(layers, patching.transform), patching.additions).report);
+  }
+  const entries = [...Array.from(all.matched, (patch) => [patch, undefined] as const), ...all.notes.toReversed()];
+  return new Map(entries.map(([patch, note]) => [keyOf(patch.origin), note]));
+});
+
+/** One workload stands for all that have its labels. */
+const alike = ({ origin, labels, type }: Workload) => [
+  `${origin.namespace}/${origin.cluster ?? ""}/${type}/${selectorText(labels)}`,
+];
+
+const exemplar = derive((mesh: Mesh, kind: string) => {
+  const [workload] = mesh.workloads.by(alike).get(kind);
+  return workload && proxyBeside(mesh, workload);
+});
+
+/** For each filter, the kinds of workload that it selects, each with its role and all the filters that it has. */
+const selections = deriveGroups(
+  (mesh: Mesh) => mesh.workloads.by(alike).keys(),
+  (mesh, _, kind) => {
+    const proxy = exemplar(mesh, kind);
+    const ids = proxy ? filtersFor(mesh, proxy).map(({ id }) => id) : [];
+    return ids.map((id): Entry<string> => [id, `${proxy?.role} ${ids.join(" ")}`]);
+  },
+);
+
+/** A workload does not tell its proxy's version or metadata, so a patch is tried as if it had those that it asks for. */
+const viewFor = derive((mesh: Mesh, kind: string, condition: string): View | undefined => {
+  const proxy = exemplar(mesh, kind);
+  if (!proxy) return undefined;
+  const patches = patchesOf(filtersFor(mesh, proxy), (other) => !other.proxy || conditionOf(other) === condition);
+  return { ...viewOf(mesh, proxy), patches };
+});
+
+const conditionOf = ({ proxy }: Patch) => `${proxy?.version ?? ""} ${selectorText(proxy?.metadata ?? {})}`;
+
+const warning = (origin: Origin, code: string, message: string): Finding => ({
+  severity: "warning",
+  code,
+  message,
+  origin,
+});
+
+/** Tries one kind of workload for each set of filters, and more only while the patch has matched nothing. */
+function judge(mesh: Mesh, patch: Patch, kinds: readonly Entry<string>[]): Finding[] {
+  const { origin } = patch;
+  const key = keyOf(origin);
+  const types = [typeOf(patch), ...(isOfTable(patch) ? (["listeners"] as const) : [])];
+  const tried = new Set<string>();
+  let matched = false;
+  for (const [kind, company] of kinds) {
+    const view: View | undefined = matched && tried.has(company) ? undefined : viewFor(mesh, kind, conditionOf(patch));
+    if (!view) continue;
+    tried.add(company);
+    for (const notes of types.map((type) => trial(mesh, view, type))) {
+      const note = notes.get(key);
+      if (note) return [warning(origin, "unsound-patch", note)];
+      matched ||= notes.has(key);
+    }
+  }
+  return matched
+    ? []
+    : [warning(origin, "unmatched-patch", "matches nothing in the proxy of any workload that it selects")];
+}
+
+const selectedBy = derive((mesh: Mesh, id: string) => selections(mesh).get(id));
+
+function findingsAbout(mesh: Mesh, { id, origin, patches, selector }: EnvoyFilter): Finding[] {
+  const kinds = selectedBy(mesh, id)?.entries();
+  if (kinds) return patches.flatMap((patch) => judge(mesh, patch, kinds));
+  // Manifests that come without their workloads give nothing to judge by.
+  if (patches.length === 0 || !hasWorkloads(mesh)) return [];
+  const field = selector ? "spec.workloadSelector" : "spec.targetRefs";
+  return [warning({ ...origin, field }, "unmatched-patch", "selects no known workload, so its patches match nothing")];
+}
+
+const hasWorkloads = derive((mesh: Mesh) => mesh.workloads.by(alike).keys().size > 0);
+
+const byFilter = deriveEach(
+  (mesh: Mesh) => mesh.envoyFilters.by(byId).keys(),
+  (mesh, _, id): Entry<Finding[]>[] => {
+    const filter = mesh.envoyFilters.get(id);
+    return filter ? [[id, findingsAbout(mesh, filter)]] : [];
+  },
+);
+
+export const patchFindings = (mesh: Mesh): Finding[] => byFilter(mesh).values().flat();

@@ -1,0 +1,16 @@
+import type { Layer, Layers, Resource } from "../../../model/resource.ts";
+import { remembered } from "./remembered.ts";
+
+/** Null removes the resource. It must keep the name. */
+export type Transform = (resource: Resource) => Resource | null;
+
+const doneBy = remembered((_: Transform) => new WeakMap<object, object>());
+
+const mapLayer = remembered((layer: Layer, transform: Transform) =>
+  layer.map((resource) => resource && transform(resource), doneBy(transform)),
+);
+
+/** With the same function as before, this costs as much as the layers have changed. */
+export const mapLayers = remembered((layers: Layers, transform: Transform): Layers =>
+  layers.map((layer) => mapLayer(layer, transform)),
+);

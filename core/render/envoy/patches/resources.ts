@@ -1,0 +1,85 @@
+/** Which patches can touch a resource. The result is remembered for those alone, so other proxies' patches cost nothing. */
+import { digestOfDigests } from "../../../base/digest.ts";
+import { isMerge, type Patch, type PatchContext } from "../../../model/envoy-filter.ts";
+import type { Resource } from "../../../model/resource.ts";
+import { resource as encoded } from "../../encoding.ts";
+import { about, type Attempt, is, isOfTable, type Report, soundly } from "./attempt.ts";
+import { assignmentNamedBy, isCluster, isInboundCluster, patchCluster } from "./clusters.ts";
+import { isListener, outlineOf, patchListener } from "./listeners.ts";
+import { pieceOf } from "./parts.ts";
+import { remembered } from "./remembered.ts";
+import { patchTable } from "./route-tables.ts";
+import { isGatewayTable, isSidecarTable, type ServerPorts } from "./table-names.ts";
+
+/** The patches that change or remove one type of a proxy's resources. */
+export interface Program {
+  readonly patches: readonly Patch[];
+  /** Present for a gateway. */
+  readonly serverPorts: ServerPorts | undefined;
+}
+
+export interface Outcome {
+  /** Null if it is removed. */
+  readonly resource: Resource | null;
+  readonly report?: Report;
+}
+
+function patcher(noun: string, apply: (resource: Resource, patches: readonly Patch[]) => Attempt) {
+  const outcome = remembered((resource: Resource, ...patches: Patch[]): Outcome => {
+    const { name } = resource;
+    const { pieces, needs, report } = soundly(`the ${noun} ${name}`, patches, (some) => apply(resource, some));
+    if (report.matched.size === 0) return { resource, report };
+    const origins = [...resource.origins, ...patches.filter((it) => report.matched.has(it)).map((it) => it.origin)];
+    return { resource: pieces ? encoded(name, pieces, { needs, origins }) : null, report };
+  });
+  return (resource: Resource, patches: readonly Patch[]): Outcome =>
+    patches.length > 0 ? outcome(resource, ...patches) : { resource };
+}
+
+const clusters = patcher("cluster", patchCluster);
+const listeners = patcher("listener", patchListener);
+const tables = patcher("route table", ({ parts }, patches) => patchTable(parts, patches));
+
+function inContext({ patches, serverPorts }: Program, inbound: boolean): Patch[] {
+  const context: PatchContext = serverPorts ? "gateway" : inbound ? "inbound" : "outbound";
+  return patches.filter((patch) => is(patch.context, context));
+}
+
+/** A changed cluster waits for its endpoints again, so their version covers whatever patches it. */
+const following = remembered((assignment: Resource, ...patches: Patch[]): Outcome => ({
+  resource: {
+    ...assignment,
+    version: digestOfDigests([assignment.version, ...patches.map((it) => it.operation + pieceOf(it.value).digest)]),
+  },
+}));
+
+export type PatchedType = "clusters" | "endpoints" | "listeners" | "routes";
+
+export const PATCHERS: Readonly<Record<PatchedType, (program: Program, resource: Resource) => Outcome>> = {
+  clusters: (program, resource) =>
+    clusters(
+      resource,
+      inContext(program, isInboundCluster(resource.name)).filter((patch) => isCluster(patch, resource)),
+    ),
+
+  endpoints(program, resource) {
+    const merges = inContext(program, false).filter((patch) => isMerge(patch) && isCluster(patch, resource));
+    const patches = [...merges, ...program.patches.filter((patch) => assignmentNamedBy(patch) === resource.name)];
+    return patches.length > 0 ? following(resource, ...patches) : { resource };
+  },
+
+  listeners(program, resource) {
+    const outline = outlineOf(resource);
+    const all = inContext(program, outline.inbound).filter((patch) => outline.inbound || !isOfTable(patch));
+    const reaching = all.filter((patch) => isOfTable(patch) || isListener(patch, outline));
+    // A merge can change the port that later patches match.
+    return listeners(resource, about(reaching, "listener").length > 0 ? all : reaching);
+  },
+
+  routes(program, resource) {
+    const { serverPorts } = program;
+    const matching = ({ match }: Patch) =>
+      serverPorts ? isGatewayTable(match, resource.name, serverPorts) : isSidecarTable(match, resource.name);
+    return tables(resource, inContext(program, false).filter(matching));
+  },
+};
