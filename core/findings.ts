@@ -4,9 +4,15 @@ import { ingressFindings } from "./resolve/ingress-status.ts";
 import { credentialFindings } from "./resolve/secret-findings.ts";
 import { gatewayApiFindings } from "./resolve/gateway-api/status.ts";
 import { delegationFindings } from "./resolve/delegation.ts";
+import { gatewayFindings } from "./resolve/gateways/findings.ts";
+import { telemetryFindings } from "./resolve/telemetry/findings.ts";
+import { patchFindings } from "./render/envoy/patches/findings.ts";
 import type { Mesh } from "./resolve/mesh.ts";
 
 const CHECKS: readonly ((mesh: Mesh) => readonly Finding[])[] = [
+  patchFindings,
+  telemetryFindings,
+  gatewayFindings,
   delegationFindings,
   gatewayApiFindings,
   credentialFindings,

@@ -3,7 +3,7 @@ import { derive, Graph } from "../graph/graph.ts";
 import { Table } from "../graph/table.ts";
 import type { Facts, Records, Settings } from "../model/facts.ts";
 import type { FetchedKeys } from "../model/jwt.ts";
-import { DEFAULT_MESH_CONFIG, type MeshConfig } from "../model/mesh-config.ts";
+import { DEFAULT_MESH_CONFIG, type MeshConfig, type MeshConfigSource } from "../model/mesh-config.ts";
 import { byAge, type Entity } from "../model/origin.ts";
 import { perType, type ResourceType } from "../model/resource.ts";
 import type { SecretReview } from "../model/secret.ts";
@@ -73,7 +73,10 @@ export function replaceFacts(mesh: Mesh, before: readonly Facts[], after: readon
 
 const everything = () => [""];
 
-export const meshConfig = derive((mesh: Mesh): MeshConfig => {
-  const sources = mesh.meshConfigs.by(everything).get("");
-  return sources.toSorted((a, b) => a.rank - b.rank)[0]?.config ?? DEFAULT_MESH_CONFIG;
-});
+export const meshConfigSource = (mesh: Mesh): MeshConfigSource | undefined =>
+  mesh.meshConfigs
+    .by(everything)
+    .get("")
+    .toSorted((a, b) => a.rank - b.rank)[0];
+
+export const meshConfig = derive((mesh: Mesh): MeshConfig => meshConfigSource(mesh)?.config ?? DEFAULT_MESH_CONFIG);

@@ -1,15 +1,16 @@
 import { DEFAULT_LISTENER_OPTIONS, nodeId, type Proxy } from "../model/proxy.ts";
 import type { Workload } from "../model/workload.ts";
+import { looksLikeGateway } from "./gateways/selection.ts";
 import type { Mesh } from "./mesh.ts";
+import { place } from "./placement.ts";
 
 /** The proxy that Istio would run for a known workload. */
 export function proxyBeside(mesh: Mesh, workload: Workload): Proxy {
   const { addresses, labels, origin } = workload;
   const { namespace, name, cluster } = origin;
-  const role = "sidecar";
-  return {
-    id: nodeId({ role, namespace, name, addresses }, mesh.settings.domainSuffix),
-    role,
+  const sidecar: Proxy = {
+    id: "",
+    role: "sidecar",
     namespace,
     name,
     addresses,
@@ -20,4 +21,6 @@ export function proxyBeside(mesh: Mesh, workload: Workload): Proxy {
     certificates: "pilot-agent",
     listeners: DEFAULT_LISTENER_OPTIONS,
   };
+  const role = looksLikeGateway(mesh, place(mesh, sidecar)) ? "router" : "sidecar";
+  return { ...sidecar, role, id: nodeId({ ...sidecar, role }, mesh.settings.domainSuffix) };
 }

@@ -23,7 +23,8 @@ export function grpcBootstrap(options: BootstrapOptions, files?: CertificateFile
   };
   return {
     xds_servers: [{ server_uri: uri, channel_creds: [{ type: "insecure" }], server_features: ["xds_v3"] }],
-    node: bootstrapNode(options),
+    // The Node library demands a locality. An empty one leaves it to the registry.
+    node: { ...bootstrapNode(options), locality: {} },
     server_listener_resource_name_template: `${SERVER_PREFIX}%s`,
     ...(watched && { certificate_providers: { [PROVIDER]: { plugin_name: "file_watcher", config: watched } } }),
   };

@@ -10,7 +10,7 @@ import { resource } from "./identity.ts";
 const signingAlgorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const newKeys = () => crypto.subtle.generateKey(signingAlgorithm, true, ["sign", "verify"]);
 
-async function authority(issuer: string) {
+export async function authority(issuer: string) {
   const keys = await newKeys();
   const extensions = [new x509.BasicConstraintsExtension(true, undefined, true)];
   const root = await x509.X509CertificateGenerator.createSelfSigned({
