@@ -1,5 +1,6 @@
 import type { Labels } from "../base/labels.ts";
 import type { Entity, Origin } from "./origin.ts";
+import type { ServicePort } from "./service.ts";
 
 /** The proxy's own identity in the mesh, or what it is sent under an SDS name such as `kubernetes://till`. */
 type Served = { readonly type: "workload" } | { readonly type: "secret"; readonly name: string };
@@ -57,8 +58,6 @@ export type Serving =
       readonly tls?: ServerTls;
       /** Answers a request that came without TLS with a redirect to HTTPS. */
       readonly httpsRedirect?: boolean;
-      /** Translates gRPC-Web to gRPC. */
-      readonly grpcWeb?: boolean;
     }
   /** Follows the first TCP route that applies. With `routesByName` it ends TLS, and follows TLS routes instead. */
   | { readonly type: "tcp"; readonly tls?: ServerTls; readonly routesByName?: boolean }
@@ -67,19 +66,20 @@ export type Serving =
   /** Carries the mesh's mutual TLS to the service that its server name spells. It needs no routes. */
   | { readonly type: "auto-passthrough" };
 
-export type Server = Serving & {
-  readonly origin: Origin;
-  /** As a Service exposes it. The proxy listens on that Service's target port. Zero for a Unix socket. */
-  readonly port: number;
-  /** Unique within its gateway, and part of the name of an HTTPS route table. */
-  readonly portName: string;
-  /** An IP address, or `unix://` and a path. Absent, every address. */
-  readonly bind?: string;
-  /** Never empty. */
-  readonly hosts: readonly ServerHost[];
-  /** Prefixes the statistics of an HTTPS server. */
-  readonly name?: string;
-};
+export type Server = Serving &
+  Pick<ServicePort, "variant"> & {
+    readonly origin: Origin;
+    /** As a Service exposes it. The proxy listens on that Service's target port. Zero for a Unix socket. */
+    readonly port: number;
+    /** Unique within its gateway, and part of the name of an HTTPS route table. */
+    readonly portName: string;
+    /** An IP address, or `unix://` and a path. Absent, every address. */
+    readonly bind?: string;
+    /** Never empty. */
+    readonly hosts: readonly ServerHost[];
+    /** Prefixes the statistics of an HTTPS server. */
+    readonly name?: string;
+  };
 
 /** Which proxies run a gateway. */
 export type Runners =

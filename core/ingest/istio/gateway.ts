@@ -3,6 +3,7 @@ import { uniqueBy } from "../../base/order.ts";
 import { compact } from "../../base/records.ts";
 import type { Gateway, Server, ServerHost, Serving } from "../../model/gateway.ts";
 import { isHttp } from "../../model/service.ts";
+import { variantOf } from "../conventions.ts";
 import { errorAt } from "../problem.ts";
 import { type Context, istioResource, reader } from "../resource.ts";
 import { isDnsLabel, isHostPattern, isIp } from "../schema/names.ts";
@@ -95,7 +96,7 @@ const gateway = fields({
 function servingOf(server: Spec): Serving {
   const protocol = server.port.protocol.toLowerCase();
   const httpsRedirect = server.tls?.httpsRedirect || undefined;
-  if (speaksHttp(server)) return { type: "http", httpsRedirect, grpcWeb: protocol === "grpc-web" || undefined };
+  if (speaksHttp(server)) return { type: "http", httpsRedirect };
   if (!server.tls) return { type: "tcp" };
   const tls = toServerTls(server.tls);
   if (!tls) return { type: server.tls.mode === "AUTO_PASSTHROUGH" ? "auto-passthrough" : "passthrough" };
@@ -109,6 +110,7 @@ function toServer(server: Spec, index: number, { ref }: Context): Server {
     .map(({ namespace, host }) => ({ namespace: namespace === "." ? ref.namespace : namespace, host }));
   return compact({
     ...servingOf(server),
+    ...variantOf(port.protocol),
     origin: { ...ref, field: `spec.servers[${index}]` },
     port: port.number,
     portName: port.name,

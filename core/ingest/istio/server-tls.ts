@@ -2,16 +2,7 @@ import { compact, nonEmpty } from "../../base/records.ts";
 import { type ClientValidation, MESH_SERVER_TLS, type ServerCertificate, type ServerTls } from "../../model/gateway.ts";
 import { ROOTS_SUFFIX, sdsName } from "../../model/secret.ts";
 import { flag, meaning, oneOf, text, textThatIs } from "../schema/scalars.ts";
-import {
-  atMostOne,
-  fields,
-  listOf,
-  type Output,
-  type Rule,
-  ruled,
-  type Schema,
-  unsupported,
-} from "../schema/structure.ts";
+import { fields, listOf, type Output, type Rule, ruled, type Schema, unsupported } from "../schema/structure.ts";
 import { CIPHER_SUITES, ECDH_CURVES } from "./tls.ts";
 
 /** Names the proxy's own identity in place of a secret. */
@@ -93,7 +84,7 @@ const wholeFiles: Rule<ServerTlsSpec> = (tls, refuse) => {
   });
 };
 
-export const serverTls = ruled(shape, atMostOne("credentialName", "credentialNames"), oneSource, wholeFiles);
+export const serverTls = ruled(shape, oneSource, wholeFiles);
 
 const served = (name: string, suffix = "") =>
   name.startsWith(BUILT_IN)

@@ -2,7 +2,7 @@
 import { groupBy } from "../../base/order.ts";
 import { deriveGroups, type Entry } from "../../graph/each.ts";
 import { derive } from "../../graph/graph.ts";
-import { type ServerTls, tlsOf } from "../../model/gateway.ts";
+import { type Server, type ServerTls, tlsOf } from "../../model/gateway.ts";
 import type { Finding, Origin } from "../../model/origin.ts";
 import type { RouteSet } from "../../model/route.ts";
 import { Caller } from "../caller.ts";
@@ -23,8 +23,9 @@ export type GatewayChain = {
   /** `*` alone takes any connection. Empty for a server without TLS, which does too. */
   readonly names: readonly string[];
   readonly tls: ServerTls | undefined;
+  readonly variant?: Server["variant"];
 } & (
-  | { readonly type: "http"; readonly table: string; readonly statPrefix?: string; readonly grpcWeb?: boolean }
+  | { readonly type: "http"; readonly table: string; readonly statPrefix?: string }
   | { readonly type: "tcp"; readonly forward: TcpForward }
 );
 
@@ -75,11 +76,11 @@ interface Bid {
 
 function serverBid({ server, table }: Seat, first: Stream | undefined): Bid[] {
   const tls = tlsOf(server);
-  const common = { tls, names: tls ? serverNames(hostsOf(server)) : [] };
+  const common = { tls, variant: server.variant, names: tls ? serverNames(hostsOf(server)) : [] };
   const { origin } = server;
   if (server.type !== "http")
     return first ? [{ origin, chain: { ...common, type: "tcp", forward: first.forward } }] : [];
-  const details = { table: table!, statPrefix: tls && server.name, grpcWeb: server.grpcWeb };
+  const details = { table: table!, statPrefix: tls && server.name };
   return [{ origin, chain: { ...common, type: "http", ...details } }];
 }
 

@@ -1,11 +1,9 @@
 import type { ServerTls } from "../../model/gateway.ts";
-import type { ProxyHeaders } from "../../model/proxy-settings.ts";
 import { authorizationFor } from "../authorization.ts";
 import type { Policies } from "../entrances.ts";
 import { jwtPoliciesFor } from "../jwt.ts";
 import type { Mesh } from "../mesh.ts";
 import type { Placed } from "../placement.ts";
-import { proxySettingsOf } from "../telemetry/proxy-settings.ts";
 import { type Router, routerOf } from "./selection.ts";
 
 /** Mounted files that stand for a proxy's identity in the mesh. */
@@ -19,15 +17,10 @@ export interface GatewayView {
   readonly router: Router;
   readonly policies: Policies;
   readonly identityFiles: IdentityFiles;
-  /** Every connection starts with the PROXY protocol's header. */
-  readonly proxyProtocol: boolean;
-  readonly bufferLimit: number | undefined;
-  readonly headers: Pick<ProxyHeaders, "attemptCount" | "forwardedHost">;
 }
 
 export function gatewayFor(mesh: Mesh, placed: Placed): GatewayView {
   const { metadata = {} } = placed.proxy;
-  const { topology, connections, headers } = proxySettingsOf(mesh, placed.proxy);
   return {
     router: routerOf(mesh, placed),
     policies: { authorization: authorizationFor(mesh, placed), jwt: jwtPoliciesFor(mesh, placed) },
@@ -36,9 +29,6 @@ export function gatewayFor(mesh: Mesh, placed: Placed): GatewayView {
       key: metadata["TLS_SERVER_KEY"],
       roots: metadata["TLS_SERVER_ROOT_CERT"],
     },
-    proxyProtocol: topology.proxyProtocol ?? false,
-    bufferLimit: connections?.bufferLimit,
-    headers: { attemptCount: headers.attemptCount, forwardedHost: headers.forwardedHost },
   };
 }
 

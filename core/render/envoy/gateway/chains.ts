@@ -17,7 +17,7 @@ import { jwtFilters } from "../jwt.ts";
 import type { Chain } from "../listener-parts.ts";
 import { FROM_ADS, meshServerName, statName } from "../names.ts";
 import { type ChainOptions, httpFilters, tcpFilters } from "../network-filters.ts";
-import { tcpProxyFields } from "../tcp-routes.ts";
+import { protocolFilters, tcpProxyFields } from "../tcp-routes.ts";
 import { canServe, serverSocket } from "./server-tls.ts";
 
 export interface GatewayChainOptions {
@@ -37,9 +37,10 @@ function filtersOf(mesh: Mesh, { name, port }: Place, chain: GatewayChain, optio
   const guards = authorizationFilters(mesh, policies.authorization, chain.type);
   if (chain.type === "tcp") {
     const place = { side: "gateway", port, meshTls: chain.tls?.mesh } as const;
-    return tcpFilters(mesh, place, filters, guards, tcpProxyFields(chain.forward, filters.idleTimeout));
+    const fields = tcpProxyFields(chain.forward, filters.idleTimeout);
+    return tcpFilters(mesh, place, filters, { ...guards, resolvers: protocolFilters(chain.variant, fields) }, fields);
   }
-  const place = { side: "gateway", port, grpcWeb: chain.grpcWeb } as const;
+  const place = { side: "gateway", port, grpcWeb: chain.variant === "grpc-web" } as const;
   return httpFilters(
     mesh,
     place,

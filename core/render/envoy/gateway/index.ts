@@ -10,7 +10,7 @@ import { upstreamLayers } from "../upstream-layers.ts";
 import { gatewayListeners } from "./listeners.ts";
 import { gatewayTables } from "./route-tables.ts";
 
-function entrywayOf({ gateway, dialect, listeners: { unprivileged, reservedPorts }, scope }: View): Entryway {
+export function entrywayOf({ gateway, dialect, listeners: { unprivileged, reservedPorts }, scope }: View): Entryway {
   return { binder: { ...gateway!.router, anyAddress: anyAddress(dialect.ipv6), unprivileged, reservedPorts }, scope };
 }
 
@@ -25,10 +25,18 @@ export const GATEWAY: Renderer = {
   clusters: upstreams("clusters"),
   endpoints: upstreams("endpoints"),
   listeners(mesh, view) {
-    const { policies, identityFiles, proxyProtocol, bufferLimit } = view.gateway!;
+    const { policies, identityFiles } = view.gateway!;
     const chains = { filters: chainOptionsOf(view, "gateway"), policies, identityFiles };
-    const balance = view.listeners.balanceOutbound;
-    return gatewayListeners(mesh, entrywayOf(view), { chains, proxyProtocol, bufferLimit, balance });
+    const { topology, connections } = view.telemetry.client.conduct;
+    return gatewayListeners(mesh, entrywayOf(view), {
+      chains,
+      proxyProtocol: topology?.proxyProtocol,
+      bufferLimit: connections?.bufferLimit,
+      balance: view.listeners.balanceOutbound,
+    });
   },
-  routes: (mesh, view) => gatewayTables(mesh, entrywayOf(view), view.gateway!.headers),
+  routes(mesh, view) {
+    const { attemptCount, forwardedHost } = view.telemetry.client.conduct.headers ?? {};
+    return gatewayTables(mesh, entrywayOf(view), { attemptCount, forwardedHost });
+  },
 };

@@ -10,7 +10,6 @@ import type { Families } from "../../../resolve/dialect.ts";
 import type { Entryway } from "../../../resolve/gateways/attachments.ts";
 import { chainsOf } from "../../../resolve/gateways/chains.ts";
 import { hostsOf, type Socket, socketsAt } from "../../../resolve/gateways/ports.ts";
-import type { GatewayView } from "../../../resolve/gateways/view.ts";
 import { wildcards } from "../../../resolve/listeners.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
 import { extension, piece, resource } from "../../encoding.ts";
@@ -18,7 +17,9 @@ import { ACCEPTING, balanced, listeningAt, tlsInspector } from "../listener-part
 import { listenerAccessLogs } from "../network-filters.ts";
 import { autoPassthroughChains, gatewayChain, type GatewayChainOptions } from "./chains.ts";
 
-interface Options extends Pick<GatewayView, "proxyProtocol" | "bufferLimit"> {
+interface Options {
+  readonly proxyProtocol: boolean | undefined;
+  readonly bufferLimit: number | undefined;
   readonly chains: GatewayChainOptions;
   readonly balance: boolean;
 }

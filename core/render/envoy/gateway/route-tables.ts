@@ -7,16 +7,16 @@ import {
 import { deriveEach, deriveGroups, type Entry } from "../../../graph/each.ts";
 import { derive } from "../../../graph/graph.ts";
 import type { Origin } from "../../../model/origin.ts";
+import type { ProxyHeaders } from "../../../model/proxy-settings.ts";
 import type { Layers, Resource } from "../../../model/resource.ts";
 import type { Entryway } from "../../../resolve/gateways/attachments.ts";
 import { byHost, routesOf, sitesByRoutes, tablesAt } from "../../../resolve/gateways/sites.ts";
-import type { GatewayView } from "../../../resolve/gateways/view.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
 import { encode, type Piece } from "../../encoding.ts";
 import { defaultRetries, hostPiece, table } from "../route-tables.ts";
 import { envoyRoutes } from "../routes.ts";
 
-type Headers = GatewayView["headers"];
+type Headers = Pick<ProxyHeaders, "attemptCount" | "forwardedHost">;
 
 interface EncodedHost {
   readonly name: string;
