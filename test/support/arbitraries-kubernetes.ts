@@ -7,6 +7,7 @@ const portName = pick("http", "grpc", "tcp", "https", "web");
 export const Namespace = manifest("v1", "Namespace", {
   name: any.namespace,
   labels: maybe(fc.record({ "istio-injection": pick("enabled", "disabled") })),
+  annotations: seldom(fc.record({ "networking.istio.io/traffic-distribution": pick("PreferClose", "PreferSameNode") })),
 });
 
 export const Node = manifest("v1", "Node", {
@@ -19,6 +20,7 @@ export const Node = manifest("v1", "Node", {
 
 const podSpec = fc.record({
   nodeName: maybe(any.nodeName),
+  subdomain: maybe(any.serviceName),
   serviceAccountName: maybe(any.serviceName),
   containers: fc
     .tuple(any.targetPort, pick(["istio-proxy"], ["istio-proxy"], []))
@@ -80,6 +82,8 @@ const selecting = {
   ports,
   selector: fc.option(any.selector, { nil: undefined }),
   publishNotReadyAddresses: seldom(pick(true)),
+  trafficDistribution: seldom(pick("PreferSameZone", "PreferSameNode")),
+  internalTrafficPolicy: seldom(pick("Local", "Cluster")),
 };
 
 export const Service = manifest(
