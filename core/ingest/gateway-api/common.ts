@@ -32,6 +32,7 @@ export const objectReference = fields({ ...localReference, namespace: shortName 
 /** A reference whose group and kind have defaults. */
 export const defaultedReference = { group, kind, name: required(objectName), namespace: shortName };
 
+export const MAX_PARENTS = 32;
 export const parentReference = fields({ ...defaultedReference, sectionName, port: portNumber });
 
 export const toReference = (
@@ -49,18 +50,22 @@ export const toReference = (
 export const toParent = (parent: Output<typeof parentReference>): ParentReference =>
   compact({ ...toReference(parent, "Gateway", GATEWAY_API_GROUP), sectionName: parent.sectionName, port: parent.port });
 
+/** The experimental channel tells parents apart by port too, and meshes rely on that. */
+function areApart(a: ParentReference, b: ParentReference): boolean {
+  if (a.sectionName !== b.sectionName) return !!a.sectionName && !!b.sectionName;
+  return !!a.port && !!b.port && a.port !== b.port;
+}
+
 /** One object is named either once as a whole, or once for each of some sections. */
 export const namesSectionsOnce =
   <T>(referenceOf: (item: T) => ParentReference): Rule<T[]> =>
   (items, refuse) => {
-    const seen = new Map<string, (string | undefined)[]>();
-    items.map(referenceOf).forEach((it, index) => {
-      const key = [it.group, it.kind, it.namespace, it.name].join("/");
-      const sections = seen.get(key) ?? [];
-      if (sections.some((section) => !section || !it.sectionName || section === it.sectionName)) {
+    const all = items.slice(0, MAX_PARENTS).map(referenceOf);
+    const objectOf = (it: ParentReference) => [it.group, it.kind, it.namespace, it.name].join("/");
+    all.forEach((it, index) => {
+      if (all.slice(0, index).some((earlier) => objectOf(earlier) === objectOf(it) && !areApart(earlier, it))) {
         refuse("names the same object as an earlier item, so each needs a sectionName of its own", index);
       }
-      seen.set(key, [...sections, it.sectionName]);
     });
   };
 

@@ -11,6 +11,7 @@ import { portForService, toWeighted, weightedTarget } from "./backends.ts";
 import {
   apiResource,
   hostname,
+  MAX_PARENTS,
   namesSectionsOnce,
   parentReference,
   reported,
@@ -23,7 +24,7 @@ import { grpcMatch, httpMatch, matchFault, toGrpcMatch, toHttpMatch, UNCONDITION
 import { retry, timeouts, toTiming } from "./timing.ts";
 
 const attachment = {
-  parentRefs: ruled(listOf(parentReference, { max: 32 }), namesSectionsOnce(toParent)),
+  parentRefs: ruled(listOf(parentReference, { max: MAX_PARENTS }), namesSectionsOnce(toParent)),
   useDefaultGateways: unsupported(text),
 };
 

@@ -60,11 +60,14 @@ function outcomeOf(mesh: Mesh, listener: ApiListener, owner: ListenerOwner, gate
   if (tls.mode === "Passthrough")
     return { serving: { type: tls.autoPassthrough ? "auto-passthrough" : "passthrough" } };
   const ended = terminationOf(mesh, { ...listener, tls }, owner.origin, gateway);
+  // istiod refuses a listener for want of any grant, and gives the CA as the reason.
+  const denied = !ended.tls && ended.certificateFlaw?.reason === "RefNotPermitted" ? ended.certificateFlaw : undefined;
+  const untrusted = ended.authorityFlaw ?? denied;
   return {
     serving:
       ended.tls &&
       (protocol === "HTTPS" ? { type: "http", tls: ended.tls } : { type: "tcp", tls: ended.tls, routesByName: true }),
-    refusal: ended.authorityFlaw && { ...ended.authorityFlaw, reason: "NoValidCACertificate" },
+    refusal: untrusted && { ...untrusted, reason: "NoValidCACertificate" },
     unresolved: ended.authorityFlaw ?? ended.certificateFlaw,
   };
 }

@@ -1,4 +1,5 @@
 /** A route's rules, with their backends found. */
+import { derive } from "../../graph/graph.ts";
 import type { ApiRoute, BackendReference, Flaw, RequestRule, StreamRule } from "../../model/gateway-api.ts";
 import type { ResourceRef } from "../../model/origin.ts";
 import { type Backend, type HttpRoute, INVALID_BACKEND, type WeightedBackend } from "../../model/route.ts";
@@ -18,6 +19,14 @@ function malformation(to: BackendReference): string | undefined {
   return to.name.includes(".") ? "must have the name of the Service, not its host name" : undefined;
 }
 
+/** Asked apart, so that an edit to a service translates none of the routes to it again. */
+const serviceExists = derive((mesh: Mesh, host: string, namespace: string): boolean =>
+  mesh.services
+    .by(atHost)
+    .get(host)
+    .some(({ origin }) => origin.namespace === namespace),
+);
+
 /** A Service that does not exist keeps its place, and its share of the traffic fails. */
 function follow(mesh: Mesh, to: BackendReference, from: ResourceRef, inMesh: boolean): [Backend, Flaw?] {
   // In the mesh a caller could dial the backend itself, so it needs no grant.
@@ -31,8 +40,7 @@ function follow(mesh: Mesh, to: BackendReference, from: ResourceRef, inMesh: boo
   if (message) return [INVALID_BACKEND, { reason: MALFORMED, message }];
   const { namespace = from.namespace, port } = to;
   const host = type === HOSTNAME ? to.name.toLowerCase() : serviceHost(mesh, to.name, namespace);
-  const services = mesh.services.by(atHost).get(host);
-  if (services.some(({ origin }) => origin.namespace === namespace)) return [{ host, port }];
+  if (serviceExists(mesh, host, namespace)) return [{ host, port }];
   const backend = /^[-*.a-z\d]+$/.test(host) ? { host, port } : INVALID_BACKEND;
   return [backend, { reason: "BackendNotFound", message: `${namespace} has no service ${host}` }];
 }
