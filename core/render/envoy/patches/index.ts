@@ -6,6 +6,7 @@ import type { Layers, Resource, Snapshot } from "../../../model/resource.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
 import { patchAt, type Patches } from "../../../resolve/patches.ts";
 import type { View } from "../../../resolve/view.ts";
+import { entrywayOf } from "../gateway/index.ts";
 import { additionsTo, isAddition } from "./additions.ts";
 import { isOfTable } from "./attempt.ts";
 import { mapLayers, type Transform } from "./layers.ts";
@@ -56,23 +57,13 @@ const patching = derive((mesh: Mesh, refs: Patches, type: Type, serverPorts: Ser
   return { outcome, transform: (resource) => outcome(resource).resource, additions };
 });
 
-const binderOf = (
-  { dialect, listeners: { unprivileged, reservedPorts } }: View,
-  { router }: NonNullable<View["gateway"]>,
-) => ({
-  ...router,
-  anyAddress: dialect.ipv6 ? "::" : "0.0.0.0",
-  unprivileged,
-  reservedPorts,
-});
-
 /** Undefined if the proxy has no patch of that type. */
 export function patchingOf(mesh: Mesh, view: View, type: Type): Patching | undefined {
   const gateway = view.role === "router";
   const refs = view.patches.length > 0 ? narrowed(mesh, view.patches, type, gateway) : [];
   if (refs.length === 0) return undefined;
-  if (!view.gateway) return patching(mesh, refs, type, undefined);
-  return patching(mesh, refs, type, type === "routes" ? serverPortsAt(mesh, binderOf(view, view.gateway)) : {});
+  if (!gateway) return patching(mesh, refs, type, undefined);
+  return patching(mesh, refs, type, type === "routes" ? serverPortsAt(mesh, entrywayOf(view).binder) : {});
 }
 
 const applied = remembered((layers: Layers, { transform, additions }: Patching): Layers => {

@@ -1,0 +1,97 @@
+import { expect, test } from "vitest";
+import { Store } from "../../core/store.ts";
+import { parseManifests } from "../../core/index.ts";
+import { DEFAULT_SETTINGS } from "../../core/model/facts.ts";
+import { allResources, findResource } from "../../core/model/resource.ts";
+import { layersOf, rendered } from "../../core/render/renderers.ts";
+import { Mesh } from "../../core/resolve/mesh.ts";
+import { workloadNamed } from "../../core/resolve/placement.ts";
+import { proxyBeside } from "../../core/resolve/proxies.ts";
+import { viewOf } from "../../core/resolve/view.ts";
+import { manifest, service } from "../support/mesh.ts";
+import { envoyFilter, inHttp, lua, patch, SHOP, TILL } from "./support.ts";
+
+const MANY = Array.from({ length: 200 }, (_, at) => service(`shop/s${at}`, `10.96.1.${at}`));
+const header = (key) => ({ request_headers_to_add: [{ header: { key, value: "1" } }] });
+const EVERYWHERE = [
+  patch("VIRTUAL_HOST", "MERGE", {}, header("a")),
+  patch("CLUSTER", "MERGE", {}, { connect_timeout: "7s" }),
+  patch("HTTP_FILTER", "INSERT_FIRST", inHttp(), lua("a")),
+];
+
+/** Objects keep their identity only while something watches them, as a stream does. */
+function watched(...manifests) {
+  const mesh = new Mesh(DEFAULT_SETTINGS);
+  const store = new Store(mesh);
+  const put = (...texts) =>
+    expect(store.apply({ put: parseManifests(texts.join("\n---\n")).documents }).accepted).toBe(true);
+  put(...SHOP, ...MANY, ...manifests);
+  const watch = (name, type, layers = layersOf) => {
+    const proxy = proxyBeside(mesh, workloadNamed(mesh, "shop", name)!);
+    const cell = mesh.watch(
+      () => layers(mesh, viewOf(mesh, proxy), type),
+      () => {},
+    );
+    return () => cell.get();
+  };
+  return { put, watch };
+}
+
+const fresh = (after, before) => after.filter((it) => !before.includes(it));
+
+test("a change to one host patches that host alone", () => {
+  const { put, watch } = watched(envoyFilter(EVERYWHERE));
+  const [routes, clusters] = [watch("till", "routes"), watch("till", "clusters")];
+  const before = [findResource(routes(), "80")!.parts, allResources(clusters())];
+  put(
+    manifest(
+      "VirtualService",
+      "shop/s7",
+      "hosts: [s7], http: [{ timeout: 1s, route: [{ destination: { host: s7 } }] }]",
+    ),
+    manifest("DestinationRule", "shop/s7", "host: s7, trafficPolicy: { loadBalancer: { simple: RANDOM } }"),
+  );
+  expect(before[0].length).toBeGreaterThan(200);
+  // The table's head, and the host.
+  expect(fresh(findResource(routes(), "80")!.parts, before[0])).toHaveLength(2);
+  expect(fresh(allResources(clusters()), before[1]).map(({ name }) => name)).toEqual([
+    "outbound|80||s7.shop.svc.cluster.local",
+  ]);
+});
+
+test("proxies with different patches share what the same patches touch", () => {
+  const own = [
+    patch("CLUSTER", "MERGE", { cluster: { name: TILL } }, { connect_timeout: "1s" }),
+    patch("VIRTUAL_HOST", "MERGE", { routeConfiguration: { vhost: { domainName: "till" } } }, header("b")),
+  ];
+  const { watch } = watched(
+    envoyFilter(EVERYWHERE),
+    envoyFilter(own, { id: "shop/till", workloadSelector: { labels: { app: "till" } } }),
+  );
+  const both = (type) => ["till", "cart"].map((name) => watch(name, type)());
+  const [till, cart] = both("clusters").map((layers) =>
+    allResources(layers).filter(({ name }) => name.startsWith("outbound")),
+  );
+  expect(fresh(till, cart).map(({ name }) => name)).toEqual([TILL]);
+  const [mine, theirs] = both("routes").map((layers) => findResource(layers, "80")!.parts);
+  expect(fresh(mine, theirs)).toHaveLength(2);
+});
+
+test("editing one patch leaves what the others made", () => {
+  const timeout = (connect_timeout) => patch("CLUSTER", "MERGE", { cluster: { name: TILL } }, { connect_timeout });
+  const { put, watch } = watched(envoyFilter([...EVERYWHERE, timeout("1s")]));
+  const clusters = watch("till", "clusters");
+  const before = allResources(clusters());
+  put(envoyFilter([...EVERYWHERE, timeout("2s")]));
+  expect(fresh(allResources(clusters()), before).map(({ name }) => name)).toEqual([TILL]);
+});
+
+test("what no patch matches is the renderer's own object", () => {
+  const { watch } = watched(
+    envoyFilter([patch("CLUSTER", "MERGE", { cluster: { name: TILL } }, { connect_timeout: "1s" })]),
+  );
+  const [patched, plain] = [layersOf, rendered].map((layers) => allResources(watch("till", "clusters", layers)()));
+  expect(fresh(patched, plain).map(({ name }) => name)).toEqual([TILL]);
+  const [routes, plainRoutes] = [layersOf, rendered].map((layers) => watch("till", "routes", layers)());
+  expect(fresh(routes, plainRoutes)).toEqual([]);
+});
