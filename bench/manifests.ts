@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { dump } from "js-yaml";
 import { hostOf, type App, type Mesh, type Pod } from "./mesh.ts";
+import { extraManifests, gatewayManifests } from "./traffic-manifests.ts";
 
 const VERSIONS = ["v1", "v2"];
 
@@ -83,7 +84,13 @@ export function appManifests(app: App): object[] {
     metadata: { name, namespace, annotations },
     spec: { clusterIP: address, selector: { app: name }, ports },
   };
-  return [service, sliceManifest(app), ...app.pods.map((pod) => podManifest(app, pod)), ...istioManifests(app)];
+  return [
+    service,
+    sliceManifest(app),
+    ...app.pods.map((pod) => podManifest(app, pod)),
+    ...istioManifests(app),
+    ...extraManifests(app),
+  ];
 }
 
 function clusterManifests({ nodes, apps }: Mesh): object[] {
@@ -101,6 +108,7 @@ function clusterManifests({ nodes, apps }: Mesh): object[] {
         "topology.kubernetes.io/zone": `north-${index % 3}`,
       }),
     ),
+    ...gatewayManifests(),
   ];
 }
 

@@ -23,6 +23,10 @@ export interface App {
   readonly rule?: { readonly subsets: boolean; readonly maxConnections: number };
   /** A VirtualService, which splits between the subsets if there are any. */
   readonly route?: { readonly timeoutSeconds: number };
+  /** The kind of route by which the gateway reaches it. */
+  readonly published?: (typeof REQUEST_ROUTES)[number] | "GRPCRoute" | "TLSRoute" | "TCPRoute";
+  /** The kind of one more resource that is for it alone. */
+  readonly tuned?: (typeof TUNINGS)[number];
   readonly annotations?: Readonly<Record<string, string>>;
 }
 
@@ -38,6 +42,16 @@ export interface Mesh {
 }
 
 const PODS_PER_NODE = 30;
+const REQUEST_ROUTES = ["HTTPRoute", "VirtualService", "Ingress"] as const;
+const TUNINGS = ["Telemetry", "WasmPlugin", "TrafficExtension", "EnvoyFilter", "BackendTLSPolicy"] as const;
+
+/** One service in ten is published. A TCP port leads to one service, so only the second of all takes that. */
+function publication(index: number, protocol: string | undefined): App["published"] {
+  if (index === 1) return "TCPRoute";
+  if (index % 10 !== 0) return undefined;
+  if (protocol === "http") return REQUEST_ROUTES[(index / 10) % REQUEST_ROUTES.length];
+  return protocol === "grpc" ? "GRPCRoute" : "TLSRoute";
+}
 
 /** A linear congruential generator, giving numbers from 0 up to 1. */
 function seeded(seed: number): () => number {
@@ -79,7 +93,9 @@ export function generateMesh(size: MeshSize): Mesh {
       ready: true,
     }));
     const route = routed ? { timeoutSeconds: 5 } : undefined;
-    return { name, namespace, address: ip(96, index), ports, pods, rule, route };
+    const published = publication(index, ports[0]?.name);
+    const tuned = index % 20 === 5 ? TUNINGS[((index - 5) / 20) % TUNINGS.length] : undefined;
+    return { name, namespace, address: ip(96, index), ports, pods, rule, route, published, tuned };
   });
   return { nodes, apps };
 }

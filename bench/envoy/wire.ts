@@ -76,19 +76,23 @@ export interface Identity {
   readonly address: string;
   readonly labels: Readonly<Record<string, string>>;
   readonly cluster?: string;
+  readonly role?: "sidecar" | "router";
+  readonly metadata?: Metadata;
 }
 
-/** The node of a sidecar that pilot-agent has started. */
-export function encodeNode({ namespace, name, address, labels, cluster = "Kubernetes" }: Identity): Uint8Array {
+/** The node of a proxy that pilot-agent has started. */
+export function encodeNode(identity: Identity): Uint8Array {
+  const { namespace, name, address, labels, cluster = "Kubernetes", role = "sidecar" } = identity;
   const metadata = {
     ISTIO_VERSION: "1.31.0",
     CLUSTER_ID: cluster,
     NAMESPACE: namespace,
     INSTANCE_IPS: address,
     LABELS: labels,
+    ...identity.metadata,
   };
   return encode([
-    [1, `sidecar~${address}~${name}.${namespace}~${namespace}.svc.cluster.local`],
+    [1, `${role}~${address}~${name}.${namespace}~${namespace}.svc.cluster.local`],
     [3, encodeStruct(metadata)],
     [6, "envoy"],
   ]);

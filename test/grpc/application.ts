@@ -36,7 +36,7 @@ async function call({ target, name = "Pay", headers = {}, times = 1 }) {
   const counts = {};
   for (let made = 0; made < times; made++) {
     const outcome = await new Promise<string>((resolve) =>
-      clients.get(target)[name]("", metadata, { deadline: Date.now() + 10_000 }, (error, reply) => {
+      clients.get(target)[name]("hello", metadata, { deadline: Date.now() + 10_000 }, (error, reply) => {
         resolve(error ? grpc.status[error.code] : reply);
       }),
     );

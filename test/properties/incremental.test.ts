@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { KINDS } from "../../bench/envoy/wire.ts";
-import { SIDECARS } from "../support/arbitraries-names.ts";
-import { apply, build, edit, Ledger, mesh, proxiesOf, runs } from "../support/arbitraries.ts";
+import { PROXIES } from "../support/arbitraries-names.ts";
+import { apply, build, edit, Ledger, mesh, proxiesOf, refOf, runs, TRAFFIC_KINDS } from "../support/arbitraries.ts";
 import { bytesOf, differences, Link } from "../support/envoy-model.ts";
 
 const digest = (data) => createHash("sha256").update(data).digest("hex");
@@ -16,13 +15,19 @@ const shuffled = (items, salt) =>
 
 /** A line for each resource, so that a failure names the ones that differ. */
 const lines = (snapshot) =>
-  KINDS.flatMap((kind) =>
+  Object.keys(snapshot).flatMap((kind) =>
     snapshot[kind].map(
       (each) => `${kind} ${each.name} ${each.version} ${digest(bytesOf(each))} ${JSON.stringify(each.origins)}`,
     ),
   );
 
 const edits = fc.noBias(fc.array(edit, { maxLength: 10 }));
+
+test("random meshes have every kind that shapes traffic", async () => {
+  const manifests = (await fc.sample(mesh, runs(60))).flat();
+  const kinds = new Set(manifests.map(({ apiVersion, kind }) => `${apiVersion.split("/")[0]} ${kind}`));
+  expect(TRAFFIC_KINDS.filter((kind) => !kinds.has(kind))).toEqual([]);
+});
 
 test("after every edit, snapshots and open streams equal a fresh build, byte for byte", async () => {
   const seen = { edits: 0, felt: 0 };
@@ -31,8 +36,10 @@ test("after every edit, snapshots and open streams equal a fresh build, byte for
       const ledger = new Ledger(manifests);
       const live = build(ledger.documents, { offline });
       // Open streams keep derived values alive, so each edit has to update them.
-      const links = SIDECARS.map((identity) => new Link(live, "delta", identity));
+      const links = PROXIES.map((identity) => new Link(live, "delta", identity));
       for (const link of links) link.settle();
+      const findings = live.watchFindings(() => {});
+      const statuses = live.watchStatuses(() => {});
       let before = proxiesOf(live).map((proxy) => lines(live.snapshot(proxy)));
 
       for (const step of sequence) {
@@ -43,6 +50,9 @@ test("after every edit, snapshots and open streams equal a fresh build, byte for
         const after = snapshots.map(lines);
         expect(proxiesOf(live).map((proxy) => lines(live.snapshot(proxy)))).toEqual(after);
         expect(links.flatMap((link, index) => differences(link.envoy, snapshots[index]))).toEqual([]);
+        expect(findings.get()).toEqual(fresh.findings());
+        const [refs, expected] = [ledger.documents.map(({ value }) => refOf(value)), fresh.watchStatuses(() => {})];
+        expect(refs.map((ref) => statuses.get(ref))).toEqual(refs.map((ref) => expected.get(ref)));
 
         const content = (list) => list.map((line) => line.split(" ", 4).join(" ")).join();
         const needless = updates.filter(
@@ -54,7 +64,10 @@ test("after every edit, snapshots and open streams equal a fresh build, byte for
         if (updates.some((sent) => sent.length > 0)) seen.felt++;
       }
       for (const link of links) link.close();
-      expect(live.derived, "values held for no stream").toBe(0);
+      findings.stop();
+      statuses.stop();
+      live.apply({ prune: true });
+      expect(live.derived, "values held for no stream and no resource").toBe(0);
     }),
     runs(60),
   );

@@ -12,6 +12,16 @@ export function player(wake = (_stream) => {}) {
       return { accepted, diagnostics: [...parsed.diagnostics, ...diagnostics].map(formatDiagnostic) };
     },
     render: (namespace, name) => snapshotToJson(plane.snapshot(plane.proxyOf(namespace, name))),
+    /** Each workload's resources as bytes, a gRPC application's too, and all that is said of the mesh. */
+    survey() {
+      const proxies = plane.workloads().map((id) => plane.proxyOf(...id.split("/")));
+      const snapshots = [...proxies, { ...proxies[0], role: "grpc" }].map((proxy) => plane.snapshot(proxy));
+      const statuses = plane.watchStatuses(() => {});
+      const said = [plane.findings(), statuses.changes().map((ref) => statuses.get(ref))];
+      statuses.stop();
+      const resources = snapshots.flatMap((snapshot) => Object.values(snapshot).flat());
+      return { said, resources: [...new Set(resources.map(({ parts }) => parts.map(bytesToHex).join("")))] };
+    },
     open(protocol) {
       const id = streams.length;
       streams.push(plane.openStream({ protocol, wake: () => wake(id) }));

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import * as fc from "fast-check";
@@ -6,10 +6,13 @@ import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { getQuickJS } from "quickjs-emscripten";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { toYaml } from "../../bench/manifests.ts";
+import { parseManifests } from "../../core/index.ts";
 import { SIDECARS } from "../support/arbitraries-names.ts";
-import { oneCluster } from "../support/arbitraries.ts";
+import { oneCluster, TRAFFIC_KINDS } from "../support/arbitraries.ts";
 import { Link } from "../support/envoy-model.ts";
 import { player } from "./player.ts";
+
+const MESHES = join(import.meta.dirname, "meshes");
 
 /** Runs the scenario on the core's source, with modelled Envoys, and keeps each step for other runtimes to repeat. */
 async function record() {
@@ -35,7 +38,7 @@ async function record() {
     },
   };
 
-  const text = readFileSync(join(import.meta.dirname, "meshes/base.yaml"), "utf8");
+  const text = readFileSync(join(MESHES, "base.yaml"), "utf8");
   const links = ["delta", "sotw"].map((protocol) => new Link(plane, protocol, SIDECARS[0]));
   const load = (yaml) => {
     const { accepted } = step("load", yaml);
@@ -47,6 +50,16 @@ async function record() {
   expect(load(`\uFEFF${text.replaceAll("\n", "\r\n")}`)).toBe("");
   expect(load(text.replace("hosts: [till]", "hots: [till]"))).toBe("refused");
   expect(load(text.replace("33.3", "0.1"))).toBe("routes");
+  const base = step("survey");
+  const kinds = new Set();
+  for (const file of readdirSync(MESHES).filter((name) => name !== "base.yaml")) {
+    const extra = readFileSync(join(MESHES, file), "utf8");
+    expect(load(`${text}\n---\n${extra}`), file).not.toBe("refused");
+    expect(step("survey").resources, file).not.toEqual(base.resources);
+    for (const { value } of parseManifests(`${text}\n---\n${extra}`).documents)
+      kinds.add(`${value.apiVersion.split("/")[0]} ${value.kind}`);
+  }
+  expect(TRAFFIC_KINDS.filter((kind) => !kinds.has(kind))).toEqual([]);
   for (const link of links) link.reconnect(plane);
   const largest = (await fc.sample(oneCluster, { seed: 1, numRuns: 10 })).toSorted((a, b) => b.length - a.length);
   for (const manifests of largest.slice(0, 3)) expect(load(toYaml(manifests))).toContain("clusters");

@@ -59,3 +59,6 @@ export const SIDECARS = [
   { namespace: "shop", name: "vm", address: "10.2.0.1", labels: {} },
   { namespace: "bank", name: "stranger", address: "10.1.0.4", labels: { app: "cart", version: "v2" }, cluster: "west" },
 ];
+
+export const GATEWAYS = [SIDECARS[0], SIDECARS[2]].map((identity) => ({ ...identity, role: "router" as const }));
+export const PROXIES = [...SIDECARS, ...GATEWAYS];

@@ -1,14 +1,27 @@
 import * as fc from "fast-check";
-import { ControlPlane, formatDiagnostic } from "../../core/index.ts";
+import { ControlPlane, formatDiagnostic, kindName, KINDS } from "../../core/index.ts";
 import { AuthorizationPolicy } from "./arbitraries-authorization.ts";
+import * as gateways from "./arbitraries-gateways.ts";
 import * as istio from "./arbitraries-istio.ts";
 import * as jwt from "./arbitraries-jwt.ts";
 import * as kubernetes from "./arbitraries-kubernetes.ts";
-import { pick, SIDECARS } from "./arbitraries-names.ts";
+import { pick, PROXIES } from "./arbitraries-names.ts";
+import { EnvoyFilter } from "./arbitraries-patches.ts";
+import * as telemetry from "./arbitraries-telemetry.ts";
+import * as upstreams from "./arbitraries-upstreams.ts";
 import { proxyFor } from "./envoy-model.ts";
 
 /** Every export of those files is a kind. To cover a new one, export its arbitrary there. */
-export const KIND_ARBITRARIES = { ...kubernetes, ...istio, AuthorizationPolicy, ...jwt };
+export const KIND_ARBITRARIES = {
+  ...kubernetes,
+  ...istio,
+  AuthorizationPolicy,
+  ...jwt,
+  ...gateways,
+  ...telemetry,
+  ...upstreams,
+  EnvoyFilter,
+};
 const WEIGHTS = {
   Service: 5,
   AuthorizationPolicy: 2,
@@ -18,6 +31,13 @@ const WEIGHTS = {
   DestinationRule: 3,
   EndpointSlice: 2,
 };
+
+/** Each kind that shapes traffic, as `GROUP KIND`. */
+export const TRAFFIC_KINDS = [...KINDS]
+  .filter(([group]) => /networking|telemetry|extensions/.test(group))
+  .flatMap(([group, kinds]) =>
+    [...kinds].flatMap(([kind, { read }]) => (read && kind !== "WorkloadGroup" ? `${group} ${kind}` : [])),
+  );
 
 /** Fixed, unless LUFF_SEED and LUFF_EFFORT (a multiplier) ask for a wider search. */
 export const runs = (count) => ({
@@ -37,7 +57,7 @@ const fromCluster = ([value, cluster]) =>
     : value;
 
 export const refOf = (value) => ({
-  kind: value.kind,
+  kind: kindName(value.apiVersion.split("/")[0], value.kind),
   namespace: value.metadata.namespace ?? "",
   name: value.metadata.name,
   cluster: clusterOf(value),
@@ -118,8 +138,8 @@ export function build(documents, settings = {}) {
   return plane;
 }
 
-/** Every sidecar in Istio's build of Envoy, and the first in upstream's too, without a certificate. */
+/** Every proxy in Istio's build of Envoy, the first in upstream's too, without a certificate, and as a gRPC application. */
 export function proxiesOf(plane) {
-  const proxies = SIDECARS.map((identity) => proxyFor(plane, identity));
-  return [...proxies, { ...proxies[0], build: "upstream", certificates: "none" }];
+  const proxies = PROXIES.map((identity) => proxyFor(plane, identity));
+  return [...proxies, { ...proxies[0], build: "upstream", certificates: "none" }, { ...proxies[0], role: "grpc" }];
 }

@@ -12,7 +12,7 @@ import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import type { BoundRoute } from "../../resolve/routing.ts";
 import type { Site } from "../../resolve/sites.ts";
 import { extension, once, pack, piece, resource } from "../encoding.ts";
-import { outboundClusterName, socketAddress } from "../envoy/names.ts";
+import { BLACK_HOLE_CLUSTER, outboundClusterName, socketAddress } from "../envoy/names.ts";
 import { envoyRoutes, FAULT_FILTER } from "../envoy/routes.ts";
 import { FROM_STREAM } from "./clusters.ts";
 
@@ -44,7 +44,7 @@ function withoutSegments(match: HttpMatch): HttpMatch[] {
 function grpcRoutes(mesh: Mesh, route: BoundRoute, port: number): ReturnType<typeof envoyRoutes> {
   const plain = { ...route, matches: route.matches.flatMap(withoutSegments), cors: undefined };
   return envoyRoutes(plain, { port, retries: meshConfig(mesh).defaultRetries }).map((fields) => {
-    if (!fields.route) return { name: fields.name, match: fields.match, nonForwardingAction: {} };
+    if (!fields.route) return { name: fields.name, match: fields.match, route: { cluster: BLACK_HOLE_CLUSTER } };
     // gRPC reads a deadline from this field alone.
     const deadline = { maxGrpcTimeout: undefined, maxStreamDuration: { maxStreamDuration: fields.route.timeout } };
     if (route.origin) Object.assign(fields.route, deadline);
@@ -63,7 +63,9 @@ export const channelRoutes = derive((mesh: Mesh, name: string, site: Site): Reso
     includeRequestAttemptCount: true,
   };
   return resource(name, [piece(RouteConfigurationSchema, { name, virtualHosts: [virtualHost] })], {
-    needs: site.routes.flatMap((route) => route.backends.map(outboundClusterName)),
+    needs: site.routes.flatMap((route) =>
+      route.action.type === "forward" ? route.backends.map(outboundClusterName) : BLACK_HOLE_CLUSTER,
+    ),
     origins: site.routes.flatMap((route) => route.origin ?? []),
   });
 });

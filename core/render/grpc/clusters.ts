@@ -3,18 +3,35 @@ import {
   Cluster_LbPolicy as LbPolicy,
   ClusterSchema,
 } from "../../gen/envoy/config/cluster/v3/cluster_pb.ts";
+import { ClusterLoadAssignmentSchema } from "../../gen/envoy/config/endpoint/v3/endpoint_pb.ts";
 import { derive } from "../../graph/graph.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { PortPolicy } from "../../model/traffic-policy.ts";
 import type { Mesh } from "../../resolve/mesh.ts";
 import { upstreamSecurity } from "../../resolve/upstream-security.ts";
 import type { Upstream } from "../../resolve/upstreams.ts";
-import { piece, resource } from "../encoding.ts";
+import { once, piece, resource } from "../encoding.ts";
 import { balancingFields, type ClusterFields } from "../envoy/cluster-policy.ts";
-import { outboundClusterName, statName } from "../envoy/names.ts";
+import { BLACK_HOLE_CLUSTER, outboundClusterName, statName } from "../envoy/names.ts";
 import { clientSocket } from "./tls.ts";
 
 export const FROM_STREAM = { ads: {} };
+
+const listed = (name: string): ClusterFields => ({
+  name,
+  altStatName: statName(name),
+  type: DiscoveryType.EDS,
+  edsClusterConfig: { edsConfig: FROM_STREAM, serviceName: name },
+});
+
+/** A cluster with no endpoints, where calls fail at once. */
+export const blackHole = once(() => {
+  const name = BLACK_HOLE_CLUSTER;
+  return {
+    clusters: resource(name, [piece(ClusterSchema, listed(name))], { needs: [name] }),
+    endpoints: resource(name, [piece(ClusterLoadAssignmentSchema, { clusterName: name })]),
+  };
+});
 
 /** gRPC's own default is round robin. It has no Maglev, so any hash is a ring. */
 function balancing({ loadBalancer }: PortPolicy): ClusterFields {
@@ -34,10 +51,7 @@ export const grpcCluster = derive((mesh: Mesh, upstream: Upstream): Resource | u
   const maxRequests = policy.connectionPool?.maxRequests;
   const cluster = piece(ClusterSchema, {
     ...balancing(policy),
-    name,
-    altStatName: statName(name),
-    type: DiscoveryType.EDS,
-    edsClusterConfig: { edsConfig: FROM_STREAM, serviceName: name },
+    ...listed(name),
     circuitBreakers: maxRequests ? { thresholds: [{ maxRequests }] } : undefined,
     transportSocket: security?.type === "mesh" ? clientSocket(security.serverNames) : undefined,
   });

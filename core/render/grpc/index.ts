@@ -6,10 +6,11 @@ import type { Mesh } from "../../resolve/mesh.ts";
 import type { Target } from "../../resolve/upstreams.ts";
 import type { View } from "../../resolve/view.ts";
 import { assignmentOf, endpointsResource } from "../envoy/endpoints.ts";
+import { BLACK_HOLE_CLUSTER } from "../envoy/names.ts";
 import { layerOf } from "../layers.ts";
 import type { Renderer } from "../renderer.ts";
 import { channelListener, channelRoutes } from "./channels.ts";
-import { grpcCluster } from "./clusters.ts";
+import { blackHole, grpcCluster } from "./clusters.ts";
 import { SERVER_PREFIX, serverListener } from "./servers.ts";
 
 type Type = keyof Renderer;
@@ -41,6 +42,7 @@ function find(mesh: Mesh, view: View, type: Type, name: string): Resource | unde
     const site = target && siteAt(mesh, view.scope, target);
     return site && channelRoutes(mesh, name, site);
   }
+  if (name === BLACK_HOLE_CLUSTER) return blackHole()[type];
   const upstream = target && upstreamAt(mesh, view.scope, target);
   const cluster = upstream && grpcCluster(mesh, upstream);
   if (type === "clusters" || !cluster) return cluster;
