@@ -140,3 +140,9 @@ export interface DestinationRule extends Entity {
   /** The name that clusters cite it by, where it stands for a resource of another kind. */
   readonly name?: string;
 }
+
+/** At every level: its own, its ports' and its subsets'. */
+export const portPoliciesOf = ({ policy, subsets }: DestinationRule): PortPolicy[] =>
+  [policy, ...subsets.map((subset) => subset.policy)].flatMap((each) =>
+    each ? [each.all, ...each.ports.map((port) => port.policy)] : [],
+  );

@@ -6,7 +6,7 @@ import { type LocalityPolicy, LOCALITY_LABELS, TOPOLOGY } from "../model/localit
 import { fromCluster } from "../model/origin.ts";
 import type { Proxy } from "../model/proxy.ts";
 import type { Service } from "../model/service.ts";
-import type { DestinationRule, OriginatedTls } from "../model/traffic-policy.ts";
+import { type DestinationRule, type OriginatedTls, portPoliciesOf } from "../model/traffic-policy.ts";
 import { type Dialect, dialectOf } from "./dialect.ts";
 import type { EndpointQuery } from "./endpoints.ts";
 import { selecting } from "./indexes.ts";
@@ -40,12 +40,8 @@ export interface SenderView {
 
 const weighed = (policy: LocalityPolicy | undefined) => (policy ? labelsWeighedBy(policy) : []);
 
-const ruleLabels = ({ policy, subsets }: DestinationRule): string[] =>
-  sortedSet(
-    [policy, ...subsets.map((subset) => subset.policy)]
-      .flatMap((each) => (each ? [each.all, ...each.ports.map((port) => port.policy)] : []))
-      .flatMap(({ loadBalancer }) => weighed(loadBalancer?.locality)),
-  );
+const ruleLabels = (rule: DestinationRule): string[] =>
+  sortedSet(portPoliciesOf(rule).flatMap(({ loadBalancer }) => weighed(loadBalancer?.locality)));
 
 const nodeLabel = ({ preference, nodeLocal }: Pick<Service, "preference" | "nodeLocal">): string[] =>
   nodeLocal || preference === "node" ? [TOPOLOGY.node] : [];
