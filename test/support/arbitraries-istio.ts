@@ -2,13 +2,9 @@ import * as fc from "fast-check";
 import { extensionProviders } from "./arbitraries-authorization.ts";
 import * as any from "./arbitraries-names.ts";
 import { exportTo, manifest, maybe, pick, seldom, some } from "./arbitraries-names.ts";
+import { connectionPool, networking, port } from "./arbitraries-routes.ts";
 
-const networking = (kind, spec, name = any.ruleName) =>
-  manifest("networking.istio.io/v1", kind, { name, namespace: any.namespace }, { spec });
-
-const port = fc
-  .tuple(any.portNumber, pick("HTTP", "HTTP", "GRPC", "TCP", "TLS"))
-  .map(([number, protocol]) => ({ number, protocol, name: `port-${number}` }));
+export { Sidecar, VirtualService } from "./arbitraries-routes.ts";
 
 const workload = (address, rest = {}) =>
   fc.record({
@@ -60,59 +56,6 @@ export const ServiceEntry = networking(
   ),
 );
 
-const destination = fc.record({
-  host: any.exactHost,
-  subset: maybe(any.subsetName),
-  port: seldom(fc.record({ number: any.portNumber })),
-});
-
-const match = fc.record({
-  uri: pick({ prefix: "/" }, { prefix: "/api" }, { exact: "/health" }, { regex: "/v[0-9]+" }),
-  headers: seldom(pick({ "end-user": { exact: "jo" } })),
-  port: seldom(any.portNumber),
-  sourceLabels: maybe(any.selector),
-  sourceNamespace: seldom(any.namespace),
-});
-
-const matching = { match: maybe(some(match, 2)) };
-const httpRoute = fc.oneof(
-  {
-    weight: 5,
-    arbitrary: fc.record({
-      ...matching,
-      route: some(destination, 2).map((list) => list.map((each) => ({ destination: each, weight: 100 / list.length }))),
-      timeout: seldom(pick("1s", "0.5s")),
-      retries: seldom(pick({ attempts: 0 }, { attempts: 3, retryOn: "5xx,503" })),
-      rewrite: seldom(pick({ uri: "/new" }, { authority: "api.corp.test" })),
-      mirror: seldom(destination),
-      fault: seldom(pick({ abort: { httpStatus: 500, percentage: { value: 10 } } }, { delay: { fixedDelay: "1s" } })),
-      headers: seldom(pick({ request: { set: { "x-team": "100%%" } }, response: { remove: ["server"] } })),
-      corsPolicy: seldom(pick({ allowOrigins: [{ exact: "https://corp.test" }], allowMethods: ["GET"] })),
-    }),
-  },
-  fc.record({ ...matching, redirect: pick({ uri: "/moved" }) }),
-  fc.record({ ...matching, directResponse: pick({ status: 503, body: { string: "closed" } }) }),
-);
-
-export const VirtualService = networking(
-  "VirtualService",
-  fc.record({
-    hosts: fc.oneof(
-      some(any.exactHost, 2, (host) => host.split(".")[0]),
-      fc.tuple(any.hostPattern),
-      pick(["Till.shop.svc.cluster.local"]),
-    ),
-    gateways: seldom(pick(["mesh"], ["mesh", "edge"], ["edge"])),
-    http: fc.array(httpRoute, { minLength: 1, maxLength: 2 }),
-    exportTo,
-  }),
-);
-
-const connectionPool = pick(
-  { tcp: { maxConnections: 10, connectTimeout: "1s" } },
-  { tcp: { tcpKeepalive: { time: "60s" } }, http: { http2MaxRequests: 50, idleTimeout: "30s" } },
-  { http: { h2UpgradePolicy: "UPGRADE", maxRequestsPerConnection: 1 } },
-);
 const portPolicy = {
   loadBalancer: maybe(
     pick(
@@ -146,31 +89,6 @@ export const DestinationRule = networking(
   ),
 );
 
-const hosts = some(
-  fc
-    .tuple(
-      pick(".", "*", "shop", "bank"),
-      fc.oneof(pick("*"), pick("*"), any.serviceHost, any.outsideHost, any.wildcardHost),
-    )
-    .map((parts) => parts.join("/")),
-  2,
-);
-const outboundTrafficPolicy = seldom(fc.record({ mode: pick("REGISTRY_ONLY", "ALLOW_ANY") }));
-
-export const Sidecar = networking(
-  "Sidecar",
-  fc.record({
-    workloadSelector: maybe(fc.record({ labels: any.selector })),
-    egress: fc.oneof(
-      { arbitrary: fc.tuple(fc.record({ hosts })), weight: 3 },
-      fc.tuple(fc.record({ port, bind: seldom(any.virtualAddress), hosts }), fc.record({ hosts })),
-      fc.tuple(fc.record({ port, hosts })),
-    ),
-    outboundTrafficPolicy,
-    inboundConnectionPool: seldom(connectionPool),
-  }),
-);
-
 const meshConfig = fc.record({
   extensionProviders,
   enableAutoMtls: seldom(fc.boolean()),
@@ -179,7 +97,9 @@ const meshConfig = fc.record({
   trustDomain: seldom(pick("corp.test")),
   connectTimeout: seldom(pick("3s")),
   accessLogFile: seldom(pick("/dev/stdout")),
-  outboundTrafficPolicy,
+  outboundTrafficPolicy: seldom(fc.record({ mode: pick("REGISTRY_ONLY", "ALLOW_ANY", "ALLOW_ANY_DYNAMIC_DNS") })),
+  inboundTrafficPolicy: seldom(pick({ mode: "LOCALHOST" })),
+  proxyHttpPort: seldom(pick(15002, 8080)),
   defaultServiceExportTo: exportTo,
   defaultVirtualServiceExportTo: exportTo,
   defaultDestinationRuleExportTo: exportTo,
