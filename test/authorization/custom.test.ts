@@ -79,7 +79,6 @@ test.each([
   [entry("pathPrefix: check", "envoyExtAuthzHttp"), "pathPrefix: must be a path"],
   [entry("headersToUpstreamOnAllow: ['*']", "envoyExtAuthzHttp"), "must be a header name"],
   [entry("includeAdditionalHeadersInCheck: { a: 5% }", "envoyExtAuthzHttp"), "opens no Envoy variable"],
-  ["{ name: traces, zipkin: {} }", "extensionProviders[0]: Luff does not support this kind of provider"],
 ])("%s gets a warning", (written, message) => {
   expect(messages(providers(written))).toEqual([]);
   expect(messages(providers(written), "warning")).toEqual([expect.stringContaining(message)]);

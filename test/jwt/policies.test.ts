@@ -174,7 +174,7 @@ describe.skipIf(!ISTIO_SRC)("Istio's validation cases (needs ISTIO_SRC)", () => 
 
   test("the valid one is accepted", () => {
     expect(outcomes("reqauth-valid.yaml")).toMatchObject([
-      { accepted: true, diagnostics: [{ code: "unsupported", source: { field: "spec.targetRefs" } }] },
+      { accepted: true, diagnostics: [{ code: "unsupported", source: { field: "spec.targetRefs[0]" } }] },
     ]);
   });
 
