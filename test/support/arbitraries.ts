@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { ControlPlane, formatDiagnostic, kindName, KINDS } from "../../core/index.ts";
 import { AuthorizationPolicy } from "./arbitraries-authorization.ts";
+import * as gatewayApi from "./arbitraries-gateway-api.ts";
 import * as gateways from "./arbitraries-gateways.ts";
 import * as istio from "./arbitraries-istio.ts";
 import * as jwt from "./arbitraries-jwt.ts";
@@ -18,14 +19,20 @@ export const KIND_ARBITRARIES = {
   AuthorizationPolicy,
   ...jwt,
   ...gateways,
+  ...gatewayApi,
   ...telemetry,
   ...upstreams,
   EnvoyFilter,
 };
 const WEIGHTS = {
-  Service: 5,
+  Service: 7,
+  ApiGateway: 3,
+  HTTPRoute: 3,
+  Gateway: 2,
+  GatewayRoutes: 2,
+  EnvoyFilter: 2,
   AuthorizationPolicy: 2,
-  Pod: 4,
+  Pod: 5,
   ServiceEntry: 3,
   VirtualService: 3,
   DestinationRule: 3,
@@ -72,10 +79,10 @@ const placed = fc.tuple(resource, pick(undefined, undefined, undefined, "east", 
 const listOf = (each, maxLength) => fc.noBias(fc.uniqueArray(each, { maxLength, size: "max", selector: keyOf }));
 const resources = (maxLength) => fc.noBias(fc.oneof(listOf(resource, maxLength), listOf(placed, maxLength)));
 
-export const oneCluster = listOf(resource, 40);
+export const oneCluster = listOf(resource, 60);
 
 /** Half are of one cluster, and half of three. */
-export const mesh = resources(40);
+export const mesh = resources(60);
 
 export const edit = fc.noBias(
   fc.record({
