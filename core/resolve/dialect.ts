@@ -11,10 +11,23 @@ export interface Families {
   readonly dualStack?: true;
 }
 
+/** Paths on a proxy's host that take the place of its mesh certificate and roots. */
+export interface MountedFiles {
+  readonly certificate: string;
+  readonly key: string;
+  readonly roots?: string;
+}
+
 /** What even a resource that everyone shares must know of its proxy. */
 export interface Dialect extends Families {
   readonly build: Build;
   readonly certificates: Certificates;
+  readonly serverFiles?: MountedFiles;
+}
+
+export function mountedFiles({ metadata = {} }: Proxy, side: "CLIENT" | "SERVER"): MountedFiles | undefined {
+  const [certificate, key, roots] = ["CERT_CHAIN", "KEY", "ROOT_CERT"].map((name) => metadata[`TLS_${side}_${name}`]);
+  return certificate && key ? { certificate, key, roots: roots || undefined } : undefined;
 }
 
 /** Only with this setting does Istio capture both families of a pod's traffic. */
@@ -29,11 +42,11 @@ function familiesOf({ addresses, proxy }: Placed): Families {
   return { ipv6: families[0] ?? false };
 }
 
-export const dialectOf = (_mesh: Mesh, placed: Placed): Dialect => ({
-  build: placed.proxy.build,
-  certificates: placed.proxy.certificates,
-  ...familiesOf(placed),
-});
+export function dialectOf(_mesh: Mesh, placed: Placed): Dialect {
+  const { build, certificates } = placed.proxy;
+  const serverFiles = certificates === "pilot-agent" ? mountedFiles(placed.proxy, "SERVER") : undefined;
+  return { build, certificates, ...familiesOf(placed), ...(serverFiles && { serverFiles }) };
+}
 
 export const speaks = ({ ipv6, dualStack }: Families, address: string): boolean =>
   dualStack ?? isIpv6(address) === ipv6;

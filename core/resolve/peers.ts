@@ -1,11 +1,11 @@
 import type { Labels } from "../base/labels.ts";
 import { sortedSet } from "../base/order.ts";
 import { derive } from "../graph/graph.ts";
-import { refKey } from "../model/origin.ts";
 import type { PeerMode, PortMode } from "../model/peer-authentication.ts";
 import type { Workload } from "../model/workload.ts";
 import { asDefault, selecting } from "./indexes.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
+import { namespaceOf } from "./topology.ts";
 
 /** What one workload accepts. */
 export interface PeerModes {
@@ -37,9 +37,7 @@ export const modeAt = ({ mode, ports }: PeerModes, port: number): PeerMode =>
 /** Where the manifest does not say, the workload has a sidecar unless it or its namespace opts out or is ambient. */
 function hasSidecar(mesh: Mesh, { sidecar, labels, origin }: Workload): boolean {
   if (sidecar !== undefined) return sidecar;
-  const around =
-    mesh.namespaces.get(refKey({ kind: "Namespace", namespace: "", name: origin.namespace, cluster: origin.cluster }))
-      ?.labels ?? {};
+  const around = namespaceOf(mesh, origin)?.labels ?? {};
   if (around["istio-injection"] === "disabled") return false;
   if (labels["sidecar.istio.io/inject"] === "true" || around["istio-injection"] === "enabled") return true;
   return (labels["istio.io/dataplane-mode"] ?? around["istio.io/dataplane-mode"]) !== "ambient";

@@ -2,12 +2,13 @@ import { bySpecificity, covers } from "../base/hosts.ts";
 import { selectorText } from "../base/labels.ts";
 import { uniqueBy } from "../base/order.ts";
 import { type LocalityPolicy, type Preference, TOPOLOGY } from "../model/locality.ts";
-import { type Origin, refKey } from "../model/origin.ts";
+import type { Origin } from "../model/origin.ts";
 import type { Service } from "../model/service.ts";
 import type { DestinationRule, PortPolicy, Subset, TrafficPolicy, Tunnel } from "../model/traffic-policy.ts";
 import type { Caller } from "./caller.ts";
 import { atPattern, mayCover } from "./indexes.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
+import { namespaceOf } from "./topology.ts";
 
 /** The DestinationRules in force for one service and caller, merged. */
 export interface Rules {
@@ -93,9 +94,6 @@ const PREFERRED: Readonly<Record<Preference, LocalityPolicy | undefined>> = {
   any: undefined,
 };
 
-const preferenceOf = (mesh: Mesh, { preference, origin: { namespace: name, cluster } }: Service): Preference =>
-  preference ?? mesh.namespaces.get(refKey({ kind: "Namespace", namespace: "", name, cluster }))?.preference ?? "any";
-
 const citation = ({ origin, name }: DestinationRule): Origin =>
   name ? { kind: "DestinationRule", namespace: origin.namespace, name } : origin;
 
@@ -116,7 +114,7 @@ export function rulesFor(mesh: Mesh, caller: Caller, service: Service): Rules {
       (subset) => subset.name,
     ),
     defaults: defaultPolicy,
-    preferred: PREFERRED[preferenceOf(mesh, service)],
+    preferred: PREFERRED[service.preference ?? namespaceOf(mesh, service.origin)?.preference ?? "any"],
     meshLocality: locality,
   };
 }

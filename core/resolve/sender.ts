@@ -4,10 +4,9 @@ import { compact } from "../base/records.ts";
 import { derive } from "../graph/graph.ts";
 import { type LocalityPolicy, LOCALITY_LABELS, TOPOLOGY } from "../model/locality.ts";
 import { fromCluster } from "../model/origin.ts";
-import type { Proxy } from "../model/proxy.ts";
 import type { Service } from "../model/service.ts";
-import { type DestinationRule, type OriginatedTls, portPoliciesOf } from "../model/traffic-policy.ts";
-import { type Dialect, dialectOf } from "./dialect.ts";
+import { type DestinationRule, portPoliciesOf } from "../model/traffic-policy.ts";
+import { type Dialect, dialectOf, type MountedFiles, mountedFiles } from "./dialect.ts";
 import type { EndpointQuery } from "./endpoints.ts";
 import { selecting } from "./indexes.ts";
 import { labelsWeighedBy } from "./locality.ts";
@@ -20,8 +19,7 @@ import { labelsAt, localityOf } from "./topology.ts";
 export interface Sender extends Dialect {
   readonly router?: true;
   readonly keepsHeaderCase?: true;
-  /** Files that take the place of its mesh certificate and roots. */
-  readonly mounted?: Pick<OriginatedTls, "clientCertificate" | "privateKey" | "caCertificates">;
+  readonly clientFiles?: MountedFiles;
 }
 
 /** A proxy's fellow replicas in its region. Envoy weighs their spread over zones against that of an upstream. */
@@ -65,12 +63,6 @@ function vantageOf(mesh: Mesh, { proxy, workload, labels, cluster }: Placed): La
   return labelsAt(place, labelsInUse(mesh));
 }
 
-function mountedFiles({ metadata = {} }: Proxy): Sender["mounted"] {
-  const [clientCertificate, privateKey] = [metadata["TLS_CLIENT_CERT_CHAIN"], metadata["TLS_CLIENT_KEY"]];
-  if (!clientCertificate || !privateKey) return undefined;
-  return { clientCertificate, privateKey, caCertificates: metadata["TLS_CLIENT_ROOT_CERT"] || undefined };
-}
-
 const TEMPLATE_HASHES = ["pod-template-hash", "rollouts-pod-template-hash"];
 
 function replicasOf(mesh: Mesh, { namespace, labels, workload, proxy, cluster }: Placed, vantage: Labels): Replicas {
@@ -94,7 +86,7 @@ export function senderView(mesh: Mesh, placed: Placed): SenderView {
       ...dialectOf(mesh, placed),
       router: proxy.role === "router" || undefined,
       keepsHeaderCase: proxySettingsOf(mesh, proxy).headers.preserveCase || undefined,
-      mounted: mountedFiles(proxy),
+      clientFiles: mountedFiles(proxy, "CLIENT"),
     }),
     vantage,
     replicas: proxy.metadata?.["ENABLE_SELF_DISCOVERY"] === "true" ? replicasOf(mesh, placed, vantage) : undefined,

@@ -1,7 +1,7 @@
 import type { Labels } from "../base/labels.ts";
 import { TOPOLOGY } from "../model/locality.ts";
-import { refKey } from "../model/origin.ts";
-import type { Locality, Workload } from "../model/workload.ts";
+import { type Origin, refKey } from "../model/origin.ts";
+import type { Locality, Namespace, Workload } from "../model/workload.ts";
 import type { Mesh } from "./mesh.ts";
 
 /** Where a caller or an endpoint runs. */
@@ -12,6 +12,9 @@ export interface Whereabouts {
   readonly clusterId: string;
   readonly network: string | undefined;
 }
+
+export const namespaceOf = (mesh: Mesh, { namespace: name, cluster }: Origin): Namespace | undefined =>
+  mesh.namespaces.get(refKey({ kind: "Namespace", namespace: "", name, cluster }));
 
 export function localityOf(mesh: Mesh, workload: Workload | undefined, name?: string, cluster?: string): Locality {
   if (workload?.locality) return workload.locality;

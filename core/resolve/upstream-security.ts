@@ -22,7 +22,7 @@ export type UpstreamSecurity =
     }
   | { readonly type: "originated"; readonly tls: OriginatedTls; readonly serverNames: readonly string[] };
 
-type Client = Pick<Sender, "certificates" | "mounted" | "router">;
+type Client = Pick<Sender, "certificates" | "clientFiles" | "router">;
 
 const UNREACHABLE: UpstreamSecurity = { type: "unreachable" };
 
@@ -62,11 +62,12 @@ export function statedSecurity(
   if (tls.mode === "disable") return { type: "plaintext" };
   const { sni, subjectAltNames } = tls;
   const serverNames = subjectAltNames.length > 0 ? subjectAltNames : identities();
-  if (sender.mounted && tls.mode !== "simple" && !upstream.external) {
+  if (sender.clientFiles && tls.mode !== "simple" && !upstream.external) {
+    const { certificate: clientCertificate, key: privateKey, roots: caCertificates } = sender.clientFiles;
     const insecureSkipVerify = tls.mode === "mutual" && tls.insecureSkipVerify;
     return {
       type: "originated",
-      tls: { ...sender.mounted, mode: "mutual", sni, subjectAltNames, insecureSkipVerify },
+      tls: { clientCertificate, privateKey, caCertificates, mode: "mutual", sni, subjectAltNames, insecureSkipVerify },
       serverNames,
     };
   }
@@ -89,10 +90,10 @@ export function upstreamSecurity(mesh: Mesh, upstream: Upstream, sender: Client,
     return statedSecurity(tls, upstream, sender, unknown ? () => [] : identities);
   }
   const keepsDestination = upstream.resolution === "original";
-  const certified = sender.certificates !== "none" || sender.mounted !== undefined;
+  const certified = sender.certificates !== "none" || sender.clientFiles !== undefined;
   const possible = certified && meshConfig(mesh).autoMtls && !upstream.external;
   if (!possible || (keepsDestination && !allAcceptMeshTls(mesh, everyone))) return { type: "plaintext" };
-  if (sender.mounted)
+  if (sender.clientFiles)
     return statedSecurity({ mode: "mesh", sni: meshName, subjectAltNames: [] }, upstream, sender, identities);
   return {
     type: "mesh",

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { parseManifests } from "../../core/index.ts";
-import { created, manifest, meshConfig, planeOf, pod, rendered, service } from "../support/mesh.ts";
+import { created, manifest, meshConfig, planeOf, pod, put, rendered, service } from "../support/mesh.ts";
 
 const TILL = "outbound|80||till.shop.svc.cluster.local";
 const inSubset = (name) => TILL.replace("||", `|${name}|`);
@@ -195,4 +195,27 @@ describe("across clusters", () => {
     expect(reached([], "kube-system/dns")).toEqual(HERE);
     expect(reached([settings(["*.kube-system.svc.cluster.local", false])], "kube-system/dns")).toEqual(EVERYWHERE);
   });
+});
+
+test("serviceEntryVisibility narrows what entries export, by their namespace's labels", () => {
+  const entry = (id) =>
+    manifest("ServiceEntry", `${id}/e`, `hosts: [${id}.test], ports: [{ name: h, number: 80, protocol: HTTP }]`);
+  const named = (name) => `[{ namespaceSelector: { matchLabels: { kubernetes.io/metadata.name: ${name} } } }]`;
+  const seen = (applyToSidecars) =>
+    of([
+      ...["shop", "bank", "open"].map(entry),
+      meshConfig(`serviceEntryVisibility:
+        { applyToSidecars: ${applyToSidecars}, defaultVisibility: NAMESPACE, policies: [{ visibility: PUBLIC, matchingRules: ${named("open")} }] }`),
+    ]).outbound.flatMap((name) => /(\w+)\.test$/.exec(name)?.[1] ?? []);
+  expect(seen(true)).toEqual(["open", "shop"]);
+  expect(seen(false)).toEqual(["bank", "open", "shop"]);
+});
+
+test.each([
+  ["loadBalancer: { localityLbSetting: { failoverPriority: [v] } }", ["no-effect"]],
+  ["loadBalancer: { localityLbSetting: { failoverPriority: [v] } }, outlierDetection: { interval: 1s }", []],
+  ["tls: { mode: SIMPLE, credentialName: corp }", ["credential"]],
+  ["tls: { mode: SIMPLE }", []],
+])("%s is remarked on as %j", (text, codes) => {
+  expect(put(planeOf([]), [policy(text)]).diagnostics.map(({ code }) => code)).toEqual(codes);
 });

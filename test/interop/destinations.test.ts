@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { eventually, NOWHERE, useMesh } from "./harness/index.ts";
@@ -111,7 +112,7 @@ describe("on the way out", () => {
 
   beforeAll(async () => {
     const program = mesh.host("outside").spawn([process.execPath, "-e", FIRST_LINE]);
-    await program.until(() => expect(program.stdout).toContain("listening"));
+    await program.until(() => assert.match(program.stdout, /listening/));
   });
 
   test("the PROXY protocol names the caller", async () => {

@@ -1,6 +1,12 @@
 import { compact, nonEmpty } from "../../base/records.ts";
-import type { PortPolicy, TrafficPolicy, Tunnel } from "../../model/traffic-policy.ts";
-import { errorAt } from "../problem.ts";
+import {
+  type DestinationRule,
+  portPoliciesOf,
+  type PortPolicy,
+  type TrafficPolicy,
+  type Tunnel,
+} from "../../model/traffic-policy.ts";
+import { errorAt, type Problem } from "../problem.ts";
 import { istioResource, reader } from "../resource.ts";
 import { dnsLabel, hostPattern, isDnsName, isIp, labels } from "../schema/names.ts";
 import {
@@ -99,6 +105,28 @@ const destinationRule = fields({
   exportTo,
 });
 
+const namesFailover = ({ loadBalancer: { locality } = {} }: PortPolicy): boolean =>
+  locality?.type === "failover" && locality.regions.length + locality.priorities.length > 0;
+
+const namesSecret = ({ tls }: PortPolicy): boolean =>
+  tls !== undefined && "credentialName" in tls && !tls.credentialName?.startsWith("configmap://");
+
+/** Settings that are valid, and will not do what they seem to. */
+function pitfalls(rule: DestinationRule): Problem[] {
+  const policies = portPoliciesOf(rule);
+  const problems: Problem[] = [];
+  if (policies.some(namesFailover) && !policies.some((policy) => policy.outlierDetection)) {
+    const message = "localityLbSetting fails over only where the policy also has outlierDetection";
+    problems.push({ ...errorAt(["spec"], message, "no-effect"), severity: "warning" });
+  }
+  if (!rule.callers && policies.some(namesSecret)) {
+    const message =
+      "without a workloadSelector, a credentialName is for gateways: sidecars send nothing by this policy";
+    problems.push({ ...errorAt(["spec"], message, "credential"), severity: "info" });
+  }
+  return problems;
+}
+
 export const readDestinationRule = reader(istioResource(destinationRule, anything), ({ spec }, context) => {
   if (spec.workloadSelector && spec.exportTo?.some((name) => name !== "." && name !== context.ref.namespace)) {
     context.problems.push(errorAt(["spec", "exportTo"], "a rule with a workloadSelector stays in its own namespace"));
@@ -116,5 +144,6 @@ export const readDestinationRule = reader(istioResource(destinationRule, anythin
     callers: nonEmpty(spec.workloadSelector?.matchLabels),
     exportTo: spec.workloadSelector ? ["."] : exported,
   };
+  context.problems.push(...pitfalls(rule));
   return { destinationRules: [rule] };
 });

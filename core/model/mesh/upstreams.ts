@@ -1,5 +1,12 @@
+import type { LabelSelector } from "../../base/labels.ts";
 import type { LocalityPolicy } from "../locality.ts";
 import type { PortPolicy } from "../traffic-policy.ts";
+
+/** The most that the ServiceEntries of a namespace that every selector selects may be exported to. */
+export interface EntryLimit {
+  readonly selectors: readonly LabelSelector[];
+  readonly reach: "mesh" | "namespace" | "none";
+}
 
 export interface UpstreamConfig {
   readonly locality: LocalityPolicy;
@@ -10,10 +17,13 @@ export interface UpstreamConfig {
   readonly inboundStatName?: string;
   /** Whether the services under a host pattern are reached only within the caller's cluster. */
   readonly clusterLocal: readonly { readonly host: string; readonly local: boolean }[];
+  /** The first that applies decides. */
+  readonly entryLimits: readonly EntryLimit[];
 }
 
 export const UPSTREAM_DEFAULTS: UpstreamConfig = {
   locality: { type: "failover", regions: [], priorities: [] },
   defaultPolicy: {},
   clusterLocal: [],
+  entryLimits: [],
 };

@@ -9,6 +9,7 @@ import { derive } from "../../graph/graph.ts";
 import type { Build, Certificates } from "../../model/proxy.ts";
 import { ROOTS_SUFFIX } from "../../model/secret.ts";
 import type { OriginatedTls } from "../../model/traffic-policy.ts";
+import type { MountedFiles } from "../../resolve/dialect.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import { trustDomains } from "../../resolve/peers.ts";
 import { duration, type Extension, extension, type Init } from "../encoding.ts";
@@ -49,11 +50,17 @@ export const fromAgent = (name: string, wait = true) => ({
   },
 });
 
-const meshIdentity = (matchSubjectAltNames: ({ exact: string } | { prefix: string })[]): Context => ({
-  tlsCertificateSdsSecretConfigs: [fromAgent("default")],
+const keyPairFiles = (chain = "", key = "") => fromAgent(`file-cert:${chain}~${key}`, false);
+const rootsFile = (path: string) => fromAgent(`file-root:${path}`, false);
+
+const meshIdentity = (
+  matchSubjectAltNames: ({ exact: string } | { prefix: string })[],
+  files?: MountedFiles,
+): Context => ({
+  tlsCertificateSdsSecretConfigs: [files ? keyPairFiles(files.certificate, files.key) : fromAgent("default")],
   combinedValidationContext: {
     defaultValidationContext: { matchSubjectAltNames },
-    validationContextSdsSecretConfig: fromAgent("ROOTCA"),
+    validationContextSdsSecretConfig: files?.roots ? rootsFile(files.roots) : fromAgent("ROOTCA"),
   },
 });
 
@@ -61,22 +68,24 @@ const anyoneInMesh = (mesh: Mesh) => trustDomains(mesh).map((domain) => ({ prefi
 const exactly = (names: readonly string[]) => names.map((exact) => ({ exact }));
 
 /** Ends the mesh's mutual TLS, for any client of this trust domain or its aliases. */
-export const meshServerSocket = derive((mesh: Mesh, layer: "http" | "tcp", build: Build): Extension => {
-  const { minimumVersion, cipherSuites = [] } = meshConfig(mesh).meshTls;
-  const tlsMinimumProtocolVersion = minimumVersion === "1.3" ? TlsProtocol.TLSv1_3 : TlsProtocol.TLSv1_2;
-  return extension(SOCKET, DownstreamTlsContextSchema, {
-    requireClientCertificate: true,
-    commonTlsContext: {
-      ...meshIdentity(anyoneInMesh(mesh)),
-      tlsParams: {
-        ...VERSIONS,
-        tlsMinimumProtocolVersion,
-        cipherSuites: cipherSuites.length > 0 ? [...cipherSuites] : MESH_CIPHERS,
+export const meshServerSocket = derive(
+  (mesh: Mesh, layer: "http" | "tcp", build: Build, files?: MountedFiles): Extension => {
+    const { minimumVersion, cipherSuites = [] } = meshConfig(mesh).meshTls;
+    const tlsMinimumProtocolVersion = minimumVersion === "1.3" ? TlsProtocol.TLSv1_3 : TlsProtocol.TLSv1_2;
+    return extension(SOCKET, DownstreamTlsContextSchema, {
+      requireClientCertificate: true,
+      commonTlsContext: {
+        ...meshIdentity(anyoneInMesh(mesh), files),
+        tlsParams: {
+          ...VERSIONS,
+          tlsMinimumProtocolVersion,
+          cipherSuites: cipherSuites.length > 0 ? [...cipherSuites] : MESH_CIPHERS,
+        },
+        alpnProtocols: [...(layer === "tcp" && build === "istio" ? [ALPN.peerExchange] : []), "h2", "http/1.1"],
       },
-      alpnProtocols: [...(layer === "tcp" && build === "istio" ? [ALPN.peerExchange] : []), "h2", "http/1.1"],
-    },
-  });
-});
+    });
+  },
+);
 
 /** Where no name is known for the server, it must at least be of the mesh. */
 export function meshClientSocket(
@@ -104,14 +113,14 @@ function fileContext(tls: OriginatedTls, serverNames: readonly string[], source:
   const mutual = tls.mode === "mutual";
   const own: Context =
     source === "pilot-agent"
-      ? { tlsCertificateSdsSecretConfigs: mutual ? [fromAgent(`file-cert:${chain}~${key}`, false)] : [] }
+      ? { tlsCertificateSdsSecretConfigs: mutual ? [keyPairFiles(chain, key)] : [] }
       : { tlsCertificates: mutual ? [{ certificateChain: { filename: chain }, privateKey: { filename: key } }] : [] };
   if (tls.insecureSkipVerify) return own;
   if (source !== "pilot-agent") {
     const filename = roots && roots !== "system" ? roots : SYSTEM_ROOTS;
     return { ...own, validationContext: { ...checks, trustedCa: { filename } } };
   }
-  const validationContextSdsSecretConfig = fromAgent(`file-root:${roots ?? "system"}`, false);
+  const validationContextSdsSecretConfig = rootsFile(roots ?? "system");
   return { ...own, combinedValidationContext: { defaultValidationContext: checks, validationContextSdsSecretConfig } };
 }
 

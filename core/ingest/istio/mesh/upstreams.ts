@@ -1,11 +1,32 @@
 import { compact } from "../../../base/records.ts";
-import type { UpstreamConfig } from "../../../model/mesh/upstreams.ts";
-import { flag, orUnset, text } from "../../schema/scalars.ts";
-import { type Fields, fields, listOf } from "../../schema/structure.ts";
+import type { EntryLimit, UpstreamConfig } from "../../../model/mesh/upstreams.ts";
+import { labelSelector } from "../../kubernetes/selector.ts";
+import { flag, meaning, orUnset, text } from "../../schema/scalars.ts";
+import { type Fields, fields, listOf, type Output, required } from "../../schema/structure.ts";
 import { connectionPool, toConnectionPool } from "../connection-pool.ts";
 import { localitySettings, toLocalityPolicy } from "../locality.ts";
 import { outlierDetection, toOutlierDetection } from "../outlier-detection.ts";
 import { ignored, type Report } from "./section.ts";
+
+const visibility = meaning({ UNSPECIFIED: "mesh", PUBLIC: "mesh", NAMESPACE: "namespace", NONE: "none" });
+
+const serviceEntryVisibility = fields({
+  applyToSidecars: flag,
+  defaultVisibility: visibility,
+  policies: listOf(
+    fields({ visibility, matchingRules: listOf(fields({ namespaceSelector: required(labelSelector) })) }),
+  ),
+});
+
+/** Without `applyToSidecars` it is for ambient mode alone. */
+function toEntryLimits(setting: Output<typeof serviceEntryVisibility> = {}): EntryLimit[] {
+  const { applyToSidecars, policies = [], defaultVisibility } = setting;
+  if (!applyToSidecars) return [];
+  return [...policies, { visibility: defaultVisibility }].map(({ visibility: reach = "mesh", matchingRules = [] }) => ({
+    selectors: matchingRules.map((rule) => rule.namespaceSelector),
+    reach,
+  }));
+}
 
 export const upstreamSettings = {
   ...localitySettings,
@@ -13,7 +34,7 @@ export const upstreamSettings = {
   inboundClusterStatName: orUnset(text),
   outboundClusterStatName: orUnset(text),
   serviceSettings: listOf(fields({ settings: fields({ clusterLocal: flag }), hosts: listOf(text) })),
-  serviceEntryVisibility: ignored,
+  serviceEntryVisibility,
   verifyCertificateAtClient: ignored,
 };
 
@@ -25,6 +46,7 @@ export function toUpstreamConfig(settings: Fields<typeof upstreamSettings>, _rep
       connectionPool: pool && toConnectionPool(pool),
       outlierDetection: outlier && toOutlierDetection(outlier),
     }),
+    entryLimits: toEntryLimits(settings.serviceEntryVisibility),
     inboundStatName: settings.inboundClusterStatName,
     outboundStatName: settings.outboundClusterStatName,
     clusterLocal: settings.serviceSettings?.flatMap(({ hosts = [], settings: { clusterLocal: local = false } = {} }) =>
