@@ -1,4 +1,5 @@
 import type { DescFile, DescMessage } from "@bufbuild/protobuf";
+import { file_google_protobuf_wrappers } from "@bufbuild/protobuf/wkt";
 import { ClusterSchema } from "../../gen/envoy/config/cluster/v3/cluster_pb.ts";
 import { TypedExtensionConfigSchema } from "../../gen/envoy/config/core/v3/core_pb.ts";
 import { NameTableSchema } from "../../gen/istio/networking/nds/v1/nds_pb.ts";
@@ -72,6 +73,7 @@ export const RESOURCE_SCHEMAS: Readonly<Record<ResourceType, DescMessage>> = {
 
 /** Every file with a message that a renderer packs into an `Any`. */
 export const EXTENSION_FILES: readonly DescFile[] = [
+  file_google_protobuf_wrappers,
   file_envoy_extensions_access_loggers_file_v3_file,
   file_envoy_extensions_filters_http_cors_v3_cors,
   file_envoy_extensions_filters_http_ext_authz_v3_ext_authz,
