@@ -111,9 +111,9 @@ export function wideMessage(typeName: string): DescMessage | undefined {
 }
 
 /** For JSON, which looks up the type of each `Any`. */
-export const wideRegistry = (others = createRegistry()): Registry => ({
-  ...others,
-  getMessage: (typeName) => wideMessage(typeName) ?? others.getMessage(typeName),
-});
+export function wideRegistry(others: Registry = createRegistry()): Registry {
+  const getMessage = (typeName: string) => wideMessage(typeName) ?? others.getMessage(typeName);
+  return Object.assign(createRegistry(), { getMessage });
+}
 
 export const typeNameOf = (typeUrl: string): string => typeUrl.slice(typeUrl.lastIndexOf("/") + 1);

@@ -25,7 +25,7 @@ const fromSidecar = (path = "/", options = {}) =>
   mesh.host(CLIENT.name).request(`http://echo${path}`, { to: "10.96.0.10", ...options });
 const fromGateway = (path = "/", options = {}) =>
   mesh.host("outside").request(`http://echo.test:8080${path}`, { to: EDGE.address, ...options });
-const soon = (request, expected) => eventually(async () => expect(await request()).toMatchObject(expected));
+const expectSoon = (request, expected) => eventually(async () => expect(await request()).toMatchObject(expected));
 
 const stamp = (name, value) => lua(name, `function envoy_on_request(it) it:headers():add("x-stamp", "${value}") end`);
 const always = { default_value: { numerator: 100, denominator: "HUNDRED" } };
@@ -70,7 +70,10 @@ describe.each([
         },
       ),
     );
-    await soon(request, { headers: { "x-host": context }, seen: { headers: { "x-stamp": context, via: context } } });
+    await expectSoon(request, {
+      headers: { "x-host": context },
+      seen: { headers: { "x-stamp": context, via: context } },
+    });
     const status = async () => (await request("/limited")).status;
     expect([await status(), await status(), await status()]).toEqual([202, 202, 429]);
   });
@@ -105,7 +108,7 @@ describe.each([
       ),
       patch("HTTP_ROUTE", "INSERT_FIRST", { context }, { match: { path: "/mine" }, route: { cluster: "mine" } }),
     );
-    await soon(() => request("/mine"), { seen: { host: "outside", protocol: "h2c" } });
+    await expectSoon(() => request("/mine"), { seen: { host: "outside", protocol: "h2c" } });
     expect(JSON.stringify(await mesh.envoy(proxy).configDump("dynamic_active_clusters"))).toContain(
       '"max_connections":77',
     );
@@ -117,11 +120,11 @@ describe.each([
     const discovered = patch("HTTP_FILTER", "INSERT_FIRST", { context }, { name: "stamp", config_discovery: source });
     const modified = () => mesh.envoy(proxy).total("listener_manager.listener_modified");
     apply(discovered, patch("EXTENSION_CONFIG", "ADD", {}, stamp("stamp", "first")));
-    await soon(request, { seen: { headers: { "x-stamp": "first" } } });
+    await expectSoon(request, { seen: { headers: { "x-stamp": "first" } } });
     await mesh.expectSettled();
     const before = await modified();
     apply(discovered, patch("EXTENSION_CONFIG", "ADD", {}, stamp("stamp", "second")));
-    await soon(request, { seen: { headers: { "x-stamp": "second" } } });
+    await expectSoon(request, { seen: { headers: { "x-stamp": "second" } } });
     expect(await modified()).toBe(before);
   });
 });
@@ -139,8 +142,8 @@ test("patches that Envoy would refuse are left out, and the rest arrive", async 
     patch("CLUSTER", "ADD", {}, { name: ECHO }),
     patch("HTTP_FILTER", "INSERT_FIRST", { context: "SIDECAR_INBOUND" }, stamp("stamp", "kept")),
   );
-  await soon(fromSidecar, { seen: { headers: { "x-stamp": "kept" } } });
-  await soon(fromGateway, { seen: { headers: { "x-stamp": "kept" } } });
+  await expectSoon(fromSidecar, { seen: { headers: { "x-stamp": "kept" } } });
+  await expectSoon(fromGateway, { seen: { headers: { "x-stamp": "kept" } } });
 });
 
 test("deleting the filter undoes it", async () => {

@@ -32,6 +32,7 @@ describe("refuses", () => {
     [cluster({ connect_timeout: 5 }), 'patch.value.connect_timeout: must be a duration such as "2.5s", not 5'],
     [cluster({ lbPolicy: "RANDON" }), 'patch.value.lbPolicy: unknown value "RANDON"; did you mean "RANDOM"?'],
     [cluster({ per_connection_buffer_limit_bytes: -1 }), "patch.value.per_connection_buffer_limit_bytes: "],
+    [cluster({ per_connection_buffer_limit_bytes: { value: 1 } }), "patch.value.per_connection_buffer_limit_bytes: "],
     [cluster({ respect_dns_ttl: "yes" }), "patch.value.respect_dns_ttl: expected boolean"],
     [cluster({ health_checks: {} }), "patch.value.health_checks: must be a list"],
     [cluster({ health_checks: [null] }), "patch.value.health_checks[0]: must be a mapping"],

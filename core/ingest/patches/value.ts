@@ -33,6 +33,9 @@ const suggestion = (meant: string | undefined) => (meant === undefined ? "" : `;
 
 const isWellKnown = ({ typeName }: DescMessage) => typeName.startsWith("google.protobuf.");
 
+/** In JSON it is not a mapping of fields. */
+const isScalar = ({ typeName }: DescMessage) => /^google\.protobuf\.(?:\w*Value|Timestamp)$/.test(typeName);
+
 function readDuration(value: unknown, place: Place): JsonValue {
   // Protobuf's own form reaches further than Go's.
   if (typeof value === "string" && /^\d{1,11}(?:\.\d{1,9})?s$/.test(value)) return value;
@@ -74,7 +77,7 @@ function readAny({ "@type": typeUrl, ...rest }: Readonly<Record<string, unknown>
 
 function readMessage(schema: DescMessage, value: unknown, place: Place): JsonValue {
   if (schema.typeName === "google.protobuf.Duration") return readDuration(value, place);
-  if (/^google\.protobuf\.(?:\w*Value|Timestamp)$/.test(schema.typeName)) return value as JsonValue;
+  if (isScalar(schema)) return value as JsonValue;
   if (!isRecord(value)) return refuse(place, `must be a mapping, not ${describe(value)}`);
   if (schema.typeName === "google.protobuf.Struct") return value as JsonObject;
   return schema.typeName === "google.protobuf.Any" ? readAny(value, place) : readFields(schema, value, place);
@@ -87,7 +90,7 @@ function readItem(field: DescField, value: unknown, place: Place, whole: (item: 
     return refuse(place, `unknown value ${quote(value)}; ${advice(value, names)}`);
   }
   const item = field.message ? readMessage(field.message, value, place) : (value as JsonValue);
-  if (field.message && (isRecord(item) || item === null)) return item;
+  if (field.message && !isScalar(field.message)) return item;
   try {
     fromJson(field.parent, { [field.name]: whole(item) });
     return item;

@@ -18,7 +18,7 @@ import { encode } from "../../encoding.ts";
 import { about, has, is, isOfTable, Report } from "./attempt.ts";
 import { mergeConfig, patchFilters, typeOf } from "./filters.ts";
 import { merged } from "./parts.ts";
-import { remembered } from "./remembered.ts";
+import { remembered, rememberedByPatches } from "./remembered.ts";
 import { patchTable } from "./route-tables.ts";
 import { isSidecarTable } from "./table-names.ts";
 
@@ -127,7 +127,7 @@ interface PatchedChain {
 }
 
 const patchedIn = (virtual: boolean) =>
-  remembered((bytes: Uint8Array, ...patches: Patch[]) => patched(bytes, patches, virtual));
+  rememberedByPatches((bytes: Uint8Array, patches) => patched(bytes, patches, virtual));
 const [inVirtual, inPlain] = [patchedIn(true), patchedIn(false)];
 
 /** `patches` are those that match the listener, and an inbound listener's patches of route tables. */
@@ -137,5 +137,5 @@ export function patchChain(bytes: Uint8Array, patches: readonly Patch[], virtual
   if (reaching.length === 0) return { chain, report: new Report() };
   // A merge can change what later patches match.
   const all = about(reaching, "chain").length > 0 ? patches : reaching;
-  return (virtual ? inVirtual : inPlain)(bytes, ...all);
+  return (virtual ? inVirtual : inPlain)(bytes, all);
 }

@@ -4,7 +4,7 @@ import { remembered } from "./remembered.ts";
 /** Null removes the resource. It must keep the name. */
 export type Transform = (resource: Resource) => Resource | null;
 
-const doneBy = remembered((_: Transform) => new WeakMap<object, object>());
+const doneBy = remembered<[Transform], WeakMap<object, object>>(() => new WeakMap());
 
 const mapLayer = remembered((layer: Layer, transform: Transform) =>
   layer.map((resource) => resource && transform(resource), doneBy(transform)),

@@ -1,3 +1,5 @@
+import type { Patch } from "../../../model/envoy-filter.ts";
+
 interface Memory<T> {
   next?: WeakMap<object, Memory<T>>;
   known?: { readonly value: T };
@@ -19,4 +21,12 @@ export function remembered<Keys extends readonly object[], T>(compute: (...keys:
     }
     return (memory.known ??= { value: compute(...keys) }).value;
   };
+}
+
+/** For a few lists of patches and very many subjects: each list has one table, and a subject costs one entry in it. */
+export function rememberedByPatches<Subject extends object, T>(
+  compute: (subject: Subject, patches: readonly Patch[]) => T,
+): (subject: Subject, patches: readonly Patch[]) => T {
+  const withPatches = remembered((...patches: Patch[]) => remembered((subject: Subject) => compute(subject, patches)));
+  return (subject, patches) => withPatches(...patches)(subject);
 }

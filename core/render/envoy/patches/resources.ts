@@ -7,7 +7,7 @@ import { about, type Attempt, is, isOfTable, type Report, soundly } from "./atte
 import { assignmentNamedBy, isCluster, isInboundCluster, patchCluster } from "./clusters.ts";
 import { isListener, outlineOf, patchListener } from "./listeners.ts";
 import { pieceOf } from "./parts.ts";
-import { remembered } from "./remembered.ts";
+import { rememberedByPatches } from "./remembered.ts";
 import { patchTable } from "./route-tables.ts";
 import { isGatewayTable, isSidecarTable, type ServerPorts } from "./table-names.ts";
 
@@ -25,7 +25,7 @@ export interface Outcome {
 }
 
 function patcher(noun: string, apply: (resource: Resource, patches: readonly Patch[]) => Attempt) {
-  const outcome = remembered((resource: Resource, ...patches: Patch[]): Outcome => {
+  const outcome = rememberedByPatches((resource: Resource, patches): Outcome => {
     const { name } = resource;
     const { pieces, needs, report } = soundly(`the ${noun} ${name}`, patches, (some) => apply(resource, some));
     if (report.matched.size === 0) return { resource, report };
@@ -33,7 +33,7 @@ function patcher(noun: string, apply: (resource: Resource, patches: readonly Pat
     return { resource: pieces ? encoded(name, pieces, { needs, origins }) : null, report };
   });
   return (resource: Resource, patches: readonly Patch[]): Outcome =>
-    patches.length > 0 ? outcome(resource, ...patches) : { resource };
+    patches.length > 0 ? outcome(resource, patches) : { resource };
 }
 
 const clusters = patcher("cluster", patchCluster);
@@ -46,7 +46,7 @@ function inContext({ patches, serverPorts }: Program, inbound: boolean): Patch[]
 }
 
 /** A changed cluster waits for its endpoints again, so their version covers whatever patches it. */
-const following = remembered((assignment: Resource, ...patches: Patch[]): Outcome => ({
+const following = rememberedByPatches((assignment: Resource, patches): Outcome => ({
   resource: {
     ...assignment,
     version: digestOfDigests([assignment.version, ...patches.map((it) => it.operation + pieceOf(it.value).digest)]),
@@ -65,7 +65,7 @@ export const PATCHERS: Readonly<Record<PatchedType, (program: Program, resource:
   endpoints(program, resource) {
     const merges = inContext(program, false).filter((patch) => isMerge(patch) && isCluster(patch, resource));
     const patches = [...merges, ...program.patches.filter((patch) => assignmentNamedBy(patch) === resource.name)];
-    return patches.length > 0 ? following(resource, ...patches) : { resource };
+    return patches.length > 0 ? following(resource, patches) : { resource };
   },
 
   listeners(program, resource) {

@@ -10,7 +10,7 @@ import { isMerge, type Patch } from "../../../model/envoy-filter.ts";
 import { about, type Attempt, has, is, Report } from "./attempt.ts";
 import { rearrange } from "./lists.ts";
 import { itemOf, merged, mergeParts, pieceOf, split } from "./parts.ts";
-import { remembered } from "./remembered.ts";
+import { remembered, rememberedByPatches } from "./remembered.ts";
 import { type Field, fieldWith } from "./wire.ts";
 
 const HOSTS = RouteConfigurationSchema.field.virtualHosts;
@@ -56,7 +56,7 @@ interface PatchedHost {
   readonly report: Report;
 }
 
-const patchedHost = remembered((item: Field, ...patches: Patch[]): PatchedHost => {
+const patchedHost = rememberedByPatches((item: Field, patches): PatchedHost => {
   const report = new Report();
   let host = fromBinary(VirtualHostSchema, item.value);
   const names = () => ({ name: host.name, domains: host.domains });
@@ -84,7 +84,7 @@ function patchHost(item: Field, patches: readonly Patch[]): PatchedHost {
   const names = namesIn(item.value);
   const reaching = patches.filter((patch) => isHost(patch, names));
   if (reaching.length === 0) return { item, names, report: NOTHING };
-  return patchedHost(item, ...(reaching.some(renames) ? patches : reaching));
+  return patchedHost(item, reaching.some(renames) ? patches : reaching);
 }
 
 function checkDomains(hosts: readonly PatchedHost[], report: Report): void {
