@@ -5,11 +5,13 @@ import type { ServicePort } from "./service.ts";
 /** The proxy's own identity in the mesh, or what it is sent under an SDS name such as `kubernetes://till`. */
 type Served = { readonly type: "workload" } | { readonly type: "secret"; readonly name: string };
 
-export type ServerCertificate = Served | { readonly type: "files"; readonly chain: string; readonly key: string };
+/** A secret's name is whole here, with its `-cacert`. */
+export type RootsSource = Served | { readonly type: "file"; readonly path: string };
+
+export type CertificateSource = Served | { readonly type: "files"; readonly chain: string; readonly key: string };
 
 export interface ClientValidation {
-  /** A secret's name is whole here, with its `-cacert`. */
-  readonly roots: Served | { readonly type: "file"; readonly path: string };
+  readonly roots: RootsSource;
   /** Otherwise a client may show no certificate. */
   readonly required: boolean;
   /** A certificate that fails the check is let in too. */
@@ -28,7 +30,7 @@ export interface ServerTls {
   /** The mesh's own mutual TLS, to which the mesh's `tlsDefaults` do not apply. */
   readonly mesh?: boolean;
   /** One or two. */
-  readonly certificates: readonly ServerCertificate[];
+  readonly certificates: readonly CertificateSource[];
   /** Absent, no client is asked for a certificate. */
   readonly clients?: ClientValidation;
   readonly minimumVersion?: TlsVersion;

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { envoyBootstrap, snapshotToJson } from "../../core/index.ts";
-import { pick, SIDECARS } from "../support/arbitraries-names.ts";
+import { pick, PROXIES, SIDECARS } from "../support/arbitraries-names.ts";
 import { build, Ledger, mesh, runs } from "../support/arbitraries.ts";
 import { proxyFor } from "../support/envoy-model.ts";
 import { ENVOY, PEER_PATH } from "./harness/peers.ts";
@@ -50,7 +50,7 @@ function validate(proxy, resources) {
 
 test("real Envoy loads what random meshes render", async () => {
   await fc.assert(
-    fc.property(mesh, pick(...SIDECARS), pick("agent", "none"), (manifests, identity, certificates) => {
+    fc.property(mesh, pick(...PROXIES), pick("agent", "none"), (manifests, identity, certificates) => {
       const plane = build(new Ledger(manifests).documents);
       const proxy = { ...proxyFor(plane, identity), build: "upstream", certificates };
       const { status, stderr } = validate(proxy, inlined(snapshotToJson(plane.snapshot(proxy))));

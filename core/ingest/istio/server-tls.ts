@@ -1,5 +1,11 @@
 import { compact, nonEmpty } from "../../base/records.ts";
-import { type ClientValidation, MESH_SERVER_TLS, type ServerCertificate, type ServerTls } from "../../model/gateway.ts";
+import {
+  type ClientValidation,
+  MESH_SERVER_TLS,
+  type CertificateSource,
+  type RootsSource,
+  type ServerTls,
+} from "../../model/gateway.ts";
 import { ROOTS_SUFFIX, sdsName } from "../../model/secret.ts";
 import { flag, meaning, oneOf, text, textThatIs } from "../schema/scalars.ts";
 import { fields, listOf, type Output, type Rule, ruled, type Schema, unsupported } from "../schema/structure.ts";
@@ -91,7 +97,7 @@ const served = (name: string, suffix = "") =>
     ? ({ type: "workload" } as const)
     : ({ type: "secret", name: sdsName(name + suffix) } as const);
 
-function certificatesOf(tls: ServerTlsSpec): ServerCertificate[] {
+function certificatesOf(tls: ServerTlsSpec): CertificateSource[] {
   const names = credentialsOf(tls);
   if (names.length > 0) return names.map((name) => served(name));
   return (tls.tlsCertificates ?? [tls]).map(({ serverCertificate = "", privateKey = "" }) => ({
@@ -101,7 +107,7 @@ function certificatesOf(tls: ServerTlsSpec): ServerCertificate[] {
   }));
 }
 
-function rootsOf(tls: ServerTlsSpec): ClientValidation["roots"] {
+function rootsOf(tls: ServerTlsSpec): RootsSource {
   const [first] = credentialsOf(tls);
   if (tls.mode === "ISTIO_MUTUAL") return { type: "workload" };
   if (first === undefined) return { type: "file", path: tls.caCertificates! };

@@ -77,8 +77,10 @@ export async function startPilotAgent(host: Host, luff: Luff, pod: Pod): Promise
       proxyStatsMatcher: { inclusionRegexps: [".*"] },
     }),
   };
+  // It keeps Wasm modules at a fixed path, which here is its own and in memory.
+  const ownData = ["sh", "-c", 'mount -t tmpfs data /var/lib && mkdir -p /var/lib/istio/data && exec "$@"', "sh"];
   // A namespace of process ids makes Envoy end with the agent, however that ends.
-  const contained = ["unshare", "--pid", "--kill-child"];
+  const contained = ["unshare", "--pid", "--mount", "--propagation", "private", "--kill-child", ...ownData];
   const command = [
     ...contained,
     PILOT_AGENT,

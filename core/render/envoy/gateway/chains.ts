@@ -6,7 +6,6 @@ import type { Scope } from "../../../resolve/caller.ts";
 import type { Policies } from "../../../resolve/entrances.ts";
 import type { GatewayChain } from "../../../resolve/gateways/chains.ts";
 import type { Socket } from "../../../resolve/gateways/ports.ts";
-import { type IdentityFiles, withIdentityFiles } from "../../../resolve/gateways/view.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
 import { isPassable, type Upstream } from "../../../resolve/upstreams.ts";
 import { duration, type Piece, piece, resource } from "../../encoding.ts";
@@ -23,7 +22,6 @@ import { canServe, serverSocket } from "./server-tls.ts";
 export interface GatewayChainOptions {
   readonly filters: ChainOptions;
   readonly policies: Policies;
-  readonly identityFiles: IdentityFiles;
 }
 
 type Place = Pick<Socket, "name" | "port">;
@@ -56,14 +54,14 @@ function filtersOf(mesh: Mesh, { name, port }: Place, chain: GatewayChain, optio
 /** Undefined if this proxy lacks the identity that the chain would show. */
 export const gatewayChain = derive(
   (mesh: Mesh, place: Place, chain: GatewayChain, options: GatewayChainOptions): Piece | undefined => {
-    const { build, certificates } = options.filters;
-    const tls = chain.tls && withIdentityFiles(chain.tls, options.identityFiles);
+    const { build, certificates, serverFiles } = options.filters;
+    const { tls } = chain;
     if (tls && !canServe(tls, certificates)) return undefined;
     const serverNames = chain.names.filter((name) => name !== "*");
     return chainPiece({
       filterChainMatch: serverNames.length > 0 ? { serverNames } : undefined,
       filters: filtersOf(mesh, place, chain, options),
-      transportSocket: tls && serverSocket(mesh, tls, chain.type, { build, certificates }),
+      transportSocket: tls && serverSocket(mesh, tls, chain.type, { build, certificates, serverFiles }),
     });
   },
 );

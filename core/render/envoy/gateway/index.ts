@@ -25,8 +25,7 @@ export const GATEWAY: Renderer = {
   clusters: upstreams("clusters"),
   endpoints: upstreams("endpoints"),
   listeners(mesh, view) {
-    const { policies, identityFiles } = view.gateway!;
-    const chains = { filters: chainOptionsOf(view, "gateway"), policies, identityFiles };
+    const chains = { filters: chainOptionsOf(view, "gateway"), policies: view.gateway!.policies };
     const { topology, connections } = view.telemetry.client.conduct;
     return gatewayListeners(mesh, entrywayOf(view), {
       chains,

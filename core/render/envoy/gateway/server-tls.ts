@@ -1,21 +1,18 @@
 import {
   CertificateValidationContext_TrustChainVerification as ChainVerification,
-  type CommonTlsContextSchema,
   DownstreamTlsContextSchema,
   TlsParameters_TlsProtocol as TlsProtocol,
 } from "../../../gen/envoy/extensions/transport_sockets/tls/v3/tls_pb.ts";
 import { compact, nonEmpty } from "../../../base/records.ts";
 import { derive } from "../../../graph/graph.ts";
-import type { ClientValidation, ServerCertificate, ServerTls, TlsVersion } from "../../../model/gateway.ts";
+import type { ClientValidation, ServerTls, TlsVersion } from "../../../model/gateway.ts";
 import type { Certificates } from "../../../model/proxy.ts";
-import type { Dialect } from "../../../resolve/dialect.ts";
+import type { Dialect, MountedFiles } from "../../../resolve/dialect.ts";
 import { type Mesh, meshConfig } from "../../../resolve/mesh.ts";
-import { type Extension, extension, type Init } from "../../encoding.ts";
+import { type Extension, extension } from "../../encoding.ts";
 import { ALPN } from "../alpn.ts";
-import { overAds } from "../credentials.ts";
-import { fromAgent, SOCKET } from "../tls.ts";
-
-type Context = Omit<Init<typeof CommonTlsContextSchema>, "$typeName">;
+import { presenting, type TlsContext, trusting } from "../certificates.ts";
+import { SOCKET } from "../tls.ts";
 
 const VERSIONS: Readonly<Record<TlsVersion, TlsProtocol>> = {
   "1.0": TlsProtocol.TLSv1_0,
@@ -24,26 +21,7 @@ const VERSIONS: Readonly<Record<TlsVersion, TlsProtocol>> = {
   "1.3": TlsProtocol.TLSv1_3,
 };
 
-/** pilot-agent watches files and serves them by name. Any other proxy reads them itself. */
-function presenting(certificates: readonly ServerCertificate[], source: Certificates): Context {
-  const files = source === "pilot-agent" ? [] : certificates.filter((it) => it.type === "files");
-  if (files.length > 0) {
-    return {
-      tlsCertificates: files.map(({ chain, key }) => ({
-        certificateChain: { filename: chain },
-        privateKey: { filename: key },
-      })),
-    };
-  }
-  return {
-    tlsCertificateSdsSecretConfigs: certificates.map((it) => {
-      if (it.type === "files") return fromAgent(`file-cert:${it.chain}~${it.key}`, false);
-      return it.type === "secret" ? overAds(it.name) : fromAgent("default");
-    }),
-  };
-}
-
-function checking(clients: ClientValidation, source: Certificates): Context {
+function checking(clients: ClientValidation, source: Certificates): TlsContext {
   const { roots, subjectAltNames = [], pinnedKeys = [], pinnedCertificates = [], revocationFile } = clients;
   const checks = {
     matchSubjectAltNames: subjectAltNames.map((exact) => ({ exact })),
@@ -52,19 +30,10 @@ function checking(clients: ClientValidation, source: Certificates): Context {
     crl: revocationFile ? { filename: revocationFile } : undefined,
     trustChainVerification: clients.acceptUntrusted ? ChainVerification.ACCEPT_UNTRUSTED : undefined,
   };
-  if (roots.type === "file" && source !== "pilot-agent") {
-    return { validationContext: { ...checks, trustedCa: { filename: roots.path } } };
-  }
-  const validationContextSdsSecretConfig =
-    roots.type === "file"
-      ? fromAgent(`file-root:${roots.path}`, false)
-      : roots.type === "secret"
-        ? overAds(roots.name)
-        : fromAgent("ROOTCA");
-  return { combinedValidationContext: { defaultValidationContext: checks, validationContextSdsSecretConfig } };
+  return trusting(roots, checks, source);
 }
 
-function parameters(mesh: Mesh, tls: ServerTls): Context["tlsParams"] {
+function parameters(mesh: Mesh, tls: ServerTls): TlsContext["tlsParams"] {
   if (tls.mesh) return undefined;
   const defaults = meshConfig(mesh).tlsDefaults;
   const list = (own?: readonly string[], otherwise?: readonly string[]) => nonEmpty([...(own ?? otherwise ?? [])]);
@@ -79,12 +48,27 @@ function parameters(mesh: Mesh, tls: ServerTls): Context["tlsParams"] {
   );
 }
 
+/** The mesh's mutual TLS, for a proxy that may have its identity in files. */
+function withMountedIdentity(tls: ServerTls, files: MountedFiles | undefined): ServerTls {
+  if (!tls.mesh || !files) return tls;
+  const { certificate: chain, key, roots: path } = files;
+  const clients: ServerTls["clients"] =
+    tls.clients && path ? { ...tls.clients, roots: { type: "file", path } } : tls.clients;
+  return { ...tls, certificates: [{ type: "files", chain, key }], clients };
+}
+
 /** A proxy with no agent has no identity of its own, and Envoy would refuse a listener that asks for it. */
 export const canServe = ({ certificates, clients }: ServerTls, source: Certificates): boolean =>
   source !== "none" || ![...certificates, clients?.roots].some((it) => it?.type === "workload");
 
 export const serverSocket = derive(
-  (mesh: Mesh, tls: ServerTls, layer: "http" | "tcp", dialect: Pick<Dialect, "build" | "certificates">): Extension => {
+  (
+    mesh: Mesh,
+    written: ServerTls,
+    layer: "http" | "tcp",
+    dialect: Pick<Dialect, "build" | "certificates" | "serverFiles">,
+  ): Extension => {
+    const tls = withMountedIdentity(written, dialect.serverFiles);
     const exchanges = tls.mesh && layer === "tcp" && dialect.build === "istio";
     return extension(SOCKET, DownstreamTlsContextSchema, {
       requireClientCertificate: tls.clients?.required ?? false,
