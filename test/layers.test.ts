@@ -17,7 +17,7 @@ const MAY_IMPORT = {
   ingest: ["base", "model", "wide"],
   resolve: ["base", "graph", "model", "identity"],
   render: ["base", "graph", "model", "identity", "resolve", "gen", "wide"],
-  xds: ["base", "graph", "model", "identity", "resolve", "gen", "render"],
+  xds: ["wide", "base", "graph", "model", "identity", "resolve", "gen", "render"],
   explain: ["base", "graph", "model", "identity", "resolve", "gen", "render"],
   cluster: ["base", "model", "identity", "ingest", "xds"],
   wiring: ["cluster", "base", "graph", "model", "identity", "ingest", "resolve", "render", "xds", "explain"],

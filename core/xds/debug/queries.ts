@@ -11,6 +11,7 @@ import { ClientConfigSchema, ConfigStatus } from "../../gen/envoy/service/status
 import type { Identity } from "../../identity/spiffe.ts";
 import { encode, once, pack } from "../../render/encoding.ts";
 import { EXTENSION_FILES, RESOURCE_SCHEMAS } from "../../render/envoy/schemas.ts";
+import { wideRegistry } from "../../wide/schema.ts";
 import { XdsError } from "../error.ts";
 import type { Request } from "../requests.ts";
 import type { Feed } from "../rounds.ts";
@@ -68,7 +69,7 @@ const configDump: Query = (inspected, viewer, names) => {
   const [connection, other] = connectionsNamed(visibleConnections(inspected, viewer), onlyName(names));
   if (!connection || other) return [];
   return dumpSections(connection, false)
-    .map((section) => fromJson(AnySchema, section, { registry: registry() }))
+    .map((section) => fromJson(AnySchema, section, { registry: wideRegistry(registry()) }))
     .map((resource) => ({ name: resource.typeUrl, resource }));
 };
 
