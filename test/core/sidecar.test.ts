@@ -40,6 +40,16 @@ describe("ingress listeners", () => {
     ]);
   });
 
+  test.each([
+    ["HTTP", "", "tls: needs a port whose protocol is HTTPS or TLS"],
+    ["HTTPS", "httpsRedirect: true", "tls.httpsRedirect: can be set only on a Gateway"],
+  ])("are refused with TLS on %s and %j", (protocol, rest, message) => {
+    const tls = `{ mode: SIMPLE, serverCertificate: /c, privateKey: /k, ${rest} }`;
+    expect(() => of(sidecar(`ingress: [{ port: { number: 1, protocol: ${protocol} }, tls: ${tls} }]`))).toThrow(
+      message,
+    );
+  });
+
   test("never take one of the proxy's own ports", () => {
     const { listeners } = of(sidecar("ingress: [{ port: { number: 15090, protocol: HTTP }, captureMode: NONE }]"));
     expect(Object.keys(listeners).filter((name) => name.endsWith("15090"))).toEqual([]);

@@ -2,6 +2,7 @@ import * as fc from "fast-check";
 import { extensionProviders } from "./arbitraries-authorization.ts";
 import * as any from "./arbitraries-names.ts";
 import { exportTo, manifest, maybe, pick, seldom, some } from "./arbitraries-names.ts";
+import { providerSettings } from "./arbitraries-providers.ts";
 import { connectionPool, networking, port } from "./arbitraries-routes.ts";
 
 export { Sidecar, VirtualService } from "./arbitraries-routes.ts";
@@ -105,11 +106,16 @@ const meshConfig = fc.record({
   defaultDestinationRuleExportTo: exportTo,
 });
 
+function withProviders([config, more = {}]) {
+  const extensionProviders = [...(config.extensionProviders ?? []), ...(more.extensionProviders ?? [])];
+  return JSON.stringify({ ...config, ...more, extensionProviders });
+}
+
 export const MeshConfig = manifest(
   "v1",
   "ConfigMap",
   { name: pick("istio"), namespace: pick("istio-system") },
-  { data: fc.record({ mesh: meshConfig.map((config) => JSON.stringify(config)) }) },
+  { data: fc.record({ mesh: fc.tuple(meshConfig, maybe(providerSettings)).map(withProviders) }) },
 );
 
 const mtls = fc.record({ mode: pick("STRICT", "PERMISSIVE", "DISABLE", "UNSET") });

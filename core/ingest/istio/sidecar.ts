@@ -74,13 +74,30 @@ const protocolOf = (listener: unknown): string =>
 const withoutUdp = <T>(listener: Schema<T>) =>
   unsupported(listener, { when: (it) => protocolOf(it) === "udp", effect: "a UDP listener is left out" });
 
-const ingressListener = fields({
+const ingressShape = fields({
   port: required(fields({ ...portDetails, number: required(portNumber) })),
   bind: orUnset(textThatIs("an IP address", isIp)),
   captureMode,
   defaultEndpoint: orUnset(localEndpoint),
   tls: unsupported(serverTls, { effect: "it has no effect, as in istiod by default" }),
   connectionPool,
+});
+
+const ingressListener = ruled(ingressShape, ({ port, tls }, refuse) => {
+  if (!tls) return;
+  if (toProtocol(port.protocol) !== "tls") refuse("needs a port whose protocol is HTTPS or TLS", "tls");
+  if (tls.mode === "ISTIO_MUTUAL" || tls.mode === "AUTO_PASSTHROUGH")
+    refuse(`cannot be ${tls.mode} here`, "tls", "mode");
+  const forGateways = { ...tls, subjectAltNames: nonEmpty(tls.subjectAltNames) };
+  for (const field of [
+    "subjectAltNames",
+    "httpsRedirect",
+    "credentialName",
+    "credentialNames",
+    "tlsCertificates",
+  ] as const) {
+    if (forGateways[field]) refuse("can be set only on a Gateway", "tls", field);
+  }
 });
 
 /** `~/host` excludes the host of every namespace. */

@@ -130,7 +130,7 @@ export const entranceChains = derive(
         filterChainMatch: { destinationPort: port, transportProtocol, applicationProtocols: [...applicationProtocols] },
         filters: filtersAt(layer),
         metadata: ingress && names.configMetadata(ingress.origin),
-        transportSocket: meshTls ? meshServerSocket(mesh, layer, options.build) : undefined,
+        transportSocket: meshTls ? meshServerSocket(mesh, layer, options.build, options.serverFiles) : undefined,
       }),
     );
     return piece(ListenerSchema, { filterChains });
