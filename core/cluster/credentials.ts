@@ -1,4 +1,4 @@
-import { isRecord } from "../base/records.ts";
+import { compact, isRecord } from "../base/records.ts";
 import { credentialData, holdsCredentials } from "../ingest/kubernetes/secret.ts";
 import { credentialOf, ROOTS_SUFFIX, sdsName } from "../model/secret.ts";
 import { type ClusterObject, fieldOf } from "./objects.ts";
@@ -8,7 +8,7 @@ export function credentialEssentials(kind: "Secret" | "ConfigMap", object: Clust
   if (!holdsCredentials(kind, object)) return undefined;
   const { name, namespace } = object.metadata;
   const data = credentialData(kind, fieldOf(object, "data"));
-  return { apiVersion: "v1", kind, metadata: { name, namespace }, type: fieldOf(object, "type"), data };
+  return compact({ apiVersion: "v1", kind, metadata: { name, namespace }, type: fieldOf(object, "type"), data });
 }
 
 const BY_NAME = new Set(["credentialName", "credentialNames", "caCertCredentialName", "secretName", "imagePullSecret"]);

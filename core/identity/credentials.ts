@@ -5,10 +5,9 @@
 import { fromBase64 } from "@exodus/bytes/base64.js";
 import type { KeyPair, Roots } from "../model/secret.ts";
 import { MalformedDer } from "./der.ts";
-import { readPublicKey } from "./keys.ts";
 import { fromPem, toPem } from "./pem.ts";
 import { checkRevocationList, parseCertificate, parseLeaf, stapledSerial } from "./pkix.ts";
-import { isKeyOf } from "./private-keys.ts";
+import { isKeyOf, readServingKey } from "./private-keys.ts";
 import { Refusal } from "./refusal.ts";
 
 class Unusable extends Error {}
@@ -68,7 +67,7 @@ export const checkKeyPair = (pair: KeyPair): KeyPair | string =>
   orReason(() => {
     const chain = someBlocksOf("CERTIFICATE", pair.chain, "the certificate");
     const leaf = reading("the certificate", () => parseLeaf(fromPem("CERTIFICATE", chain)[0]!));
-    const publicKey = reading("the certificate", () => readPublicKey(leaf.spki));
+    const publicKey = reading("the certificate", () => readServingKey(leaf.spki));
     if (!leaf.isNamed) throw new Unusable("the certificate has neither a common name nor a subject alternative name");
     if (publicKey.type === "ec" && !leaf.maySign) throw new Unusable("the certificate's key usage forbids signing");
     const { label, der } = privateKeyIn(pair.key);

@@ -1,12 +1,22 @@
 import { toHex } from "@exodus/bytes/hex.js";
+import { ed25519 } from "@noble/curves/ed25519.js";
 import { p256, p384, p521 } from "@noble/curves/nist.js";
 import { type Element, fieldsOf, hexOf, inside, optional, parseTree } from "./der-tree.ts";
 import { type Bytes, encode, TAG } from "./der.ts";
-import type { PublicKey } from "./keys.ts";
+import { type PublicKey, readPublicKey } from "./keys.ts";
 
 const { integer, octetString, sequence } = TAG;
 
 const CURVES = { "P-256": p256, "P-384": p384, "P-521": p521 };
+
+/** The whole of such a public key, but for its 32 bytes. */
+const ED25519 = "302a300506032b6570032100";
+
+/** A proxy can present more kinds of key than the mesh's CA certifies. */
+export type ServingKey = PublicKey | { readonly type: "ed25519"; readonly spki: Bytes };
+
+export const readServingKey = (spki: Bytes): ServingKey =>
+  toHex(spki).startsWith(ED25519) ? { type: "ed25519", spki } : readPublicKey(spki);
 
 const numberOf = (bytes: Bytes): bigint => BigInt(`0x0${toHex(bytes)}`);
 
@@ -38,7 +48,7 @@ function isEcKeyOf(key: Element, expected: Extract<PublicKey, { type: "ec" }>, i
 }
 
 /** Whether a private key is whole and belongs to `expected`. `label` is that of its PEM block. Throws MalformedDer. */
-export function isKeyOf(label: string, der: Bytes, expected: PublicKey): boolean {
+export function isKeyOf(label: string, der: Bytes, expected: ServingKey): boolean {
   let key = parseTree(der);
   const isWrapped = label === "PRIVATE KEY";
   if (isWrapped) {
@@ -46,5 +56,9 @@ export function isKeyOf(label: string, der: Bytes, expected: PublicKey): boolean
     if (hexOf(version) !== "00" || hexOf(algorithm) !== hexOf(parseTree(expected.spki).children[0]!)) return false;
     key = parseTree(content.content);
   } else if (label !== `${expected.type.toUpperCase()} PRIVATE KEY`) return false;
+  if (expected.type === "ed25519") {
+    const isSeed = key.tag === octetString && key.content.length === 32;
+    return isSeed && ED25519 + toHex(ed25519.getPublicKey(key.content)) === toHex(expected.spki);
+  }
   return expected.type === "rsa" ? isRsaKeyOf(key, expected) : isEcKeyOf(key, expected, isWrapped);
 }

@@ -5,7 +5,7 @@ import { type Gateway, secretsOf } from "../model/gateway.ts";
 import { API_GATEWAY } from "../model/origin.ts";
 import type { Proxy } from "../model/proxy.ts";
 import { type Account, accountId, credentialOf, sdsName, type Secret } from "../model/secret.ts";
-import type { DestinationRule } from "../model/traffic-policy.ts";
+import { type DestinationRule, portPoliciesOf } from "../model/traffic-policy.ts";
 import { grantFlaw } from "./gateway-api/references.ts";
 import { gatewaysOf } from "./gateways/selection.ts";
 import type { Mesh } from "./mesh.ts";
@@ -13,12 +13,10 @@ import { place, type Placed } from "./placement.ts";
 import { sourceOf } from "./secrets.ts";
 
 /** A rule's TLS settings that name a credential, at any level, each with its SDS name. */
-export const originatedTls = ({ policy, subsets }: DestinationRule) =>
-  [policy, ...subsets.map((subset) => subset.policy)]
-    .flatMap((each) => (each ? [each.all, ...each.ports.map((port) => port.policy)] : []))
-    .flatMap(({ tls }) =>
-      tls && "credentialName" in tls && tls.credentialName ? { ...tls, name: sdsName(tls.credentialName) } : [],
-    );
+export const originatedTls = (rule: DestinationRule) =>
+  portPoliciesOf(rule).flatMap(({ tls }) =>
+    tls && "credentialName" in tls && tls.credentialName ? { ...tls, name: sdsName(tls.credentialName) } : [],
+  );
 
 const credentialsOf = (rule: DestinationRule) => originatedTls(rule).map(({ name }) => name);
 

@@ -10,8 +10,27 @@ import { actionsOf, padded, refusalOf, SECRET, serviceRef } from "./target.ts";
 
 const refused = (code: Code, message: RegExp) => ({ code, message: expect.stringMatching(message) });
 
-const gateway = (apiVersion: string, name = "edge") =>
-  `---\n${JSON.stringify({ apiVersion, kind: "Gateway", metadata: { name, namespace: "shop" } })}\n`;
+const unknown = (group: string, name = "edge") =>
+  `---\n${JSON.stringify({ apiVersion: `${group}/v1`, kind: "Tunnel", metadata: { name, namespace: "shop" } })}\n`;
+
+const gateway = (group: string, spec: object) =>
+  `---\n${JSON.stringify({ apiVersion: `${group}/v1`, kind: "Gateway", metadata: { name: "edge", namespace: "shop" }, spec })}\n`;
+
+const ISTIO_GATEWAY = gateway("networking.istio.io", {
+  servers: [{ port: { name: "a", number: 80, protocol: "HTTP" }, hosts: ["*"] }],
+});
+
+const API_GATEWAY = gateway("gateway.networking.k8s.io", {
+  gatewayClassName: "istio",
+  listeners: [{ name: "a", port: 80, protocol: "HTTP" }],
+});
+
+const ROUTE = `---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: { name: all, namespace: shop }
+spec: { parentRefs: [{ name: edge }] }
+`;
 
 describe.each(RUNTIMES)("the API on $name", ({ start }) => {
   test("apply creates, updates and leaves alone, and get returns what was applied", async () => {
@@ -36,14 +55,14 @@ describe.each(RUNTIMES)("the API on $name", ({ start }) => {
       { name: "good.yaml", text: service("cart") },
       { name: "syntax.yaml", text: "a: 1\nb: [\n" },
       { name: "field.yaml", text: misspelt("rule") },
-      { name: "name.yaml", text: gateway("networking.istio.io/v1", "a/b") },
+      { name: "name.yaml", text: unknown("future.istio.io", "a/b") },
     ];
     const { code, message } = await refusalOf(api.apply({ files }));
     expect(code).toBe(Code.InvalidArgument);
     expect(message.split("\n")).toEqual([
       expect.stringMatching(/^syntax\.yaml:\d+: /),
       expect.stringMatching(/^field\.yaml:6: DestinationRule shop\/rule: spec\.subsetz: /),
-      expect.stringMatching(/^name\.yaml:2: Gateway shop\/a\/b: metadata\.name: /),
+      expect.stringMatching(/^name\.yaml:2: Tunnel shop\/a\/b: metadata\.name: /),
     ]);
     expect(await names()).toEqual([]);
   });
@@ -81,11 +100,25 @@ describe.each(RUNTIMES)("the API on $name", ({ start }) => {
 
   test("two groups may share a kind and a name", async () => {
     const { apply, api } = await start();
-    await apply(gateway("networking.istio.io/v1") + gateway("gateway.networking.k8s.io/v1"));
+    await apply(ISTIO_GATEWAY + API_GATEWAY);
     const ref = { kind: "Gateway", namespace: "shop", name: "edge" };
     expect(await refusalOf(api.delete({ refs: [ref] }))).toEqual(refused(Code.InvalidArgument, /name the group/));
     await api.delete({ refs: [{ ...ref, group: "networking.istio.io" }] });
     expect((await api.get({ ref })).resource.ref.group).toBe("gateway.networking.k8s.io");
+  });
+
+  test("a route is read with its status, which follows its Gateway and is not stored", async () => {
+    const { apply, api } = await start();
+    await apply(ISTIO_GATEWAY + API_GATEWAY + ROUTE);
+    const read = async () =>
+      (await api.get({ ref: { kind: "HTTPRoute", namespace: "shop", name: "all" } })).resource.manifest;
+    const route = await read();
+    expect(route.status.parents[0].conditions[0]).toMatchObject({ type: "Accepted", status: "True" });
+    expect(actionsOf(await apply(JSON.stringify(route)))).toEqual(["all unchanged"]);
+    await api.delete({
+      refs: [{ kind: "Gateway", group: "gateway.networking.k8s.io", namespace: "shop", name: "edge" }],
+    });
+    expect((await read()).status).toEqual({ parents: [] });
   });
 
   test("list filters, and its pages hold each resource once", async () => {

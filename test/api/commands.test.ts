@@ -14,8 +14,8 @@ const failed = (code: number, stderr: RegExp) => ({ code, stdout: "", stderr: ex
 
 const nested = (depth: number) => (depth === 0 ? 1 : { a: nested(depth - 1) });
 const AWKWARD = `---\n${JSON.stringify({
-  apiVersion: "networking.istio.io/v1alpha3",
-  kind: "EnvoyFilter",
+  apiVersion: "future.istio.io/v1",
+  kind: "Anything",
   metadata: { name: "awkward", namespace: "bank" },
   spec: {
     texts: [

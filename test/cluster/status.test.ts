@@ -21,7 +21,12 @@ test.each([
     "AcceptedWithWarnings",
     expect.stringMatching(/^warning: spec.trafficPolicy.outlierDetection.consecutiveErrors: /),
   ],
-  [{ ...rule({}), kind: "Gateway" }, "False", "Unsupported", expect.stringContaining("no effect")],
+  [
+    { ...rule({}), apiVersion: "networking.istio.io/v1beta1", kind: "ProxyConfig" },
+    "False",
+    "Unsupported",
+    expect.stringContaining("no effect"),
+  ],
 ])("the verdict on a resource: %#", (value, status, reason, message) => {
   expect(judge(value)).toEqual({ type: "LuffAccepted", status, reason, message, observedGeneration: 3 });
 });

@@ -53,7 +53,7 @@ function cases(namespace) {
       { hosts, resolution: "DNS", ports: [{ name: "a", number: 80, protocol: "HTTP" }] },
       metadata,
     );
-  const list = async (plural) => (await raw(`/apis/${NETWORKING}/namespaces/${namespace}/${plural}`)).items;
+  const list = async (plural) => (await raw(`/apis/${NETWORKING}beta1/namespaces/${namespace}/${plural}`)).items;
   const get = async (plural, name) => (await list(plural)).find(({ metadata }) => metadata.name === name);
   const holds = (plural, name, check) =>
     eventually(async () => {
@@ -98,10 +98,10 @@ function cases(namespace) {
     const route = (more) => ({ hosts: ["till"], http: [{ route: [{ destination: { host: "till" } }], ...more }] });
     await kubernetes.apply([
       resource("VirtualService", "till", route({ redirect: { uri: "/" } })),
-      resource("Gateway", "door", { selector: { app: "door" } }),
+      { ...resource("ProxyConfig", "door", { concurrency: 1 }), apiVersion: "networking.istio.io/v1beta1" },
     ]);
     const accepted = (name, fields) =>
-      holds(name === "door" ? "gateways" : "virtualservices", name, (it) =>
+      holds(name === "door" ? "proxyconfigs" : "virtualservices", name, (it) =>
         expect(conditionOf(it, "LuffAccepted")).toMatchObject(fields),
       );
     await accepted("door", { status: "False", reason: "Unsupported" });

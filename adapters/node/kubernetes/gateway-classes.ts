@@ -25,14 +25,8 @@ export function createGatewayClasses(cluster: Cluster, source: ClusterSource, te
     });
   }
 
-  /** Those being created, so that one that is refused keeps its backoff. */
-  const pending = new Set<string>();
-  function review(): void {
-    for (const each of BUILT_IN_CLASSES.filter(({ name }) => !pending.has(name))) {
-      pending.add(each.name);
-      queue.add(each.name, () => create(each)?.then(() => pending.delete(each.name)) ?? void pending.delete(each.name));
-    }
-  }
+  const review = () =>
+    BUILT_IN_CLASSES.forEach((each) => queue.has(each.name) || queue.add(each.name, () => create(each)));
   // An empty list is no change, so nothing else would tell that the CRD has come.
   const timer = setInterval(review, CLASS_POLL_MS).unref();
   term.addEventListener("abort", () => clearInterval(timer));

@@ -7,6 +7,7 @@ import {
   STATUS_KINDS,
   statusPatch,
 } from "../../../core/index.ts";
+import type { KubeObject } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import type { ClusterSource } from "./source.ts";
 import { patchStatus } from "./status.ts";
@@ -16,6 +17,8 @@ import { WriteQueue } from "./write-queue.ts";
 interface Written {
   readonly status: Status;
   readonly uid: string | undefined;
+  /** The version that the write replaced. The watch has yet to catch up while it still shows that one. */
+  readonly replaced: string | undefined;
   readonly times: number;
   readonly at: number;
   waiting?: boolean;
@@ -41,18 +44,20 @@ export function writeStatuses(cluster: Cluster, source: ClusterSource, plane: Co
     if (!found || !status) return void written.delete(key);
     const patch = statusPatch(found.object, status, new Date().toISOString().replace(/\.\d+/, ""));
     if (!patch) return undefined;
-    const { uid } = found.object.metadata;
+    const { uid, resourceVersion } = found.object.metadata;
     const last = written.get(key);
+    if (last && last.replaced === resourceVersion) return undefined;
     const same = last && last.uid === uid && dequal(last.status, status) ? last : undefined;
     const wait = same ? same.at + pauseAfter(same.times) - performance.now() : 0;
     if (same && wait > 0) {
       if (!same.waiting) setTimeout(() => review([ref]), wait + 1).unref();
       return void (same.waiting = true);
     }
-    return patchStatus(cluster.client, found, patch, term).then(() => {
+    return patchStatus<KubeObject>(cluster.client, found, patch, term).then((result) => {
+      const replaced = result?.metadata.resourceVersion === resourceVersion ? undefined : resourceVersion;
       const times = same && performance.now() - same.at < 2 * MAX_PAUSE_MS ? same.times + 1 : 1;
       if (times === 4) cluster.log.warn({ object: key }, "another controller keeps changing this status");
-      written.set(key, { status, uid, times, at: performance.now() });
+      written.set(key, { status, uid, replaced, times, at: performance.now() });
     });
   }
 

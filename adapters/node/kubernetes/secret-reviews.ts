@@ -27,7 +27,6 @@ async function mayListSecrets(client: KubeClient, account: Account, signal: Abor
 export function secretReviewer(
   clientOf: (cluster: string | undefined) => KubeClient | undefined,
   log: Logger,
-  refreshMs = REFRESH_MS,
 ): SecretReviewer {
   async function follow(account: Account, answer: (allowed: boolean) => void, signal: AbortSignal): Promise<void> {
     let verdict: boolean | undefined;
@@ -47,7 +46,7 @@ export function secretReviewer(
         log.warn({ ...account, reason: reasonOf(error) }, "cannot ask whether a proxy may read Secrets");
       }
       answer(verdict ?? false);
-      await setTimeout(verdict ? refreshMs : Math.min(retry, refreshMs), undefined, { signal, ref: false });
+      await setTimeout(verdict ? REFRESH_MS : Math.min(retry, REFRESH_MS), undefined, { signal, ref: false });
     }
   }
   return (account, answer) => {

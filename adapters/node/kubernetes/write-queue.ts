@@ -33,6 +33,11 @@ export class WriteQueue {
     this.#enqueue(key, { write, failures: 0 });
   }
 
+  /** Whether a write for `key` has yet to succeed. */
+  has(key: string): boolean {
+    return this.#latest.has(key);
+  }
+
   /** Resolves once no write is running or waiting, other than for a retry. */
   async idle(): Promise<void> {
     await this.#draining;
