@@ -22,9 +22,9 @@ export function player(wake = (_stream) => {}) {
       const resources = snapshots.flatMap((snapshot) => Object.values(snapshot).flat());
       return { said, resources: [...new Set(resources.map(({ parts }) => parts.map(bytesToHex).join("")))] };
     },
-    open(protocol) {
+    open(protocol, identities) {
       const id = streams.length;
-      streams.push(plane.openStream({ protocol, wake: () => wake(id) }));
+      streams.push(plane.openStream({ protocol, identities, wake: () => wake(id) }));
       return id;
     },
     receive: (id, hex) => streams[id].receive(hexToBytes(hex)),

@@ -7,6 +7,7 @@ import { getQuickJS } from "quickjs-emscripten";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { toYaml } from "../../bench/manifests.ts";
 import { parseManifests } from "../../core/index.ts";
+import { openAds } from "../support/ads.ts";
 import { SIDECARS } from "../support/arbitraries-names.ts";
 import { oneCluster, TRAFFIC_KINDS } from "../support/arbitraries.ts";
 import { Link } from "../support/envoy-model.ts";
@@ -24,9 +25,9 @@ async function record() {
     return results.at(-1);
   };
   const plane = {
-    openStream({ protocol, wake }) {
+    openStream({ protocol, wake, identities }) {
       wakers.push(wake);
-      const id = step("open", protocol);
+      const id = step("open", protocol, ...(identities ? [identities] : []));
       return {
         receive: (request) => step("receive", id, Buffer.from(request).toString("hex")),
         pull() {
@@ -59,6 +60,11 @@ async function record() {
     for (const { value } of parseManifests(`${text}\n---\n${extra}`).documents)
       kinds.add(`${value.apiVersion.split("/")[0]} ${value.kind}`);
   }
+  load(`${text}\n---\n${readFileSync(join(MESHES, "cluster.yaml"), "utf8")}`);
+  const identities = [{ namespace: "shop", serviceAccount: "default" }];
+  const ingress = openAds(plane, "delta", { id: "router~10.1.0.9~ingress.shop~shop.svc" }, { identities });
+  const secrets = ["configmap://shop/ingress-roots", "kubernetes://ingress-site"];
+  expect(ingress.ask("secrets", { resourceNamesSubscribe: secrets })[0].names).toEqual(secrets);
   expect(TRAFFIC_KINDS.filter((kind) => !kinds.has(kind))).toEqual([]);
   for (const link of links) link.reconnect(plane);
   const largest = (await fc.sample(oneCluster, { seed: 1, numRuns: 10 })).toSorted((a, b) => b.length - a.length);

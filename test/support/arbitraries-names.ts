@@ -60,5 +60,11 @@ export const SIDECARS = [
   { namespace: "bank", name: "stranger", address: "10.1.0.4", labels: { app: "cart", version: "v2" }, cluster: "west" },
 ];
 
-export const GATEWAYS = [SIDECARS[0], SIDECARS[2]].map((identity) => ({ ...identity, role: "router" as const }));
+const INGRESS = {
+  namespace: "shop",
+  name: "door",
+  address: "10.3.0.1",
+  labels: { istio: "ingressgateway", app: "cart" },
+};
+export const GATEWAYS = [SIDECARS[0], INGRESS].map((identity) => ({ ...identity, role: "router" as const }));
 export const PROXIES = [...SIDECARS, ...GATEWAYS];

@@ -3,6 +3,7 @@ import { ControlPlane, formatDiagnostic, kindName, KINDS } from "../../core/inde
 import { AuthorizationPolicy } from "./arbitraries-authorization.ts";
 import * as gatewayApi from "./arbitraries-gateway-api.ts";
 import * as gateways from "./arbitraries-gateways.ts";
+import * as ingress from "./arbitraries-ingress.ts";
 import * as istio from "./arbitraries-istio.ts";
 import * as jwt from "./arbitraries-jwt.ts";
 import * as kubernetes from "./arbitraries-kubernetes.ts";
@@ -19,6 +20,7 @@ export const KIND_ARBITRARIES = {
   AuthorizationPolicy,
   ...jwt,
   ...gateways,
+  ...ingress,
   ...gatewayApi,
   ...telemetry,
   ...upstreams,
