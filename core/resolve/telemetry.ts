@@ -27,7 +27,7 @@ export interface Conduct extends Omit<Tracing, "spans"> {
 /** What a proxy logs, traces and counts. */
 export type Observation = Readonly<Record<Side, { readonly conduct: Conduct; readonly spans?: Spans }>>;
 
-const isDefault = ({ selector }: Telemetry) => selector !== undefined && !nonEmpty(selector);
+export const isDefault = ({ selector }: Telemetry) => selector !== undefined && !nonEmpty(selector);
 const asDefault = (row: Telemetry) => (isDefault(row) ? [row.origin.namespace] : []);
 
 /** The one that counts, of those with no selector or targets. */

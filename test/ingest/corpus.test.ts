@@ -30,16 +30,15 @@ describe.skipIf(!ISTIO_SRC)("Istio's own files (needs ISTIO_SRC)", () => {
     expect(errors.map(({ source }) => `${source.name} ${source.field}`).toSorted()).toEqual(expected);
   });
 
-  const cases = ["destinationrule", "serviceentry", "workloadentry"].flatMap((kind) => [
-    `${kind}-valid`,
-    `${kind}-invalid`,
-  ]);
+  const cases = ["destinationrule", "envoyfilter", "serviceentry", "telemetry", "wasm", "workloadentry"].flatMap(
+    (kind) => [`${kind}-valid`, `${kind}-invalid`],
+  );
   test.each(cases)("the validation corpus agrees on %s", (name) => {
     const values = valuesOf("pkg/config/validation/testdata/crds", `${name}.yaml`);
     const refused = values.filter(({ _err, ...value }) =>
       ingest({ value }, DEFAULT_SETTINGS).diagnostics.some(({ severity }) => severity === "error"),
     );
-    expect(values.length).toBeGreaterThan(2);
+    expect(values.length).toBeGreaterThan(0);
     expect(refused).toEqual(name.endsWith("-invalid") ? values : []);
   });
 

@@ -13,7 +13,7 @@ data:
   mesh: |-
 ${mesh.replace(/^/gm, "    ")}`;
 
-const accessLog = { path: "/log", listeners: true };
+const accessLog = { path: "/log" };
 
 test.each([
   ["", {}],
@@ -24,7 +24,11 @@ test.each([
   ["accessLogFile: /log", { accessLog: { ...accessLog, encoding: "text" } }],
   [
     `{accessLogFile: /log, accessLogEncoding: JSON, accessLogFormat: '{"p": "%REQ_WITHOUT_QUERY(:PATH)%"}'}`,
-    { accessLog: { ...accessLog, encoding: "json", format: { p: "%PATH(NQ:PATH)%" } } },
+    { accessLog: { ...accessLog, encoding: "json", format: { p: "%REQ_WITHOUT_QUERY(:PATH)%" } } },
+  ],
+  [
+    "default_config: {proxy_headers: {request_id: {disabled: true}}}",
+    { proxyDefaults: { ...DEFAULT_MESH_CONFIG.proxyDefaults, headers: { requestId: false } } },
   ],
 ])("%j changes only what it names", (text, changes) => {
   const { facts, diagnostics } = readBare(text);
@@ -45,6 +49,7 @@ test.each([
     '9: data.mesh.outboundTrafficPolicy.mod: unknown field; did you mean "mode"?',
   ],
   ["trustDomain: a\nconnect_timeout: 2h", "8: data.mesh.connectTimeout: must be a duration from 1ms to 1h"],
+  ["defaultConfig:\n  tracing: {sampling: 101}", "8: data.mesh.defaultConfig.tracing.sampling: must be a number"],
   ["trustDomain: a\nb: c: d", "8: data.mesh: not valid YAML"],
   ["accessLogFile: /log\naccessLogFormat: '%RESPONSE_COD%'", "8: data.mesh.accessLogFormat: Envoy has no variable"],
 ])("a fault in %j has its line in the ConfigMap", (mesh, error) => {

@@ -11,7 +11,7 @@ function scriptFault(script: string): string | undefined {
   if (script === "") return "must not be empty";
   if (byteLength(script) > 65_536) return "must be at most 64 KiB long";
   try {
-    luaparse.parse(script, { luaVersion: "LuaJIT", comments: false });
+    luaparse.parse(script, { luaVersion: "LuaJIT", comments: false, extendedIdentifiers: true });
     return undefined;
   } catch (error) {
     const message = error instanceof Error ? error.message : "";

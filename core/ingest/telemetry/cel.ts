@@ -1,7 +1,7 @@
 /** Envoy compiles a log filter when it loads a listener, and refuses the listener over one that it cannot. */
 import { type ASTNode, parse } from "@marcbachmann/cel-js";
 import { RE2JS } from "re2js";
-import { regexFault } from "../istio/envoy-text.ts";
+import { byteLength, regexFault } from "../istio/envoy-text.ts";
 import { quote } from "../problem.ts";
 
 const MAX_DEPTH = 30;
@@ -20,11 +20,27 @@ const FUNCTIONS: ReadonlySet<string> = new Set([
   "re.captureN/2",
 ]);
 
+const ATOM = /\\Q.*?(?:\\E|$)|\\[pP](?:\{.*?\}|.)|\\.|\[\^?\]?(?:\[:.*?:\]|\\.|[^\]\\])*\]|\.|\P{ASCII}/gsu;
+const BEYOND_ASCII = 7;
+
+/** Envoy's RE2 has an instruction for each range of bytes, where the one here has one for each atom. */
+function weightOf(atom: string): number {
+  if (/^\\[pP]/.test(atom)) return MAX_PROGRAM_SIZE;
+  if (/^\\[DSW]/.test(atom)) return 4 + BEYOND_ASCII;
+  if (atom.startsWith("\\")) return /^\\[sw]/.test(atom) ? 3 : atom.length - 1;
+  if (!atom.startsWith("[")) return atom === "." ? 1 + BEYOND_ASCII : byteLength(atom);
+  const ranges = atom.slice(1, -1).match(/^\^|\\.|.-.|./gsu) ?? [];
+  return ranges.reduce((sum, range) => sum + (range === "^" ? BEYOND_ASCII : rangeWeight(range)), 0);
+}
+
+const rangeWeight = (range: string): number =>
+  range.startsWith("\\") ? weightOf(range) : /\P{ASCII}/u.test(range) ? BEYOND_ASCII : 1;
+
 function patternFault(node: ASTNode | undefined): string | undefined {
   if (node?.op !== "value" || typeof node.args !== "string" || node.args === "") return undefined;
-  const fault =
-    regexFault(node.args) ??
-    (RE2JS.compile(node.args).programSize() > MAX_PROGRAM_SIZE ? "is too complex for Envoy's CEL" : undefined);
+  const weighed = node.args.replaceAll(ATOM, (atom) => `(?:${"x".repeat(weightOf(atom))})`);
+  const tooLarge = () => weighed.length > 4096 || RE2JS.compile(weighed).programSize() + 2 > MAX_PROGRAM_SIZE;
+  const fault = regexFault(node.args) ?? (tooLarge() ? "is too complex for Envoy's CEL" : undefined);
   return fault && `${quote(node.args)} ${fault}`;
 }
 

@@ -44,10 +44,11 @@ const withFields = (chain: FilterChain, { bytes }: Piece): FilterChain => ({
   ),
 });
 
-function withTracing(resource: Resource, additions: Additions): Resource | undefined {
+function withTracing(mesh: Mesh, resource: Resource, additions: Additions): Resource | undefined {
   const listener = httpListenerOf(resource);
   const addition = additions[listener?.trafficDirection === TrafficDirection.INBOUND ? "server" : "client"];
   if (!listener || !addition) return undefined;
+  mesh.encoded.listeners++;
   const bytes = toBinary(ListenerSchema, {
     ...listener,
     filterChains: listener.filterChains.map((chain) => withFields(chain, addition)),
@@ -58,7 +59,7 @@ function withTracing(resource: Resource, additions: Additions): Resource | undef
 }
 
 /** Remembers its last answer, so that it redoes only the listeners that have changed since. */
-const tracerOf = derive((_mesh: Mesh, { telemetry }: View): ((layers: Layers) => Layers) => {
+const tracerOf = derive((mesh: Mesh, { telemetry }: View): ((layers: Layers) => Layers) => {
   const addition = (side: Side) => {
     const { spans } = telemetry[side];
     return spans && piece(HttpConnectionManagerSchema, { tracing: tracingFields(spans) });
@@ -69,7 +70,7 @@ const tracerOf = derive((_mesh: Mesh, { telemetry }: View): ((layers: Layers) =>
     const stack = layers.flatMap((layer, depth): Layer[] => {
       const [above = Trie.EMPTY, below = Trie.EMPTY] = last.slice(2 * depth);
       const changes: Change<Resource>[] = [];
-      layer.changesSince(below, (name, it) => changes.push([name, it ? withTracing(it, additions) : undefined]));
+      layer.changesSince(below, (name, it) => changes.push([name, it ? withTracing(mesh, it, additions) : undefined]));
       return [above.with(changes), layer];
     });
     if (stack.length !== last.length || stack.some((layer, depth) => layer !== last[depth])) last = stack;
