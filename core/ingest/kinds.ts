@@ -14,6 +14,7 @@ import { readService } from "./kubernetes/service.ts";
 import { readGateway } from "./istio/gateway.ts";
 import { readEnvoyFilter } from "./istio/envoy-filter.ts";
 import { readTelemetry } from "./telemetry/telemetry.ts";
+import { refuseGuarded } from "./extensions/refusal.ts";
 import { readTrafficExtension } from "./extensions/traffic-extension.ts";
 import { readWasmPlugin } from "./extensions/wasm-plugin.ts";
 import { GATEWAY_API_KINDS } from "./gateway-api/kinds.ts";
@@ -74,8 +75,8 @@ const TABLE: Readonly<Record<string, Readonly<Record<string, Kind>>>> = {
     Telemetry: { shortName: "telemetry", versions: ["v1", "v1alpha1"], read: readTelemetry },
   },
   "extensions.istio.io": {
-    TrafficExtension: { versions: ALPHA, read: readTrafficExtension },
-    WasmPlugin: { versions: ALPHA, read: readWasmPlugin },
+    TrafficExtension: { versions: ALPHA, read: readTrafficExtension, fallback: refuseGuarded },
+    WasmPlugin: { versions: ALPHA, read: readWasmPlugin, fallback: refuseGuarded },
   },
   "gateway.networking.k8s.io": GATEWAY_API_KINDS,
 };

@@ -161,11 +161,15 @@ describe("two clusters synced to one Worker", () => {
     await expectServers(client, ["east", "spare", "west"]);
   });
 
-  test("catch up with a deletion made while sync was stopped, and mirror TLS Secrets only when asked", async () => {
+  test("catch up with a deletion made while sync was stopped, and mirror only the credentials that are asked for", async () => {
     const tls = { type: "kubernetes.io/tls", stringData: { "tls.crt": "a", "tls.key": "b" } };
     await west.apply([
       object("Secret", "site", tls),
       object("Secret", "password"),
+      ...["named", "unnamed"].flatMap((name) => [
+        object("Secret", name, { stringData: { cacert: "a" } }),
+        object("ConfigMap", name, { data: { "ca.crt": "a" } }),
+      ]),
       object("Secret", "cacerts", tls, "istio-system"),
     ]);
     await west.kubectl("create", "clusterrole", "secrets", "--verb=list,watch", "--resource=secrets");
@@ -176,8 +180,8 @@ describe("two clusters synced to one Worker", () => {
       "--clusterrole=secrets",
       "--serviceaccount=istio-system:luff-remote",
     );
-    const secrets = async () =>
-      JSON.parse(await edge.call("get", "secrets", "-A", "--cluster", "west", "-o", "json")).items.map(
+    const secrets = async (kind = "secrets") =>
+      JSON.parse(await edge.call("get", kind, "-A", "--cluster", "west", "-o", "json")).items.map(
         ({ metadata }) => metadata.name,
       );
     expect(await secrets()).toEqual([]);
@@ -186,10 +190,24 @@ describe("two clusters synced to one Worker", () => {
     await sync(west, "--secrets");
     await expectServers(client, ["east", "west"]);
     expect(await secrets()).toEqual(["site"]);
+    expect(await secrets("configmaps")).toEqual([]);
+
+    await network.hub.run([...LUFF, "install", "--crds", "--kubeconfig", west.kubeconfig]);
+    const portLevelSettings = ["named", "configmap://shop/named"].map((credentialName, index) => ({
+      port: { number: index + 1 },
+      tls: { mode: "SIMPLE", credentialName },
+    }));
+    const spec = { host: "corp.test", trafficPolicy: { portLevelSettings } };
+    await eventually(() =>
+      west.apply([object("DestinationRule", "corp", { apiVersion: "networking.istio.io/v1", spec })]),
+    );
+    await eventually(async () => expect(await secrets()).toEqual(["named", "site"]));
+    expect(await secrets("configmaps")).toEqual(["named"]);
+    await west.kubectl("delete", "destinationrule", "corp", "-n", "shop");
+    await eventually(async () => expect(await secrets()).toEqual(["site"]));
   });
 
   test("mirror one revision's policies and MeshConfig as the deployment's", async () => {
-    await network.hub.run([...LUFF, "install", "--crds", "--kubeconfig", west.kubeconfig]);
     const policy = (revision) => ({
       apiVersion: "security.istio.io/v1",
       kind: "AuthorizationPolicy",
