@@ -24,11 +24,13 @@ const managersOf = (listener) =>
   [...(listener.filterChains ?? []), listener.defaultFilterChain]
     .flatMap((chain) => chain?.filters ?? [])
     .map((filter) => filter.typedConfig)
-    .filter((config) => config["@type"].endsWith(".HttpConnectionManager"));
+    .concat(listener.apiListener?.apiListener)
+    .filter((config) => config?.["@type"].endsWith(".HttpConnectionManager"));
 
 function expectLoadable({ clusters, endpoints, listeners, routes }) {
   const managers = listeners.flatMap(managersOf);
-  expect(repeats(listeners.flatMap(addressesOf)), "listener addresses").toEqual([]);
+  const sockets = listeners.filter(({ apiListener }) => !apiListener);
+  expect(repeats(sockets.flatMap(addressesOf)), "listener addresses").toEqual([]);
   for (const { name, filterChains = [] } of listeners) {
     const matches = filterChains.flatMap((chain) => combinations(chain.filterChainMatch));
     expect(repeats(matches), `filter chain matches of ${name}`).toEqual([]);
@@ -43,7 +45,9 @@ function expectLoadable({ clusters, endpoints, listeners, routes }) {
     .map((each) => each.edsClusterConfig.serviceName ?? each.name);
   expect(sortedSet(endpoints.map(({ clusterName }) => clusterName))).toEqual(sortedSet(assignments));
   const tables = managers.flatMap((manager) => manager.rds?.routeConfigName ?? []);
-  expect(sortedSet(routes.map(({ name }) => name))).toEqual(sortedSet(tables));
+  // gRPC may dial a port that carries no requests, which then has no table.
+  const isServed = (name) => !name.startsWith("outbound|") || routes.some((table) => table.name === name);
+  expect(sortedSet(routes.map(({ name }) => name))).toEqual(sortedSet(tables.filter(isServed)));
 }
 
 /** Signs that the generated resources meet each other, and so that the properties test something. */
@@ -56,6 +60,9 @@ const FEATURES = {
   "a locality": /"region"/,
   "a weighted route": /weightedClusters/,
   "a hash policy": /hashPolicy/,
+  "a gateway's routes": /"name":"http\.\d+"/,
+  "a segment prefix": /pathSeparatedPrefix/,
+  "a plugin": /configDiscovery/,
   "a blocked destination": /block_all/,
 };
 

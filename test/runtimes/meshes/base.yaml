@@ -68,3 +68,8 @@ spec:
     - from: [{ source: { notNamespaces: ["café.*"], ipBlocks: ["FD00:1::7/64"] } }]
       to: [{ operation: { paths: ["/admin/{*}/{**}", "/⛵*"] } }]
       when: [{ key: "request.auth.claims[realm][rôles]", notValues: ["𝄞"] }]
+---
+apiVersion: networking.istio.io/v1
+kind: WorkloadEntry
+metadata: { name: vm, namespace: shop }
+spec: { address: 10.2.0.1, labels: { app: till } }
