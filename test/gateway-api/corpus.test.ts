@@ -28,7 +28,7 @@ const LEFT_OUT = {
   "listenerset-empty-listeners": { "the CRD refuses a Gateway without listeners": /^istiod |must not be empty/ },
   "backend-tls-policy": { "the CRD refuses a target both with and without a section": /echo-https-merged-rules/ },
   "mix-backend-policy": { "istiod sees no conflict, as the case's policies have no UIDs": /echo-extra: .* Accepted=/ },
-  status: { "a condition of another's is kept when the status is written": /^istiod .* dummy=/ },
+  status: { "istiod keeps a made-up condition of the input": /^istiod .* dummy=/ },
   "gateway-invalid-parameters-ref": {
     "Luff reads no deployment parameters": /missing-parameters-configmap: Accepted=/,
   },
@@ -37,10 +37,12 @@ const LEFT_OUT = {
 
 /** Some names have capitals, which only a fake API server takes. */
 const read = (file) =>
-  parseManifests(readFileSync(join(FOLDER, file), "utf8")).documents.map(({ value }: any) => ({
-    ...value,
-    metadata: { ...value.metadata, name: value.metadata.name.toLowerCase() },
-  }));
+  parseManifests(readFileSync(join(FOLDER, file), "utf8"))
+    .documents.map(({ value }) => Object(value))
+    .map((value) => ({
+      ...value,
+      metadata: { ...value.metadata, name: value.metadata.name.toLowerCase() },
+    }));
 const isStandard = ({ apiVersion }) => apiVersion.startsWith(`${GROUP}/`);
 
 const referenceText = ({ kind = "Gateway", namespace = "", name, sectionName = "", port = "" }) =>

@@ -8,8 +8,8 @@ import { build, refOf, runs } from "../support/arbitraries.ts";
 const resource = fc.noBias(fc.oneof(...Object.values(kinds), kinds.ApiGateway, Service, Service, Pod, ServiceEntry));
 const steps = fc.array(fc.tuple(resource, fc.nat(5)), { minLength: 40, maxLength: 40 });
 
-test("the statuses that were reported change by change are those of a fresh start", () => {
-  fc.assert(
+test("the statuses that were reported change by change are those of a fresh start", async () => {
+  await fc.assert(
     fc.property(steps, (all) => {
       const plane = build([]);
       const watch = plane.watchStatuses(() => {});

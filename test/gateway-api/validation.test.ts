@@ -55,3 +55,17 @@ test("what has no effect is a warning", () => {
   expect(fields("warning", text)).toEqual(["spec.allowedListeners.namespaces.selector"]);
   expect(read(text).facts.apiGateways![0]!.listenerSets).toBe("None");
 });
+
+test("a field of newer CRDs refuses a file, and only warns in a cluster", () => {
+  const text = api("HTTPRoute", "edge/a", "rules: [{ novelty: true }]");
+  expect(fields("error", text)).toEqual(["spec.rules[0].novelty"]);
+  expect(fields("warning", text, { discovered: true })).toEqual(["spec.rules[0].novelty"]);
+  expect(read(text, { discovered: true }).facts.apiRoutes).toHaveLength(1);
+});
+
+test("a misspelt terminate mode is a warning", () => {
+  const tls = "{ certificateRefs: [{ name: a }], options: { gateway.istio.io/tls-terminate-mode: mutual } }";
+  expect(fields("warning", gateway(`{ name: a, port: 1, protocol: HTTPS, tls: ${tls} }`))).toEqual([
+    "spec.listeners[0].tls.options",
+  ]);
+});

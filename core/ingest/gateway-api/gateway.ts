@@ -26,7 +26,7 @@ const gatewayClass = apiResource(
   fields({
     controllerName: required(textMatching("a domain, a slash and a path", whole(DOMAIN_PATH), 253)),
     description: textUpTo(64),
-    parametersRef: objectReference,
+    parametersRef: unsupported(objectReference, { severity: "info" }),
   }),
 );
 
@@ -94,7 +94,7 @@ const gateway = apiResource(
     gatewayClassName: required(objectName),
     listeners,
     addresses,
-    infrastructure,
+    infrastructure: unsupported(infrastructure, { severity: "info" }),
     allowedListeners: fields({
       namespaces: fields({ from: oneOf("All", "Selector", "Same", "None"), selector: namespaceSelector }),
     }),

@@ -1,12 +1,12 @@
 import type { Labels } from "../../base/labels.ts";
-import { nonEmpty } from "../../base/records.ts";
+import { isRecord, nonEmpty } from "../../base/records.ts";
 import { type ApiListener, GATEWAY_API_GROUP, type NamespaceFilter } from "../../model/gateway-api.ts";
 import { isCipher } from "../istio/server-tls.ts";
 import { labelSelector } from "../kubernetes/selector.ts";
 import type { Problem } from "../problem.ts";
 import { check } from "../schema/check.ts";
 import { oneOf, portNumber, text } from "../schema/scalars.ts";
-import { distinct, fields, listOf, mapOf, type Output, required, ruled } from "../schema/structure.ts";
+import { distinct, fields, listOf, mapOf, type Output, required, ruled, unsupported } from "../schema/structure.ts";
 import {
   defaultedReference,
   group,
@@ -35,8 +35,20 @@ export const namespaceSelector = {
 
 export const secretReference = fields(defaultedReference);
 
+const TERMINATE_MODE = "gateway.istio.io/tls-terminate-mode";
+const TERMINATE_MODES: unknown[] = [undefined, "SIMPLE", "MUTUAL", "OPTIONAL_MUTUAL", "ISTIO_SIMPLE", "ISTIO_MUTUAL"];
+
+const tlsOptions = unsupported(options, {
+  when: (value) => isRecord(value) && !TERMINATE_MODES.includes(value[TERMINATE_MODE]),
+  effect: `its ${TERMINATE_MODE} asks no client for a certificate`,
+});
+
 const tls = ruled(
-  fields({ mode: oneOf("Terminate", "Passthrough"), certificateRefs: listOf(secretReference, { max: 64 }), options }),
+  fields({
+    mode: oneOf("Terminate", "Passthrough"),
+    certificateRefs: listOf(secretReference, { max: 64 }),
+    options: tlsOptions,
+  }),
   (value, refuse) => {
     if (value.mode !== "Passthrough" && !nonEmpty(value.certificateRefs) && !nonEmpty(value.options)) {
       refuse("must have certificateRefs or options to terminate TLS");
@@ -100,7 +112,7 @@ export function toListener(written: Output<typeof listener>, labels: Labels = {}
     tls: written.tls && {
       mode: written.tls.mode ?? "Terminate",
       certificates: (written.tls.certificateRefs ?? []).map((it) => toReference(it, "Secret")),
-      termination: written.tls.options?.["gateway.istio.io/tls-terminate-mode"],
+      termination: written.tls.options?.[TERMINATE_MODE],
       autoPassthrough: written.tls.options?.["gateway.istio.io/listener-protocol"] === "auto-passthrough" || crossing,
       cipherSuites: toCiphers(written.tls.options?.["gateway.istio.io/tls-cipher-suites"]),
     },

@@ -44,7 +44,10 @@ const validation = ruled(
   fields({
     hostname: required(preciseHostname),
     subjectAltNames: listOf(subjectAltName, { max: 5 }),
-    caCertificateRefs: listOf(fields(localReference), { max: 8 }),
+    caCertificateRefs: unsupported(listOf(fields(localReference), { max: 8 }), {
+      when: (references) => Array.isArray(references) && references.length > 1,
+      effect: "only the first is trusted; put every CA in it",
+    }),
     wellKnownCACertificates: textMatching(
       '"System", or a domain, a slash and a name',
       whole(`System|${DOMAIN}/${QUALIFIED_NAME}`),
