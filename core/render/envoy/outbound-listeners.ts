@@ -83,7 +83,10 @@ function httpChain(
 function tcpChain(mesh: Mesh, { port }: OutboundListener, chain: TcpChain, options: OutboundOptions): Chain {
   const { subnets, serverNames, forward, resolves } = chain;
   const fields = tcpProxyFields(forward, options.idleTimeout);
-  const resolvers = resolves ? [sniResolvingFilter(resolves, port, options)] : protocolFilters(chain.variant, fields);
+  // A Unix socket leads to no port of a service that has several.
+  const dialled = forward.backends[0]?.port;
+  const resolvers =
+    resolves && dialled ? [sniResolvingFilter(resolves, dialled, options)] : protocolFilters(chain.variant, fields);
   const match = { prefixRanges: subnets.map(cidrRange), serverNames: serverNames.toSorted() };
   return {
     filterChainMatch: subnets.length + serverNames.length > 0 ? match : undefined,
