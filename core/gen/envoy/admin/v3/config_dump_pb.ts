@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file envoy/admin/v3/config_dump.proto.
  */
 export const file_envoy_admin_v3_config_dump: GenFile = /*@__PURE__*/
-  fileDesc("CiBlbnZveS9hZG1pbi92My9jb25maWdfZHVtcC5wcm90bxIOZW52b3kuYWRtaW4udjMitwEKEkNsdXN0ZXJzQ29uZmlnRHVtcBJSChdkeW5hbWljX2FjdGl2ZV9jbHVzdGVycxgDIAMoCzIxLmVudm95LmFkbWluLnYzLkNsdXN0ZXJzQ29uZmlnRHVtcC5EeW5hbWljQ2x1c3RlchpNCg5EeW5hbWljQ2x1c3RlchIUCgx2ZXJzaW9uX2luZm8YASABKAkSJQoHY2x1c3RlchgCIAEoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkirAIKE0xpc3RlbmVyc0NvbmZpZ0R1bXASTgoRZHluYW1pY19saXN0ZW5lcnMYAyADKAsyMy5lbnZveS5hZG1pbi52My5MaXN0ZW5lcnNDb25maWdEdW1wLkR5bmFtaWNMaXN0ZW5lchpUChREeW5hbWljTGlzdGVuZXJTdGF0ZRIUCgx2ZXJzaW9uX2luZm8YASABKAkSJgoIbGlzdGVuZXIYAiABKAsyFC5nb29nbGUucHJvdG9idWYuQW55Gm8KD0R5bmFtaWNMaXN0ZW5lchIMCgRuYW1lGAEgASgJEk4KDGFjdGl2ZV9zdGF0ZRgCIAEoCzI4LmVudm95LmFkbWluLnYzLkxpc3RlbmVyc0NvbmZpZ0R1bXAuRHluYW1pY0xpc3RlbmVyU3RhdGUivgEKEFJvdXRlc0NvbmZpZ0R1bXASUgoVZHluYW1pY19yb3V0ZV9jb25maWdzGAMgAygLMjMuZW52b3kuYWRtaW4udjMuUm91dGVzQ29uZmlnRHVtcC5EeW5hbWljUm91dGVDb25maWcaVgoSRHluYW1pY1JvdXRlQ29uZmlnEhQKDHZlcnNpb25faW5mbxgBIAEoCRIqCgxyb3V0ZV9jb25maWcYAiABKAsyFC5nb29nbGUucHJvdG9idWYuQW55IiUKElVwZGF0ZUZhaWx1cmVTdGF0ZRIPCgdkZXRhaWxzGAMgASgJYgZwcm90bzM", [file_google_protobuf_any]);
+  fileDesc("CiBlbnZveS9hZG1pbi92My9jb25maWdfZHVtcC5wcm90bxIOZW52b3kuYWRtaW4udjMitwEKEkNsdXN0ZXJzQ29uZmlnRHVtcBJSChdkeW5hbWljX2FjdGl2ZV9jbHVzdGVycxgDIAMoCzIxLmVudm95LmFkbWluLnYzLkNsdXN0ZXJzQ29uZmlnRHVtcC5EeW5hbWljQ2x1c3RlchpNCg5EeW5hbWljQ2x1c3RlchIUCgx2ZXJzaW9uX2luZm8YASABKAkSJQoHY2x1c3RlchgCIAEoCzIULmdvb2dsZS5wcm90b2J1Zi5BbnkirAIKE0xpc3RlbmVyc0NvbmZpZ0R1bXASTgoRZHluYW1pY19saXN0ZW5lcnMYAyADKAsyMy5lbnZveS5hZG1pbi52My5MaXN0ZW5lcnNDb25maWdEdW1wLkR5bmFtaWNMaXN0ZW5lchpUChREeW5hbWljTGlzdGVuZXJTdGF0ZRIUCgx2ZXJzaW9uX2luZm8YASABKAkSJgoIbGlzdGVuZXIYAiABKAsyFC5nb29nbGUucHJvdG9idWYuQW55Gm8KD0R5bmFtaWNMaXN0ZW5lchIMCgRuYW1lGAEgASgJEk4KDGFjdGl2ZV9zdGF0ZRgCIAEoCzI4LmVudm95LmFkbWluLnYzLkxpc3RlbmVyc0NvbmZpZ0R1bXAuRHluYW1pY0xpc3RlbmVyU3RhdGUivgEKEFJvdXRlc0NvbmZpZ0R1bXASUgoVZHluYW1pY19yb3V0ZV9jb25maWdzGAMgAygLMjMuZW52b3kuYWRtaW4udjMuUm91dGVzQ29uZmlnRHVtcC5EeW5hbWljUm91dGVDb25maWcaVgoSRHluYW1pY1JvdXRlQ29uZmlnEhQKDHZlcnNpb25faW5mbxgBIAEoCRIqCgxyb3V0ZV9jb25maWcYAiABKAsyFC5nb29nbGUucHJvdG9idWYuQW55IiUKElVwZGF0ZUZhaWx1cmVTdGF0ZRIPCgdkZXRhaWxzGAMgASgJIqwBCg5FY2RzQ29uZmlnRHVtcBJFCgxlY2RzX2ZpbHRlcnMYASADKAsyLy5lbnZveS5hZG1pbi52My5FY2RzQ29uZmlnRHVtcC5FY2RzRmlsdGVyQ29uZmlnGlMKEEVjZHNGaWx0ZXJDb25maWcSFAoMdmVyc2lvbl9pbmZvGAEgASgJEikKC2VjZHNfZmlsdGVyGAIgASgLMhQuZ29vZ2xlLnByb3RvYnVmLkFueWIGcHJvdG8z", [file_google_protobuf_any]);
 
 /**
  * @generated from message envoy.admin.v3.ClustersConfigDump
@@ -169,4 +169,43 @@ export type UpdateFailureState = Message<"envoy.admin.v3.UpdateFailureState"> & 
  */
 export const UpdateFailureStateSchema: GenMessage<UpdateFailureState> = /*@__PURE__*/
   messageDesc(file_envoy_admin_v3_config_dump, 3);
+
+/**
+ * @generated from message envoy.admin.v3.EcdsConfigDump
+ */
+export type EcdsConfigDump = Message<"envoy.admin.v3.EcdsConfigDump"> & {
+  /**
+   * @generated from field: repeated envoy.admin.v3.EcdsConfigDump.EcdsFilterConfig ecds_filters = 1;
+   */
+  ecdsFilters: EcdsConfigDump_EcdsFilterConfig[];
+};
+
+/**
+ * Describes the message envoy.admin.v3.EcdsConfigDump.
+ * Use `create(EcdsConfigDumpSchema)` to create a new message.
+ */
+export const EcdsConfigDumpSchema: GenMessage<EcdsConfigDump> = /*@__PURE__*/
+  messageDesc(file_envoy_admin_v3_config_dump, 4);
+
+/**
+ * @generated from message envoy.admin.v3.EcdsConfigDump.EcdsFilterConfig
+ */
+export type EcdsConfigDump_EcdsFilterConfig = Message<"envoy.admin.v3.EcdsConfigDump.EcdsFilterConfig"> & {
+  /**
+   * @generated from field: string version_info = 1;
+   */
+  versionInfo: string;
+
+  /**
+   * @generated from field: google.protobuf.Any ecds_filter = 2;
+   */
+  ecdsFilter?: Any | undefined;
+};
+
+/**
+ * Describes the message envoy.admin.v3.EcdsConfigDump.EcdsFilterConfig.
+ * Use `create(EcdsConfigDump_EcdsFilterConfigSchema)` to create a new message.
+ */
+export const EcdsConfigDump_EcdsFilterConfigSchema: GenMessage<EcdsConfigDump_EcdsFilterConfig> = /*@__PURE__*/
+  messageDesc(file_envoy_admin_v3_config_dump, 4, 0);
 
