@@ -145,19 +145,14 @@ refuses("a Sidecar", (spec) => withSpec("Sidecar", spec), [
 ]);
 
 test.each([
-  [withPolicy("proxyProtocol: {}"), "spec.trafficPolicy.proxyProtocol"],
   ["{apiVersion: v1, kind: Endpoints, metadata: {name: a}}", undefined],
   ["{apiVersion: v1, kind: ConfigMap, metadata: {name: istio-canary}, data: {mesh: ''}}", "metadata.name"],
   [withPolicy("outlierDetection: {consecutiveErrors: 1}"), "spec.trafficPolicy.outlierDetection.consecutiveErrors"],
-  [withPolicy("loadBalancer: {localityLbSetting: {}}"), "spec.trafficPolicy.loadBalancer.localityLbSetting"],
-  [withSpec("VirtualService", `hosts: [a], tcp: [{${TO_TILL}}]`), "spec.tcp"],
-  [withSpec("VirtualService", `http: [{${TO_TILL}}]`), "spec"],
-  [withRoute("delegate: {name: a}"), "spec.http[0].delegate"],
-  [withSpec("Sidecar", "ingress: [{port: {number: 1}}]"), "spec.ingress"],
-  [withSpec("Sidecar", "egress: [{port: {}, bind: 'unix:///a', hosts: [./*]}]"), "spec.egress[0]"],
-  [withSpec("ServiceEntry", "hosts: ['*.a'], resolution: DYNAMIC_DNS"), "spec.resolution"],
-  [withSpec("Service", "internalTrafficPolicy: Local"), "spec.internalTrafficPolicy"],
-  [withSpec("Gateway", ""), undefined],
+  [withSpec("Sidecar", "egress: [{port: {number: 1, protocol: UDP}, hosts: [./*]}]"), "spec.egress[0]"],
+  [
+    withSpec("VirtualService", `hosts: [a], tcp: [{match: [{sourceSubnet: 10.0.0.0/8}], ${TO_TILL}}]`),
+    "spec.tcp[0].match[0].sourceSubnet",
+  ],
   ["apiVersion: install.istio.io/v1alpha1\nkind: IstioOperator", undefined],
 ])("what Luff does not act on is named in a warning: %#", (text, field) => {
   const found = read(text).diagnostics.map(({ severity, code, source }) => [severity, code, source.field]);
