@@ -1,4 +1,5 @@
 import type { Proxy } from "../model/proxy.ts";
+import { findResource, type Layers } from "../model/resource.ts";
 import type { Account } from "../model/secret.ts";
 import { secretLayers } from "../render/envoy/secrets.ts";
 import type { Mesh } from "../resolve/mesh.ts";
@@ -14,6 +15,7 @@ export class SecretFeed extends NamedLayers {
   readonly #wake: () => void;
   /** Absent if there is no one to review, or no one to ask. */
   readonly #account: Account | undefined;
+  #withheld: { readonly layers?: Layers; readonly names?: ReadonlySet<string> } = {};
   #examined: object | undefined;
   #release: (() => void) | undefined;
 
@@ -35,6 +37,16 @@ export class SecretFeed extends NamedLayers {
       if (wantsKey) this.#release = this.#reviews.need(account, this.#wake);
     }
     return this.#release !== undefined && !this.#reviews.isAnswered(account);
+  }
+
+  /** The names that have come to go unanswered since the last call. */
+  newlyWithheld(): string[] {
+    if (this.isPending()) return [];
+    const [layers, before] = [this.get(), this.#withheld];
+    if (layers === before.layers) return [];
+    const names = this.#subscription.names.filter((name) => !findResource(layers, name));
+    this.#withheld = { layers, names: new Set(names) };
+    return names.filter((name) => !before.names?.has(name));
   }
 
   override stop(): void {

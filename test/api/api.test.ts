@@ -115,10 +115,15 @@ describe.each(RUNTIMES)("the API on $name", ({ start }) => {
     const route = await read();
     expect(route.status.parents[0].conditions[0]).toMatchObject({ type: "Accepted", status: "True" });
     expect(actionsOf(await apply(JSON.stringify(route)))).toEqual(["all unchanged"]);
+    const ended = new AbortController();
+    const pages = api.watch({ kind: "HTTPRoute" }, { signal: ended.signal })[Symbol.asyncIterator]();
+    await pages.next();
     await api.delete({
       refs: [{ kind: "Gateway", group: "gateway.networking.k8s.io", namespace: "shop", name: "edge" }],
     });
     expect((await read()).status).toEqual({ parents: [] });
+    expect((await pages.next()).value.resources[0].manifest.status).toEqual({ parents: [] });
+    ended.abort();
   });
 
   test("list filters, and its pages hold each resource once", async () => {

@@ -1,4 +1,4 @@
-import type { Registry } from "./registry.ts";
+import type { Listener, Registry } from "./registry.ts";
 import { refOf, type ResourceStorage, type Row } from "./storage.ts";
 
 /** Empty for any. */
@@ -53,10 +53,15 @@ export function pageAfter(storage: ResourceStorage, filter: Filter, token: strin
 }
 
 /** Everything, then each change. A reader that falls behind holds only keys, and gets each one's latest row. */
-export async function* watchPages(registry: Registry, filter: Filter, signal: AbortSignal): AsyncGenerator<Page> {
+export async function* watchPages(
+  registry: Registry,
+  filter: Filter,
+  signal: AbortSignal,
+  listen = (listener: Listener) => registry.listen(listener),
+): AsyncGenerator<Page> {
   const owed = new Set(keysIn(registry.storage, filter));
   let wake: (() => void) | undefined;
-  const stop = registry.listen((keys) => {
+  const stop = listen((keys) => {
     for (const key of keys) if (passes(filter, key)) owed.add(key);
     if (owed.size > 0) wake?.();
   });

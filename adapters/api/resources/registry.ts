@@ -14,6 +14,7 @@ import { appliedOver, documentOf, duplicateFaults, nameFaults, readable, refIn, 
 import {
   describe,
   keyOf,
+  keyOfMeshRef,
   meshRefOf,
   type Ref,
   refOf,
@@ -176,6 +177,17 @@ export class Registry {
   listen(listener: Listener): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
+  }
+
+  /** As `listen`, and the keys include those of resources whose status a transaction has changed. */
+  listenWithStatus(listener: Listener): () => void {
+    const statuses = this.#plane.watchStatuses(() => {});
+    statuses.changes();
+    const stop = this.listen((keys) => listener([...keys, ...statuses.changes().map(keyOfMeshRef)]));
+    return () => {
+      stop();
+      statuses.stop();
+    };
   }
 
   get isWatched(): boolean {

@@ -80,7 +80,8 @@ export function addMeshService(router: ConnectRouter, options: MeshServiceOption
     },
 
     async *watch(request, { signal }) {
-      for await (const { version, rows, removed, complete } of watchPages(registry, request, signal)) {
+      const pages = watchPages(registry, request, signal, (listener) => registry.listenWithStatus(listener));
+      for await (const { version, rows, removed, complete } of pages) {
         yield {
           version: BigInt(version),
           resources: resourcesOf(registry, rows),

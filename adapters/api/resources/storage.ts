@@ -1,4 +1,4 @@
-import { kindName, type ResourceRef } from "../../../core/index.ts";
+import { kindName, KINDS, type ResourceRef } from "../../../core/index.ts";
 
 /** Unlike the mesh, the API spells a kind as its manifest does. */
 export interface Ref extends ResourceRef {
@@ -22,6 +22,13 @@ export function meshRefOf(key: string): ResourceRef {
   const { group, kind, ...rest } = refOf(key);
   return { ...rest, kind: kindName(group, kind) };
 }
+
+const API_KINDS = new Map(
+  [...KINDS].flatMap(([group, kinds]) => Array.from(kinds.keys(), (kind) => [kindName(group, kind), { group, kind }])),
+);
+
+/** For a resource of a kind that the control plane reads. */
+export const keyOfMeshRef = (ref: ResourceRef): string => keyOf({ ...ref, ...API_KINDS.get(ref.kind)! });
 
 export const describe = ({ kind, namespace, name, group = "" }: ResourceRef & Partial<Ref>): string =>
   `${kindName(group, kind)} ${namespace ? `${namespace}/` : ""}${name}`;

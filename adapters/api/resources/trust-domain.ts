@@ -7,6 +7,9 @@ type Stored = Pick<Row, "key" | "json">;
 
 const PREFIX = "ConfigMap/";
 
+/** Other ConfigMaps hold roots. */
+const holdsSettings = (key: string) => key.startsWith(PREFIX) && refOf(key).name === "istio";
+
 function trustDomainOf(configMaps: readonly Stored[]): string {
   const plane = new ControlPlane();
   plane.apply({ put: configMaps.map(documentOf), contain: true });
@@ -19,9 +22,12 @@ export function keepTrustDomain(
   rows: ReadonlyMap<string, string>,
   remove: readonly string[],
 ): void {
-  const touched = new Set([...rows.keys(), ...remove].filter((key) => key.startsWith(PREFIX)));
+  const touched = new Set([...rows.keys(), ...remove].filter(holdsSettings));
   if (touched.size === 0) return;
-  const stored = storage.keys(PREFIX).map((key) => storage.get(key)!);
+  const stored = storage
+    .keys(PREFIX)
+    .filter(holdsSettings)
+    .map((key) => storage.get(key)!);
   const put = [...rows].flatMap(([key, json]) => (touched.has(key) ? { key, json } : []));
   const before = trustDomainOf(stored);
   const after = trustDomainOf([...stored.filter(({ key }) => !touched.has(key)), ...put]);

@@ -1,17 +1,9 @@
 import { setTimeout } from "node:timers/promises";
 import * as v from "valibot";
-import {
-  API_GATEWAY,
-  inRevision,
-  kindName,
-  KINDS,
-  meshConfigMapName,
-  resourceOf,
-  type ResourceRef,
-} from "../../../core/index.ts";
+import { API_GATEWAY, inRevision, meshConfigMapName, resourceOf, type ResourceRef } from "../../../core/index.ts";
 import { Issuer, ISSUER_KEY, ISSUER_KIND } from "../../api/resources/issuer.ts";
 import { rowOf } from "../../api/resources/manifests.ts";
-import { keyOf } from "../../api/resources/storage.ts";
+import { keyOfMeshRef } from "../../api/resources/storage.ts";
 import { reasonOf } from "../failure.ts";
 import { hasStatus, type KubeObject } from "../kubernetes/client.ts";
 import type { Cluster } from "../kubernetes/cluster.ts";
@@ -31,10 +23,6 @@ function asDefaultRevision(object: KubeObject): KubeObject {
   return { ...object, metadata: { ...metadata, labels: { ...metadata.labels, "istio.io/rev": "default" } } };
 }
 
-const GROUPS = new Map(
-  [...KINDS].flatMap(([group, kinds]) => Array.from(kinds.keys(), (kind) => [kindName(group, kind), { group, kind }])),
-);
-
 /** Copies a cluster into a share, and that to a server, until the cluster is closed. */
 export async function mirror(cluster: Cluster, dial: Dial, options: { readonly secrets: boolean }): Promise<void> {
   const { log, signal, settings } = cluster;
@@ -47,7 +35,7 @@ export async function mirror(cluster: Cluster, dial: Dial, options: { readonly s
     const isSettings =
       kind === "ConfigMap" && namespace === settings.namespace && ref.name === meshConfigMapName(settings.revision);
     const name = isSettings ? "istio" : ref.name;
-    const key = keyOf({ ...GROUPS.get(kind)!, namespace, name });
+    const key = keyOfMeshRef({ kind, namespace, name });
     const isCredential = !isSettings && (kind === "Secret" || kind === "ConfigMap");
     // Any revision reads a Gateway API Gateway.
     const isWanted = (it: KubeObject) =>
