@@ -118,7 +118,9 @@ class AdsExchange implements Exchange {
     if (event.type === "health") return this.#machine?.report(event);
     const { log, metrics } = this.#context;
     const proxy = `${event.proxy.namespace}/${event.proxy.name}`;
-    if (event.type === "nack") {
+    if (event.type === "withheld") {
+      log.warn({ proxy, names: event.names, authenticated: !!event.proxy.identity }, "secrets withheld");
+    } else if (event.type === "nack") {
       metrics.rejected(event.typeUrl);
       log.warn({ proxy, type: event.typeUrl, reason: event.message }, "nack");
     } else {

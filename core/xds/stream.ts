@@ -26,6 +26,7 @@ import { TYPE_URLS, type XdsProtocol, type XdsResponse } from "./types.ts";
 export type StreamEvent =
   | { readonly type: "connected"; readonly proxy: Proxy }
   | { readonly type: "health"; readonly proxy: Proxy; readonly healthy: boolean; readonly message?: string }
+  | { readonly type: "withheld"; readonly proxy: Proxy; readonly names: readonly string[] }
   | { readonly type: "nack"; readonly proxy: Proxy; readonly typeUrl: string; readonly message: string };
 
 export interface StreamOptions {
@@ -69,6 +70,7 @@ export class XdsStream {
   /** The rest of the round being sent. */
   #round: XdsResponse[] = [];
   #queries: DebugQueries | undefined;
+  #secrets: SecretFeed | undefined;
   #nonces = 0;
   #closed = false;
 
@@ -130,6 +132,8 @@ export class XdsStream {
         subscription.sentAt = this.#options.debug?.now();
         return writeResponse(this.#options.protocol, TYPE_URLS[subscription.type], subscription.nonce, update);
       });
+      const names = this.#secrets?.newlyWithheld() ?? [];
+      if (names.length > 0) this.#options.report?.({ type: "withheld", proxy: this.#client.proxy, names });
     }
     return this.#round.shift() ?? this.#queries?.pull(this.#fleet.inspected);
   }
@@ -194,7 +198,7 @@ export class XdsStream {
     if (type === "secrets") {
       const secrets = new SecretFeed(this.#mesh, this.#fleet.secretReviews, proxy, subscription, this.#options.wake);
       this.#watches.push(secrets);
-      return secrets;
+      return (this.#secrets = secrets);
     }
     const render = (names?: readonly string[]) => layersOf(this.#mesh, view.get(), type, names);
     if (proxy.role !== "grpc") return this.#watch(() => render());

@@ -100,6 +100,7 @@ export class AdsCall {
 
   #report(event: StreamEvent): void {
     if (event.type === "health") return;
+    if (event.type === "withheld") return log("warn", "secrets withheld", { ...this.#fields, names: event.names });
     if (event.type === "nack") {
       return log("warn", "nack", { ...this.#fields, type: event.typeUrl, reason: event.message });
     }
