@@ -69,6 +69,23 @@ test("a redirect needs no route, and leaves HTTPS alone", () => {
   expect(sent.sites("https.443.p1.gw.shop")).toEqual({ "a.test": ["till"] });
 });
 
+test("a host belongs to the Gateway API listener that names it most closely, even one with no route", () => {
+  const api = (kind, name, spec) =>
+    manifest(kind, `istio-system/${name}`, spec).replace("v1", "gateway.networking.k8s.io/v1");
+  const listener = (name, hostname) => `{ name: ${name}, port: 80, protocol: HTTP, hostname: "${hostname}" }`;
+  expect(
+    sites(
+      manifest("Service", "istio-system/front-istio", "selector: { app: edge }, ports: [{ port: 80 }]"),
+      api(
+        "Gateway",
+        "front",
+        `gatewayClassName: istio, listeners: [${listener("wide", "*.test")}, ${listener("own", "*.a.test")}]`,
+      ),
+      api("HTTPRoute", "in", 'parentRefs: [{ name: front, sectionName: wide }], hostnames: ["*.test", x.a.test]'),
+    ),
+  ).toEqual({ "*.test": [500], "*.a.test": [] });
+});
+
 test("a Sidecar narrows nothing for a gateway", () => {
   const { clusters } = edge([manifest("Sidecar", "istio-system/all", 'egress: [{ hosts: ["./*"] }]')]);
   expect(Object.keys(clusters)).toContain("outbound|80||till.shop.svc.cluster.local");

@@ -43,6 +43,18 @@ describe("which servers a proxy has", () => {
     expect(sent.listeners["unix:///run/gw_0"].address).toEqual({ pipe: { path: "/run/gw" } });
   });
 
+  test("listens in both families, unless a server has bound the second", () => {
+    const { listeners } = edge(
+      [gateway("shop/gw", [HTTP, server("HTTP", 81, "*"), server("HTTP", 81, "*", 'bind: "::"')])],
+      { addresses: ["10.1.0.9", "fd00::9"], config: { proxyMetadata: { ISTIO_DUAL_STACK: "true" } } },
+    );
+    expect(Object.values(listeners).map(({ name, additionalAddresses }) => [name, additionalAddresses])).toEqual([
+      ["0.0.0.0_80", [{ address: { socketAddress: { address: "::", portValue: 80 } } }]],
+      ["0.0.0.0_81", undefined],
+      ["::_81", undefined],
+    ]);
+  });
+
   test("leaves out ports that the proxy cannot open", () => {
     const manifests = [gateway("shop/gw", [HTTP, server("HTTP", 8080, "*"), server("HTTP", 15021, "*")])];
     const sent = edge(manifests, { listeners: { ...DEFAULT_LISTENER_OPTIONS, unprivileged: true } });

@@ -7,6 +7,7 @@ import type { Finding } from "../../model/origin.ts";
 import { DEFAULT_LISTENER_OPTIONS } from "../../model/proxy.ts";
 import type { Service } from "../../model/service.ts";
 import { atHost } from "../indexes.ts";
+import { wildcards } from "../listeners.ts";
 import type { Mesh } from "../mesh.ts";
 import type { Entryway } from "./attachments.ts";
 import { chainsOf } from "./chains.ts";
@@ -32,7 +33,12 @@ function entryway(mesh: Mesh, namespace: string, labels: Labels, service?: Servi
     target: typeof port.target === "number" ? port.target : port.number,
   }));
   const { unprivileged, reservedPorts } = DEFAULT_LISTENER_OPTIONS;
-  const binder = { ...routerWith(mesh, labels, served), anyAddress: "0.0.0.0", unprivileged, reservedPorts };
+  const binder = {
+    ...routerWith(mesh, labels, served),
+    wildcards: wildcards({ ipv6: false }),
+    unprivileged,
+    reservedPorts,
+  };
   return { binder, scope: { namespace, selectors: [] } };
 }
 

@@ -2,12 +2,13 @@
 import { derive } from "../../graph/graph.ts";
 import { type Gateway, gatewayKey, homeOf, type Server, tlsOf } from "../../model/gateway.ts";
 import { type Entity, type Finding, type Origin, refKey } from "../../model/origin.ts";
+import type { Addresses } from "../listeners.ts";
 import type { Mesh } from "../mesh.ts";
 import { gatewaysAt, type Router, targetPorts } from "./selection.ts";
 
 /** A router, and what limits the sockets that it can open. */
 export interface Binder extends Router {
-  readonly anyAddress: string;
+  readonly wildcards: Addresses;
   readonly unprivileged: boolean;
   readonly reservedPorts: readonly number[];
 }
@@ -25,9 +26,8 @@ export interface Seat extends Pick<Gateway, "isolated"> {
   readonly table: string | undefined;
 }
 
-export interface Socket {
+export interface Socket extends Addresses {
   readonly name: string;
-  readonly address: string;
   readonly port: number;
   /** Oldest first. */
   readonly seats: readonly Seat[];
@@ -109,7 +109,7 @@ export const socketsAt = derive((mesh: Mesh, binder: Binder): { sockets: Socket[
     const common = { gateway: gatewayKey(gateway), owner: { id, origin, created }, isolated };
     gateway.servers.forEach((server, index) => {
       for (const port of targetPorts(binder, gateway.runners, server.port)) {
-        const address = server.bind ?? binder.anyAddress;
+        const address = server.bind ?? binder.wildcards.address;
         const name = `${address}_${port}`;
         if (!sockets.has(name)) sockets.set(name, { name, address, port, seating: new Seating() });
         const seat = { ...common, server, index, socket: name, table: tableOf(gateway, server, port) };
@@ -118,6 +118,10 @@ export const socketsAt = derive((mesh: Mesh, binder: Binder): { sockets: Socket[
       }
     });
   }
-  const all = Array.from(sockets.values(), ({ seating, ...socket }) => ({ ...socket, seats: seating.seats }));
+  const { twin } = binder.wildcards;
+  const all = Array.from(sockets.values(), ({ seating: { seats }, ...socket }) => {
+    const twinned = seats.every(({ server }) => !server.bind) && !sockets.has(`${twin}_${socket.port}`);
+    return { ...socket, twin: twinned ? twin : undefined, seats };
+  });
   return { sockets: all.filter(({ seats }) => seats.length > 0), findings };
 });

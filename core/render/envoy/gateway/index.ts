@@ -1,7 +1,7 @@
 import { derive } from "../../../graph/graph.ts";
 import type { Entryway } from "../../../resolve/gateways/attachments.ts";
 import { type Binder, socketsAt } from "../../../resolve/gateways/ports.ts";
-import { anyAddress } from "../../../resolve/listeners.ts";
+import { wildcards } from "../../../resolve/listeners.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
 import type { View } from "../../../resolve/view.ts";
 import type { Renderer } from "../../renderer.ts";
@@ -11,7 +11,7 @@ import { gatewayListeners } from "./listeners.ts";
 import { gatewayTables } from "./route-tables.ts";
 
 export function entrywayOf({ gateway, dialect, listeners: { unprivileged, reservedPorts }, scope }: View): Entryway {
-  return { binder: { ...gateway!.router, anyAddress: anyAddress(dialect.ipv6), unprivileged, reservedPorts }, scope };
+  return { binder: { ...gateway!.router, wildcards: wildcards(dialect), unprivileged, reservedPorts }, scope };
 }
 
 const passesMeshTls = derive((mesh: Mesh, binder: Binder) =>

@@ -6,11 +6,9 @@ import { ProxyProtocolSchema } from "../../../gen/envoy/extensions/filters/liste
 import { deriveEach, type Entry } from "../../../graph/each.ts";
 import { derive } from "../../../graph/graph.ts";
 import type { Layers, Resource } from "../../../model/resource.ts";
-import type { Families } from "../../../resolve/dialect.ts";
 import type { Entryway } from "../../../resolve/gateways/attachments.ts";
 import { chainsOf } from "../../../resolve/gateways/chains.ts";
 import { hostsOf, type Socket, socketsAt } from "../../../resolve/gateways/ports.ts";
-import { wildcards } from "../../../resolve/listeners.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
 import { extension, piece, resource } from "../../encoding.ts";
 import { ACCEPTING, balanced, listeningAt, tlsInspector } from "../listener-parts.ts";
@@ -23,9 +21,6 @@ interface Options {
   readonly chains: GatewayChainOptions;
   readonly balance: boolean;
 }
-
-const addressesOf = ({ address, seats }: Socket, families: Families) =>
-  seats.every(({ server }) => server.bind === undefined) ? wildcards(families) : { address };
 
 /** Envoy refuses a listener with no chain, so a port whose servers have no routes stays closed. */
 function listenerOf(mesh: Mesh, way: Entryway, socket: Socket, options: Options): Resource | undefined {
@@ -42,7 +37,7 @@ function listenerOf(mesh: Mesh, way: Entryway, socket: Socket, options: Options)
   mesh.encoded.listeners++;
   const head = piece(ListenerSchema, {
     name,
-    ...listeningAt(addressesOf(socket, filters), port),
+    ...listeningAt(socket, port),
     trafficDirection: TrafficDirection.OUTBOUND,
     ...ACCEPTING,
     ...balanced(options.balance),

@@ -7,16 +7,13 @@ import {
 import { deriveEach, deriveGroups, type Entry } from "../../../graph/each.ts";
 import { derive } from "../../../graph/graph.ts";
 import type { Origin } from "../../../model/origin.ts";
-import type { ProxyHeaders } from "../../../model/proxy-settings.ts";
 import type { Layers, Resource } from "../../../model/resource.ts";
 import type { Entryway } from "../../../resolve/gateways/attachments.ts";
 import { byHost, routesOf, sitesByRoutes, tablesAt } from "../../../resolve/gateways/sites.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
 import { encode, type Piece } from "../../encoding.ts";
-import { defaultRetries, hostPiece, table } from "../route-tables.ts";
+import { defaultRetries, hostPiece, type Marks, table } from "../route-tables.ts";
 import { envoyRoutes } from "../routes.ts";
-
-type Headers = Pick<ProxyHeaders, "attemptCount" | "forwardedHost">;
 
 interface EncodedHost {
   readonly name: string;
@@ -25,16 +22,16 @@ interface EncodedHost {
 }
 
 const hostsByTable = deriveGroups(
-  (mesh: Mesh, way: Entryway, _headers: Headers) => sitesByRoutes(mesh, way),
-  (mesh, group, _key, { scope }, headers): Entry<EncodedHost>[] => {
+  (mesh: Mesh, way: Entryway, _marks: Marks) => sitesByRoutes(mesh, way),
+  (mesh, group, _key, { scope }, marks): Entry<EncodedHost>[] => {
     const sites = group.values().toSorted(byHost);
     const { table: tableName, host, port, tls, redirects, routings } = sites[0]!;
     const routes = routesOf(mesh, scope, routings);
-    const options = { port, tls, retries: defaultRetries(mesh), forwardedHost: headers.forwardedHost };
+    const options = { port, tls, retries: defaultRetries(mesh), forwardedHost: marks.forwardedHost };
     const rest = encode(VirtualHostSchema, {
       routes: routes.flatMap((route) => envoyRoutes(route, options)),
       requireTls: redirects ? TlsRequirement.ALL : undefined,
-      includeRequestAttemptCount: headers.attemptCount ?? true,
+      includeRequestAttemptCount: marks.attemptCount ?? true,
     });
     const name = `${bracketed(host)}:${port}`;
     const domains = sites.map((site) => bracketed(site.host));
@@ -43,22 +40,20 @@ const hostsByTable = deriveGroups(
   },
 );
 
-const hostsIn = derive((mesh: Mesh, way: Entryway, headers: Headers, name: string) =>
-  hostsByTable(mesh, way, headers).get(name),
+const hostsIn = derive((mesh: Mesh, way: Entryway, marks: Marks, name: string) =>
+  hostsByTable(mesh, way, marks).get(name),
 );
 
 const blackHole = (port: number) => hostPiece(`blackhole:${port}`, ["*"], new Uint8Array());
 
 const tables = deriveEach(
-  (mesh: Mesh, { binder }: Entryway, _headers: Headers) => tablesAt(mesh, binder),
-  (mesh, port, name, way, headers): Entry<Resource>[] => {
-    const hosts = (hostsIn(mesh, way, headers, name)?.values() ?? []).toSorted((a, b) => compareText(a.name, b.name));
+  (mesh: Mesh, { binder }: Entryway, _marks: Marks) => tablesAt(mesh, binder),
+  (mesh, port, name, way, marks): Entry<Resource>[] => {
+    const hosts = (hostsIn(mesh, way, marks, name)?.values() ?? []).toSorted((a, b) => compareText(a.name, b.name));
     const pieces = hosts.length > 0 ? hosts.map(({ piece }) => piece) : [blackHole(port)];
     const origins = hosts.flatMap((host) => host.origins);
     return [[name, table(mesh, name, pieces, origins)]];
   },
 );
 
-export const gatewayTables = derive((mesh: Mesh, way: Entryway, headers: Headers): Layers => [
-  tables(mesh, way, headers),
-]);
+export const gatewayTables = derive((mesh: Mesh, way: Entryway, marks: Marks): Layers => [tables(mesh, way, marks)]);
