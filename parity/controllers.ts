@@ -1,0 +1,107 @@
+/** What a cluster's controllers would add to a scenario, made here so that it is the same on every run. */
+import { matches } from "../core/base/labels.ts";
+import { groupBy } from "../core/base/order.ts";
+import type { Labels } from "../core/index.ts";
+import { groupOf, type Manifest, ofKind } from "./manifest.ts";
+import { labelsOf, type Pod, type PodInput } from "./pods.ts";
+
+interface ServicePort {
+  readonly name?: string;
+  readonly port: number;
+  readonly targetPort?: number | string;
+  readonly protocol?: string;
+  readonly appProtocol?: string;
+}
+
+export interface ServiceSpec {
+  readonly type?: string;
+  readonly selector?: Labels;
+  readonly ports?: readonly ServicePort[];
+  readonly clusterIP?: string;
+  readonly clusterIPs?: readonly string[];
+  readonly publishNotReadyAddresses?: boolean;
+}
+
+interface EntrySpec {
+  readonly hosts: readonly string[];
+  readonly addresses?: readonly string[];
+  readonly resolution?: string;
+}
+
+interface GatewaySpec {
+  readonly gatewayClassName: string;
+  readonly addresses?: readonly { readonly type?: string }[];
+  readonly listeners: readonly { readonly name: string; readonly port: number; readonly protocol: string }[];
+}
+
+const familyOf = (address: string) => (address.includes(":") ? "IPv6" : "IPv4");
+
+export function withClusterIp(service: Manifest<ServiceSpec>, serial: number): Manifest<ServiceSpec> {
+  const { spec = {} } = service;
+  if (spec.type === "ExternalName" || spec.clusterIP) return service;
+  return { ...service, spec: { ...spec, clusterIP: spec.clusterIPs?.[0] ?? `10.96.1.${serial + 1}` } };
+}
+
+export function slicesOf({ metadata, spec = {} }: Manifest<ServiceSpec>, pods: readonly Pod[]): Manifest[] {
+  const { name, namespace } = metadata;
+  const { selector, ports = [], clusterIP = "", clusterIPs = [clusterIP] } = spec;
+  if (!selector || spec.type === "ExternalName") return [];
+  const portsAt = (pod: Pod) =>
+    ports.flatMap(({ name = "", port, targetPort = port, protocol = "TCP", appProtocol }) => {
+      const target = typeof targetPort === "number" ? targetPort : pod.ports[targetPort];
+      return target ? [{ name, port: target, protocol, appProtocol }] : [];
+    });
+  const members = pods
+    .filter((pod) => pod.namespace === namespace && matches(selector, labelsOf(pod)))
+    .flatMap((pod) => pod.addresses.map((address) => ({ pod, address, family: familyOf(address) })))
+    .filter(({ family }) => clusterIPs.some((ip) => familyOf(ip) === family));
+  const groups = groupBy(members, ({ pod, family }) => JSON.stringify([family, portsAt(pod)]));
+  return [...groups.values()].map((group, index) => ({
+    apiVersion: "discovery.k8s.io/v1",
+    kind: "EndpointSlice",
+    metadata: { name: `${name}-${index}`, namespace, labels: { "kubernetes.io/service-name": name } },
+    addressType: group[0].family,
+    ports: portsAt(group[0].pod),
+    endpoints: group.map(({ pod, address }) => ({
+      addresses: [address],
+      conditions: { ready: pod.ready || !!spec.publishNotReadyAddresses, serving: pod.ready, terminating: false },
+      hostname: pod.subdomain === name ? pod.hostname : undefined,
+      nodeName: pod.node,
+      targetRef: { kind: "Pod", namespace, name: pod.name },
+    })),
+  }));
+}
+
+export function withAllocatedAddresses(entry: Manifest<EntrySpec>, serial: number): Manifest {
+  const { hosts = [], addresses, resolution = "NONE" } = entry.spec ?? {};
+  const declined = entry.metadata.labels?.["networking.istio.io/enable-autoallocate-ip"] === "false";
+  if (entry.status || addresses?.length || resolution === "NONE" || declined) return entry;
+  const allocated = hosts
+    .filter((host) => resolution === "DYNAMIC_DNS" || !host.startsWith("*"))
+    .flatMap((host, index) => [
+      { host, value: `240.240.${serial}.${index + 1}` },
+      { host, value: `2001:2::${serial + 1}:${index + 1}` },
+    ]);
+  return { ...entry, status: { addresses: allocated } };
+}
+
+/** The pod and Service that are deployed for each Gateway API Gateway, unless it names a Service of its own. */
+export function gatewayDeployments(manifests: readonly Manifest[]): { pod: PodInput; service: Manifest }[] {
+  return ofKind<GatewaySpec>(manifests, "Gateway").flatMap((gateway) => {
+    const { metadata, spec } = gateway;
+    if (groupOf(gateway) !== "gateway.networking.k8s.io" || spec?.gatewayClassName !== "istio") return [];
+    if (spec.addresses?.some(({ type }) => type === "Hostname")) return [];
+    const { namespace } = metadata;
+    const name = `${metadata.name}-istio`;
+    const labels = { "gateway.networking.k8s.io/gateway-name": metadata.name };
+    const ports = [...groupBy(spec.listeners, ({ port }) => port)].map(([port, [{ protocol }]]) => ({
+      name: `port-${port}`,
+      port,
+      appProtocol: protocol.toLowerCase(),
+    }));
+    return {
+      pod: { name, namespace, proxy: "router", labels, serviceAccount: name },
+      service: { apiVersion: "v1", kind: "Service", metadata: { name, namespace }, spec: { selector: labels, ports } },
+    };
+  });
+}

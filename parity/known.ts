@@ -1,0 +1,50 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { dequal } from "dequal";
+import { load } from "js-yaml";
+import * as v from "valibot";
+import { REPOSITORY } from "../test/interop/harness/peers.ts";
+import type { Difference } from "./diff.ts";
+
+const PLACE = {
+  /** A whole path, in which `*` stands for any text. */
+  at: v.string(),
+  /** Each side's value, or `absent`. Left out, any value. */
+  istiod: v.optional(v.unknown()),
+  luff: v.optional(v.unknown()),
+};
+
+export const KnownSchema = v.strictObject({ reason: v.string(), ...PLACE });
+export type Known = v.InferOutput<typeof KnownSchema>;
+
+const ReasonsSchema = v.record(
+  v.string(),
+  v.strictObject({
+    case: v.string(),
+    istiod: v.string(),
+    luff: v.string(),
+    everywhere: v.optional(v.array(v.strictObject(PLACE)), []),
+  }),
+);
+
+/** Every deliberate difference, by the name that scenarios cite. */
+export const REASONS = v.parse(
+  ReasonsSchema,
+  load(readFileSync(join(REPOSITORY, "test/parity/differences.yaml"), "utf8")),
+);
+
+export const GENERAL: readonly Known[] = Object.entries(REASONS).flatMap(([reason, { everywhere }]) =>
+  everywhere.map((place) => ({ reason, ...place })),
+);
+
+/** Each reason as a row of the table in docs/compatibility.md. */
+export const reasonRows = (): string[] =>
+  Object.values(REASONS).map((it) => `| ${it.case} | ${it.istiod} | ${it.luff} |`);
+
+const literal = (text: string) => text.replaceAll(/[^\w ]/g, "\\$&");
+
+export function explains(known: Known, { path, left, right }: Difference): boolean {
+  const fits = (expected: unknown, actual: unknown) => expected === undefined || dequal(expected, actual ?? "absent");
+  const pattern = new RegExp(`^${known.at.split("*").map(literal).join(".*")}$`);
+  return pattern.test(path) && fits(known.istiod, left) && fits(known.luff, right);
+}

@@ -1,0 +1,47 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { globSync, mkdirSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { startKubernetes } from "../test/interop/harness/kubernetes.ts";
+import { Network } from "../test/interop/harness/network.ts";
+import { CACHE, recordingFile } from "./cache.ts";
+import type { Scenario } from "./scenario.ts";
+
+/** One recording at a time. The lock ends with this process, however that ends. */
+async function lock(): Promise<() => void> {
+  mkdirSync(CACHE, { recursive: true });
+  const holder = spawn("flock", [join(CACHE, "lock"), "cat"], { stdio: ["pipe", "pipe", "inherit"] });
+  holder.stdin.write("\n");
+  await once(holder.stdout, "data");
+  return () => holder.stdin.end();
+}
+
+/** Has istiod answer these scenarios, in a network namespace with no way out. */
+export async function record(scenarios: readonly Scenario[]): Promise<void> {
+  const unlock = await lock();
+  const network = new Network();
+  try {
+    for (const scenario of scenarios) rmSync(recordingFile(scenario), { force: true });
+    await network.start();
+    const flags = ["--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112"];
+    const kubernetes = await startKubernetes(network.hub, { flags });
+    const crds = globSync(resolve(process.env.GATEWAY_API_SRC!, "config/crd/standard/*s.yaml"));
+    await kubernetes.kubectl(
+      "create",
+      ...crds.filter((file) => !file.includes("_vap_")).flatMap((file) => ["-f", file]),
+    );
+    await kubernetes.installIstioCrds();
+    const recorder = network.hub.spawn(
+      [process.execPath, join(import.meta.dirname, "recorder.ts"), kubernetes.kubeconfig],
+      {
+        input: JSON.stringify(scenarios),
+        env: { ISTIOD_BIN: resolve(process.env.ISTIOD_BIN!) },
+      },
+    );
+    recorder.child.stdout!.pipe(process.stderr, { end: false });
+    await recorder.output();
+  } finally {
+    await network.close();
+    unlock();
+  }
+}

@@ -1,0 +1,1 @@
+proxies: [istio-system/ingress]

@@ -1,0 +1,1 @@
+proxies: [client, web-v1]
