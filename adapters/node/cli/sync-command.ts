@@ -15,7 +15,7 @@ export function addSyncCommand(program: Command): void {
         .makeOptionMandatory(),
     )
     .option("--root-cert <file>", "trust these roots for https, in place of the public ones", path)
-    .option("--secrets", "also mirror TLS Secrets")
+    .option("--secrets", "also mirror TLS Secrets, and others that a resource names")
     .option("--system-namespace <name>", "where the cluster's MeshConfig lives", namespaceName, "istio-system")
     .option("--revision <name>", "leave out resources that istio.io/rev gives to another", meshName, "default")
     .addOption(logLevelOption())
