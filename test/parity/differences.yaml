@@ -12,3 +12,9 @@ unnamed-servers:
   luff: Demands one of the trust domain or its aliases
   everywhere:
     - { at: "* clusters[*].defaultValidationContext.matchSubjectAltNames", istiod: absent, luff: [{ prefix: "spiffe://cluster.local/" }] }
+tags-without-tracer:
+  case: A proxy with no tracing provider, and no tracer in its ProxyConfig
+  istiod: Sends span tags that name the workload, though no span is made
+  luff: Sends the sampling rates alone, so that workloads share listeners
+  everywhere:
+    - { at: "* listeners*.tracing.customTags", luff: absent }
