@@ -8,6 +8,9 @@ import { NamedLayers } from "./named-layers.ts";
 import type { SecretReviews } from "./secret-reviews.ts";
 import type { Subscription } from "./subscription.ts";
 
+const MAX_REPORTED = 10;
+const MAX_NAME_LENGTH = 300;
+
 /** The secrets that one stream asks for and may read. */
 export class SecretFeed extends NamedLayers {
   readonly #reviews: SecretReviews;
@@ -39,14 +42,15 @@ export class SecretFeed extends NamedLayers {
     return this.#release !== undefined && !this.#reviews.isAnswered(account);
   }
 
-  /** The names that have come to go unanswered since the last call. */
+  /** For a log: the first few names that have come to go unanswered since the last call. */
   newlyWithheld(): string[] {
     if (this.isPending()) return [];
     const [layers, before] = [this.get(), this.#withheld];
     if (layers === before.layers) return [];
     const names = this.#subscription.names.filter((name) => !findResource(layers, name));
     this.#withheld = { layers, names: new Set(names) };
-    return names.filter((name) => !before.names?.has(name));
+    const fresh = names.filter((name) => !before.names?.has(name));
+    return fresh.slice(0, MAX_REPORTED).map((name) => name.slice(0, MAX_NAME_LENGTH));
   }
 
   override stop(): void {

@@ -17,8 +17,8 @@ const ALL = rules("a.test", path("/", "Prefix"));
 const since = (year) => `${ISTIO}, ${created(year).metadata}`;
 
 const routesAt = (plane, table = "http.80") =>
-  sentTo(plane).tables[table].virtualHosts[0].routes.map(({ match: { caseSensitive: _, ...match }, route }) => [
-    match,
+  sentTo(plane).tables[table].virtualHosts[0].routes.map(({ match, route }) => [
+    { ...match, caseSensitive: undefined },
     route.cluster.replace(/^outbound\|(\d+)\|\|(\w+).*/, "$2:$1"),
   ]);
 

@@ -13,10 +13,12 @@ vi.mock("node:timers/promises", () => ({
     }),
 }));
 
+const spy = (work?) => vi.fn<(...args) => unknown>(work);
+
 let log;
 beforeEach(() => {
   vi.useFakeTimers();
-  log = { debug: vi.fn(), warn: vi.fn(), error: vi.fn() };
+  log = { debug: spy(), warn: spy(), error: spy() };
 });
 afterEach(() => vi.useRealTimers());
 
@@ -24,7 +26,7 @@ const ACCOUNT = { namespace: "edge", serviceAccount: "door" };
 
 test("a verdict is refreshed, stands while the API server is away, and is no until there is one", async () => {
   const replies = ["away", true, "away", false, false];
-  const call = vi.fn(async () => {
+  const call = spy(async () => {
     const allowed = replies.shift();
     if (allowed === "away") throw new Error("no route to host");
     return { status: { allowed } };
@@ -41,7 +43,7 @@ test("a verdict is refreshed, stands while the API server is away, and is no unt
 });
 
 test("an account of a cluster that has left is refused", async () => {
-  const answer = vi.fn();
+  const answer = spy();
   const stop = secretReviewer(() => undefined, log)({ ...ACCOUNT, cluster: "west" }, answer);
   await vi.advanceTimersByTimeAsync(0);
   stop();
@@ -68,7 +70,7 @@ test("a status that another controller undoes at once is written less and less o
     }),
     listen: (listener) => ((tell = listener), () => {}),
   };
-  const call = vi.fn(async () => {
+  const call = spy(async () => {
     setTimeout(() => ((version += 2), tell([REF])), 5);
     return { metadata: { resourceVersion: `${version + 1}` } };
   });

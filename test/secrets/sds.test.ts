@@ -188,6 +188,19 @@ describe("with a cluster to ask", () => {
     expect(plane.derived).toBe(0);
   });
 
+  test("what is withheld is reported once, and not before the verdict", () => {
+    const { plane, reviews } = reviewed();
+    const client = connect(plane, "door");
+    const withheld = () => client.events.filter(({ type }) => type === "withheld").map(({ names }) => names);
+    client.want(SITE, "kubernetes://lost");
+    expect(withheld()).toEqual([]);
+    reviews[0].answer(true);
+    client.drain();
+    put(plane, [json(tlsSecret("edge/site", second))]);
+    client.drain();
+    expect(withheld()).toEqual([["kubernetes://lost"]]);
+  });
+
   test("a verdict does not outlive its streams", () => {
     const { plane, reviews } = reviewed();
     const client = connect(plane, "door");

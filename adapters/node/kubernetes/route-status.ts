@@ -33,10 +33,10 @@ const pauseAfter = (times: number): number => (times < 2 ? 0 : Math.min(250 * 2 
 export function writeStatuses(cluster: Cluster, source: ClusterSource, plane: ControlPlane, term: AbortSignal): void {
   const queue = new WriteQueue(cluster.log, term);
   const written = new Map<string, Written>();
-  const review = (refs: readonly ResourceRef[]): void => {
+  const review = (refs: readonly ResourceRef[]): undefined => {
     for (const ref of refs) if (STATUS_KINDS.has(ref.kind)) queue.add(refKey(ref), () => write(ref));
   };
-  const reviewChanges = () => queue.add("changes", () => void review(statuses.changes()));
+  const reviewChanges = () => queue.add("changes", () => review(statuses.changes()));
   const statuses = plane.watchStatuses(reviewChanges);
 
   function write(ref: ResourceRef): Promise<unknown> | undefined {
