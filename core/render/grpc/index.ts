@@ -49,7 +49,8 @@ function find(mesh: Mesh, view: View, type: Type, name: string): Resource | unde
   // gRPC refuses endpoints that are names.
   const listed = upstream.resolution === "endpoints" || upstream.resolution === "original";
   const reachable = listed ? upstream : { ...upstream, endpoints: { ...upstream.endpoints, services: [] } };
-  return endpointsResource(mesh, assignmentOf(reachable, view.dialect, view.vantage), cluster.version);
+  const assignment = { ...assignmentOf(reachable, view.dialect, view.vantage), meshTls: undefined };
+  return endpointsResource(mesh, assignment, cluster.version);
 }
 
 const ASKED_AFTER = { routes: "listeners", clusters: "routes", endpoints: "clusters" } as const;
