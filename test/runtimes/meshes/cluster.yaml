@@ -1,4 +1,4 @@
-# This key was made for the tests, and protects nothing.
+# test/support/fixed-credentials.ts has the key of this certificate.
 apiVersion: v1
 kind: Secret
 metadata: { name: ingress-site, namespace: shop }
@@ -6,20 +6,15 @@ type: kubernetes.io/tls
 stringData:
   tls.crt: |
     -----BEGIN CERTIFICATE-----
-    MIIBLjCB1QIUC39NJaSQINLbXSuZMyouqp6iTuowCgYIKoZIzj0EAwIwGTEXMBUG
-    A1UEAwwOc2hvcC5jb3JwLnRlc3QwIBcNMjcwMTAyMTMxMDI4WhgPMjEyNjEyMDkx
-    MzEwMjhaMBkxFzAVBgNVBAMMDnNob3AuY29ycC50ZXN0MFkwEwYHKoZIzj0CAQYI
-    KoZIzj0DAQcDQgAEP5xSL8Bke5tCP02iB8po2VOhyjyAbA6EFEetegVzYJQt/LuC
-    okWwDqaxo94WldgQtUWwJO3zWTx4oq7/KPRiTjAKBggqhkjOPQQDAgNIADBFAiEA
-    ueV3nRCSvf1FdKnt8d/JkPaXBFbKCgBP8K5RIPBoaIYCIFkwbqJcTmZr5uS0yLs1
-    GSO/v8iw9uWFAiRvAdNSRxO5
+    MIIBNTCB2wIUaclLjMNktk6nyjuMG/5uw4Slh7IwCgYIKoZIzj0EAwIwHDEaMBgG
+    A1UEAwwRaW5ncmVzcy5jb3JwLnRlc3QwIBcNMjcwMTAyMTMyMzU2WhgPMjEyNjEy
+    MDkxMzIzNTZaMBwxGjAYBgNVBAMMEWluZ3Jlc3MuY29ycC50ZXN0MFkwEwYHKoZI
+    zj0CAQYIKoZIzj0DAQcDQgAEFQsSnWdvCZM+gDuTVfgwjgct267zKCILoVn1Fy37
+    qITnvlZsE3kWf9Yx0T1aGGGPbyfpltjR6PbaaVyNYEA5yTAKBggqhkjOPQQDAgNJ
+    ADBGAiEA6eCun+4AmiXBsXf6GiKV2/LnUtsxAZvpUVgDAuwaQzcCIQC5piqY2fVd
+    q2duNR3NjMon7XDx6Yn4DR/+k+qFwhilSg==
     -----END CERTIFICATE-----
-  tls.key: |
-    -----BEGIN PRIVATE KEY-----
-    MIGHAgEAMBMGByqGSM49AgEGCCqGSM49AwEHBG0wawIBAQQgeNqWD32SfSbIXU0V
-    X6+ZZfDkyM0Gb/GQ8hEKqNQbNvmhRANCAAQ/nFIvwGR7m0I/TaIHymjZU6HKPIBs
-    DoQUR616BXNglC38u4KiRbAOprGj3haV2BC1RbAk7fNZPHiirv8o9GJO
-    -----END PRIVATE KEY-----
+  tls.key: FIXED_KEY
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -27,13 +22,13 @@ metadata: { name: ingress-roots, namespace: shop }
 data:
   ca.crt: |
     -----BEGIN CERTIFICATE-----
-    MIIBLjCB1QIUC39NJaSQINLbXSuZMyouqp6iTuowCgYIKoZIzj0EAwIwGTEXMBUG
-    A1UEAwwOc2hvcC5jb3JwLnRlc3QwIBcNMjcwMTAyMTMxMDI4WhgPMjEyNjEyMDkx
-    MzEwMjhaMBkxFzAVBgNVBAMMDnNob3AuY29ycC50ZXN0MFkwEwYHKoZIzj0CAQYI
-    KoZIzj0DAQcDQgAEP5xSL8Bke5tCP02iB8po2VOhyjyAbA6EFEetegVzYJQt/LuC
-    okWwDqaxo94WldgQtUWwJO3zWTx4oq7/KPRiTjAKBggqhkjOPQQDAgNIADBFAiEA
-    ueV3nRCSvf1FdKnt8d/JkPaXBFbKCgBP8K5RIPBoaIYCIFkwbqJcTmZr5uS0yLs1
-    GSO/v8iw9uWFAiRvAdNSRxO5
+    MIIBNTCB2wIUaclLjMNktk6nyjuMG/5uw4Slh7IwCgYIKoZIzj0EAwIwHDEaMBgG
+    A1UEAwwRaW5ncmVzcy5jb3JwLnRlc3QwIBcNMjcwMTAyMTMyMzU2WhgPMjEyNjEy
+    MDkxMzIzNTZaMBwxGjAYBgNVBAMMEWluZ3Jlc3MuY29ycC50ZXN0MFkwEwYHKoZI
+    zj0CAQYIKoZIzj0DAQcDQgAEFQsSnWdvCZM+gDuTVfgwjgct267zKCILoVn1Fy37
+    qITnvlZsE3kWf9Yx0T1aGGGPbyfpltjR6PbaaVyNYEA5yTAKBggqhkjOPQQDAgNJ
+    ADBGAiEA6eCun+4AmiXBsXf6GiKV2/LnUtsxAZvpUVgDAuwaQzcCIQC5piqY2fVd
+    q2duNR3NjMon7XDx6Yn4DR/+k+qFwhilSg==
     -----END CERTIFICATE-----
 ---
 apiVersion: v1
