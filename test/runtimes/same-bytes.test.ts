@@ -11,6 +11,7 @@ import { openAds } from "../support/ads.ts";
 import { SIDECARS } from "../support/arbitraries-names.ts";
 import { oneCluster, TRAFFIC_KINDS } from "../support/arbitraries.ts";
 import { Link } from "../support/envoy-model.ts";
+import { CLUSTER_MESH } from "../support/fixed-credentials.ts";
 import { player } from "./player.ts";
 
 const MESHES = join(import.meta.dirname, "meshes");
@@ -60,7 +61,7 @@ async function record() {
     for (const { value } of parseManifests(`${text}\n---\n${extra}`).documents)
       kinds.add(`${value.apiVersion.split("/")[0]} ${value.kind}`);
   }
-  load(`${text}\n---\n${readFileSync(join(MESHES, "cluster.yaml"), "utf8")}`);
+  load(`${text}\n---\n${CLUSTER_MESH}`);
   const identities = [{ namespace: "shop", serviceAccount: "default" }];
   const ingress = openAds(plane, "delta", { id: "router~10.1.0.9~ingress.shop~shop.svc" }, { identities });
   const secrets = ["configmap://shop/ingress-roots", "kubernetes://ingress-site"];
