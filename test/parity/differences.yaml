@@ -18,3 +18,39 @@ tags-without-tracer:
   luff: Sends the sampling rates alone, so that workloads share listeners
   everywhere:
     - { at: "* listeners*.tracing.customTags", luff: absent }
+entry-health:
+  case: Endpoints of a ServiceEntry
+  istiod: Have no health status
+  luff: Are marked healthy
+  everywhere:
+    - { at: "* *.lbEndpoints[*].healthStatus", istiod: absent, luff: HEALTHY }
+tcp-stat-patterns:
+  case: MeshConfig's patterns for statistics, on a TCP filter
+  istiod: Leaves out the port's name or the target port, and applies the inbound pattern to traffic for no service
+  luff: Fills in every variable, and only for a service's traffic
+wasm-version:
+  case: The version by which pilot-agent knows to pull a Wasm module again
+  istiod: The resource's `resourceVersion`
+  luff: A hash of its spec, which is the same from files, the API and any cluster
+  everywhere:
+    - { at: "* extensions[*].keyValues.ISTIO_META_WASM_PLUGIN_RESOURCE_VERSION" }
+hidden-collector:
+  case: A Sidecar or `exportTo` hides the service of a log or tracing provider
+  istiod: Names a cluster that the proxy lacks, so Envoy drops the data or refuses the listener
+  luff: Sends that cluster too
+class-policy:
+  case: A policy whose `targetRefs` name a GatewayClass of ingress gateways
+  istiod: Accepts it, and applies it to nothing
+  luff: Applies it to the pods of every Gateway of that class
+ignored-server-tls:
+  case: A Gateway's `ecdhCurves`, and its certificate pins without `credentialName`
+  istiod: Accepts and ignores them
+  luff: Enforces them
+qualified-redirect:
+  case: "`httpsRedirect` for a `namespace/host` that has no route"
+  istiod: Takes the namespace for part of the domain, and so answers 404
+  luff: Redirects
+shared-redirect:
+  case: Two servers with `httpsRedirect` on one port have a host in common
+  istiod: Drops the newer, with all its other hosts
+  luff: Serves both

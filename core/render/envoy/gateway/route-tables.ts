@@ -27,7 +27,8 @@ const hostsByTable = deriveGroups(
     const sites = group.values().toSorted(byHost);
     const { table: tableName, host, port, tls, redirects, routings } = sites[0]!;
     const routes = routesOf(mesh, scope, routings);
-    const options = { port, tls, retries: defaultRetries(mesh), forwardedHost: marks.forwardedHost };
+    // Past a redirect, only requests that a load balancer took over TLS reach the routes.
+    const options = { port, tls: tls || redirects, retries: defaultRetries(mesh), forwardedHost: marks.forwardedHost };
     const rest = encode(VirtualHostSchema, {
       routes: routes.flatMap((route) => envoyRoutes(route, options)),
       requireTls: redirects ? TlsRequirement.ALL : undefined,
