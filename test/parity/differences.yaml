@@ -33,7 +33,7 @@ wasm-version:
   istiod: The resource's `resourceVersion`
   luff: A hash of its spec, which is the same from files, the API and any cluster
   everywhere:
-    - { at: "* extensions[*].keyValues.ISTIO_META_WASM_PLUGIN_RESOURCE_VERSION" }
+    - { at: "* extensions*.keyValues.ISTIO_META_WASM_PLUGIN_RESOURCE_VERSION" }
 hidden-collector:
   case: A Sidecar or `exportTo` hides the service of a log or tracing provider
   istiod: Names a cluster that the proxy lacks, so Envoy drops the data or refuses the listener
@@ -54,3 +54,7 @@ shared-redirect:
   case: Two servers with `httpsRedirect` on one port have a host in common
   istiod: Drops the newer, with all its other hosts
   luff: Serves both
+ingress-later-tls:
+  case: Several Ingresses have paths for a host, and its certificate is not the oldest one's
+  istiod: Answers 404 over HTTPS
+  luff: Serves the paths
