@@ -38,6 +38,8 @@ export interface Claim extends Pick<ServicePort, "variant"> {
   readonly bind: string | undefined;
   readonly captured: boolean;
   readonly proxyTable: string | undefined;
+  /** The catch-all listener is heard only where the one that names its port is not. */
+  readonly yieldsTo: Pick<EgressListener, "bind"> | undefined;
 }
 
 function unaddressedReach({ registry, selector }: Service, headless: boolean): Claim["unaddressed"] {
@@ -51,6 +53,20 @@ interface Way {
   readonly number: number;
   readonly protocol: Protocol;
   readonly port: ServicePort | undefined;
+  readonly yieldsTo?: Claim["yieldsTo"];
+}
+
+/** Only the listener that names a port has route tables for it, so the catch-all cannot sniff a service without them. */
+function sharedWays(caller: Caller, { service, ports }: Owner): Way[] {
+  const listener = caller.egress.at(-1)!;
+  if (listener.port || caller.egress.length === 1 || !importsService(caller, listener, service)) return [];
+  return ports.flatMap((port) => {
+    const named = caller.listenerFor(port.number)!;
+    if (named === listener) return [];
+    const routed = !named.anyPort && importsService(caller, named, service);
+    const protocol = port.protocol === "auto" && !routed ? "tcp" : port.protocol;
+    return { listener, number: port.number, protocol, port, yieldsTo: { bind: named.bind } };
+  });
 }
 
 /** A listener that leads to every port can pass a connection on only where there is no choice of them. */
@@ -60,7 +76,11 @@ function waysTo(caller: Caller, owner: Owner): Way[] {
     .filter((listener) => listener.anyPort && importsService(caller, listener, owner.service))
     .map((listener) => ({ listener, ...listener.port!, port: owner.ports.length === 1 ? owner.ports[0] : undefined }))
     .filter(({ protocol }) => !isHttp(protocol) || owner.ports.some((port) => mayBeHttp(port.protocol)));
-  return [...direct.map((dialled) => ({ ...dialled, number: dialled.port.number })), ...proxied];
+  return [
+    ...direct.map((dialled) => ({ ...dialled, number: dialled.port.number })),
+    ...proxied,
+    ...sharedWays(caller, owner),
+  ];
 }
 
 function connectionsOf(mesh: Mesh, caller: Caller, owner: Owner, way: Way, rules: Rules) {
@@ -100,6 +120,7 @@ export function claimsOf(mesh: Mesh, caller: Caller, owner: Owner, rules: Rules)
         bind: listener.bind,
         captured: listener.captured,
         proxyTable: proxyTableOf(listener),
+        yieldsTo: way.yieldsTo,
       };
     });
   });

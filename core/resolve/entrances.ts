@@ -34,7 +34,12 @@ export function entrancesOf(
     protocol,
     variant,
     mode: possible(modeAt(peers, port)),
-    service: { service: ingress ? standIn(ingress.origin) : services[0]!, port: servicePort, portName },
+    service: {
+      service: ingress ? standIn(ingress.origin) : services[0]!,
+      port: servicePort,
+      portName,
+      targetPort: port,
+    },
     ingress,
   }));
   const excepted = peers.ports

@@ -3,7 +3,7 @@ import { canonicalIp, isIpv6 } from "../base/ip.ts";
 import type { IngressListener, LocalEndpoint, Sidecar } from "../model/sidecar.ts";
 import { Caller } from "./caller.ts";
 import { dialectOf, type Families, speaks } from "./dialect.ts";
-import { type InboundPort, inboundPorts, standIn } from "./inbound.ts";
+import { type InboundPort, inboundPorts } from "./inbound.ts";
 import { canBind, loopbacks, wildcards } from "./listeners.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
 import type { Placed } from "./placement.ts";
@@ -35,7 +35,7 @@ function declared(mesh: Mesh, placed: Placed, sidecar: Sidecar, listener: Ingres
     variant: listener.variant,
     servicePort: port,
     portName,
-    services: [served?.services[0] ?? standIn(origin)],
+    services: served?.services.slice(0, 1) ?? [],
     connectionPool,
     retryBudget: served?.retryBudget,
     rules: served?.rules ?? [],

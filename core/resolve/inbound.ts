@@ -17,6 +17,7 @@ export interface InboundPort extends Pick<ServicePort, "variant"> {
   readonly protocol: Protocol;
   readonly servicePort: number;
   readonly portName: string;
+  /** Empty only for a Sidecar's port that no service targets. */
   readonly services: readonly ServiceName[];
   readonly connectionPool: ConnectionPool | undefined;
   readonly retryBudget: RetryBudget | undefined;

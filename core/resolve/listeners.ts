@@ -1,5 +1,6 @@
 import { canonicalIp, type Cidr, isIpv6, isSingleAddress } from "../base/ip.ts";
 import { sortedSet } from "../base/order.ts";
+import { nonEmpty } from "../base/records.ts";
 import { byAge, type Origin } from "../model/origin.ts";
 import type { ListenerOptions } from "../model/proxy.ts";
 import { isHttp } from "../model/service.ts";
@@ -77,12 +78,13 @@ export function placementsOf(mesh: Mesh, claim: Claim, proxy: Listening): Placem
   const reserved = reservedPortsOf(mesh, proxy).includes(claim.port);
   return placesOf(mesh, claim, proxy)
     .filter(({ address }) => !(reserved && isWildcardOf(proxy, address)))
-    .map((place) => ({ ...place, claim }));
+    .map((place) => ({ ...place, twin: place.twin === claim.yieldsTo?.bind ? undefined : place.twin, claim }));
 }
 
 /** Settles all the claims on one address and port. */
 export function listenerAt(placements: readonly Placement[], proxy: Listening): OutboundListener | undefined {
-  const ordered = placements.toSorted((a, b) => byAge(a.claim.by, b.claim.by));
+  const firm = placements.filter(({ claim }) => !claim.yieldsTo);
+  const ordered = (nonEmpty(firm) ?? placements).toSorted((a, b) => byAge(a.claim.by, b.claim.by));
   const chains = withoutClashes(ordered.flatMap((it) => chainsOf(it, isWildcardOf(proxy, it.address))));
   if (chains.length === 0) return undefined;
   const { address, twin, claim: first } = ordered[0]!;

@@ -65,19 +65,19 @@ export const mayBeHttp = (protocol: Protocol): boolean => isHttp(protocol) || pr
 export const proxyTableOf = ({ anyPort, port, bind }: EgressListener): string | undefined =>
   anyPort && (port?.number ? `${port.number}` : bind);
 
-/** A listener that leads to every port takes HTTP on each that may carry it. */
+/** The service decides which ports may carry HTTP, whatever a listener says of its own. */
 function httpPorts(caller: Caller, owner: Owner | undefined): DialledPort[] {
   if (!owner) return [];
   const proxied = caller.egress
     .filter((it) => it.anyPort && mayBeHttp(it.port!.protocol) && importsService(caller, it, owner.service))
     .flatMap((listener) => owner.ports.map((port) => ({ port, protocol: port.protocol, listener })));
   const direct = dialledPorts(caller, owner).filter(({ listener }) => !listener.anyPort);
-  return [...direct, ...proxied].filter(({ protocol }) => mayBeHttp(protocol));
+  return [...direct, ...proxied].filter(({ port }) => mayBeHttp(port.protocol));
 }
 
 export function serviceSites(mesh: Mesh, caller: Caller, owner: Owner): Site[] {
   const { host, resolution } = owner.service;
-  return httpPorts(caller, owner).flatMap(({ port: { number: port }, protocol, listener }) => {
+  return httpPorts(caller, owner).flatMap(({ port: { number: port, protocol: declared }, protocol, listener }) => {
     const routed = requestRoutes(mesh, caller, routeSetsFor(mesh, caller, listener, host), port);
     // An alias is a domain of the host that it leads to, unless it has routes of its own.
     if (resolution === "alias" && !routed) return [];
@@ -86,7 +86,7 @@ export function serviceSites(mesh: Mesh, caller: Caller, owner: Owner): Site[] {
       port,
       domains: domainsOf(mesh, caller, listener, owner),
       routed: routed !== undefined,
-      sniffed: protocol === "auto" && !listener.anyPort,
+      sniffed: [declared, protocol].includes("auto") && !listener.anyPort,
       proxiedBy: proxyTableOf(listener),
       routes: routed ?? [defaultRoute(mesh, caller, host, port)],
     };

@@ -20,6 +20,7 @@ export interface StatSubject {
   readonly subset?: string | undefined;
   readonly port: number;
   readonly portName: string;
+  readonly targetPort?: number;
 }
 
 export interface TcpForward {

@@ -87,6 +87,17 @@ describe("an HTTP proxy", () => {
   });
 });
 
+test("the catch-all keeps a named port at the addresses where that port's listener is not", () => {
+  const named = (number, protocol, rest) =>
+    `{ port: { number: ${number}, protocol: ${protocol} }, hosts: ["./*"], ${rest} }`;
+  const { listeners, site } = of(
+    sidecar(`egress: [${named(80, "HTTP", "captureMode: NONE")}, ${named(5432, "TCP", "")}, { hosts: ["*/*"] }]`),
+    service("far/web", "10.96.0.3"),
+  );
+  expect(Object.keys(listeners)).toEqual(expect.arrayContaining(["127.0.0.1_80", "0.0.0.0_80", "10.96.0.2_5432"]));
+  expect([site("80", "till")?.name, site("80", "web.far")]).toEqual(["till.shop.svc.cluster.local:80", undefined]);
+});
+
 test("a Unix socket for TCP leads to its service's only port", () => {
   const { listeners } = of(sidecar('egress: [{ port: { protocol: TCP }, bind: "unix://@db", hosts: ["far/*"] }]'));
   expect(listeners["unix://@db_0"]).toMatchObject({

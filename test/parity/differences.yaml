@@ -58,3 +58,27 @@ ingress-later-tls:
   case: Several Ingresses have paths for a host, and its certificate is not the oldest one's
   istiod: Answers 404 over HTTPS
   luff: Serves the paths
+http-proxy-ports:
+  case: A request to a sidecar's HTTP proxy or HTTP Unix socket names a port other than 80
+  istiod: Has Envoy ignore the port, so the request goes to the host's port 80, or is unknown traffic
+  luff: Routes it to the port that it names
+whole-percents:
+  case: A fault or mirror has a deprecated whole-number percent, or a fault has no percentage
+  istiod: Writes the share in hundredths, or leaves it out
+  luff: Writes the same share in millionths
+subnet-chain-metadata:
+  case: A TCP route matches `destinationSubnets`
+  istiod: Does not name the VirtualService in the filter chain's metadata
+  luff: Names it, as for any other route
+entry-address-domains:
+  case: A ServiceEntry with an HTTP port has several addresses
+  istiod: Knows one of them as a Host header
+  luff: Knows them all
+filter-after-terminal:
+  case: An EnvoyFilter adds a filter after the router or another terminal filter
+  istiod: Sends it there, and Envoy refuses the listener. Ignores `filterClass`
+  luff: Puts it beside the filters of its `filterClass`, or else just before the terminal filter, with a warning
+unsound-patch:
+  case: An EnvoyFilter patch repeats a domain or a chain's match, leaves no chain or no terminal filter, or contradicts a cluster's type
+  istiod: Applies it, and Envoy refuses the resource
+  luff: Leaves that patch out of that resource, with a warning

@@ -52,11 +52,20 @@ function doorsOf({ protocol, mode }: Entrance, http10: boolean): Door[] {
   return [...meshHttp, { layer, ...tls, applicationProtocols }, ...plaintext, ...ownTls];
 }
 
+const NO_SERVICE = {
+  service: { host: "", name: "", origin: { kind: "", namespace: "", name: "" } },
+  port: 0,
+  portName: VIRTUAL_INBOUND,
+};
+
 const clusterOf = ({ port, service }: Entrance) =>
   service ? names.inboundClusterName(port!) : names.INBOUND_PASSTHROUGH_CLUSTER;
 
 function routeTable(entrance: Entrance): Init<typeof RouteConfigurationSchema> {
-  const [host, port] = [entrance.service?.service.host ?? "", entrance.service?.port ?? 0];
+  const {
+    service: { host },
+    port,
+  } = entrance.service ?? NO_SERVICE;
   const cluster = clusterOf(entrance);
   const never = duration(0);
   const route = {
@@ -95,7 +104,7 @@ function connectionFilters(mesh: Mesh, entrance: Entrance, policies: Policies, o
   const { inboundStatName } = meshConfig(mesh);
   const fields = {
     ...toCluster(clusterOf(entrance), { tcpIdleTimeout: options.idleTimeout }),
-    ...(inboundStatName && entrance.service && { statPrefix: statNameOf(inboundStatName, entrance.service) }),
+    ...(inboundStatName && { statPrefix: statNameOf(inboundStatName, entrance.service ?? NO_SERVICE) }),
   };
   return tcpFilters(
     mesh,

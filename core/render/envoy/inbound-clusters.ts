@@ -1,11 +1,8 @@
-import {
-  Cluster_DiscoveryType as DiscoveryType,
-  Cluster_LbPolicy as LbPolicy,
-} from "../../gen/envoy/config/cluster/v3/cluster_pb.ts";
+import { Cluster_DiscoveryType as DiscoveryType } from "../../gen/envoy/config/cluster/v3/cluster_pb.ts";
 import { derive } from "../../graph/graph.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { Families } from "../../resolve/dialect.ts";
-import type { InboundPort } from "../../resolve/inbound.ts";
+import { type InboundPort, standIn } from "../../resolve/inbound.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import type { Sender } from "../../resolve/sender.ts";
 import { ORIGINAL_DESTINATION } from "./cluster-discovery.ts";
@@ -31,7 +28,6 @@ function delivery({ port, endpoint }: InboundPort, families: Families): ClusterF
   const local = "address" in endpoint && ["127.0.0.1", "::1"].includes(endpoint.address);
   return {
     type: DiscoveryType.STATIC,
-    lbPolicy: LbPolicy.LEAST_REQUEST,
     loadAssignment: {
       clusterName: names.inboundClusterName(port),
       endpoints: [{ lbEndpoints: [{ endpoint: { address } }] }],
@@ -46,7 +42,12 @@ const inboundCluster = derive((mesh: Mesh, port: InboundPort, sender: Sender): R
   const version = httpVersion(protocol, { useClientProtocol: pool?.useClientProtocol }, false);
   const keepsHeaderCase = sender.keepsHeaderCase && (protocol === "http" || protocol === "auto");
   const config = meshConfig(mesh);
-  const subject = { service: services[0]!, port: port.servicePort, portName: port.portName, targetPort: port.port };
+  const subject = {
+    service: services[0] ?? standIn(port.ingress!.origin),
+    port: port.servicePort,
+    portName: port.portName,
+    targetPort: port.port,
+  };
   const statName = config.inboundStatName && statNameOf(config.inboundStatName, subject);
   const fields: ClusterFields = {
     ...delivery(port, sender),
@@ -54,7 +55,7 @@ const inboundCluster = derive((mesh: Mesh, port: InboundPort, sender: Sender): R
     ...connectionFields(config, pool, port.retryBudget),
     ...httpFields(version, pool, { keepsHeaderCase }),
     commonLbConfig: {},
-    metadata: { filterMetadata: { istio: istioMetadata(services, rules[0]) } },
+    metadata: services.length > 0 ? { filterMetadata: { istio: istioMetadata(services, rules[0]) } } : undefined,
   };
   const origins = [...services.map((service) => service.origin), ...rules];
   return cluster(mesh, names.inboundClusterName(port.port), fields, { origins });

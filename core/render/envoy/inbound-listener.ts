@@ -32,10 +32,14 @@ interface Inspection {
   readonly except: readonly number[];
 }
 
-/** An inspector waits for the client to speak, so it runs only where it has something to decide. */
-function inspection(entrances: readonly Entrance[], ownPort: number, needs: (it: Entrance) => boolean): Inspection {
-  const usually = needs(entrances[0]!);
-  const except = entrances.filter((entrance) => needs(entrance) !== usually).map(({ port }) => port!);
+/** An inspector waits for the client to speak, so it is kept from the ports where it has nothing to decide. */
+function inspection(
+  entrances: readonly Entrance[],
+  ownPort: number,
+  needs: (it: Entrance) => boolean,
+  usually: boolean,
+): Inspection {
+  const except = entrances.filter((entrance) => needs(entrance) !== usually).map(({ port = 0 }) => port);
   return { usually, except: [...except, ...(usually ? [ownPort] : [])].toSorted((a, b) => a - b) };
 }
 
@@ -80,7 +84,8 @@ const sniffs = ({ mode, protocol }: Entrance) => protocol === "auto" && (mode ==
 function virtualInbound(mesh: Mesh, entrances: readonly Entrance[], inbound: Inbound, options: InboundOptions) {
   mesh.encoded.listeners++;
   const { inboundPort } = meshConfig(mesh);
-  const [tls, http] = [inspection(entrances, inboundPort, takesTls), inspection(entrances, inboundPort, sniffs)];
+  const tls = inspection(entrances, inboundPort, takesTls, takesTls(entrances[0]!));
+  const http = inspection(entrances, inboundPort, sniffs, entrances.some(sniffs));
   const chains = entrances.map((entrance) => entranceChains(mesh, entrance, inbound.policies, options));
   const origins = inbound.ports.map((port) => port.ingress?.origin ?? port.services[0]!.origin);
   return resource(VIRTUAL_INBOUND, [head(mesh, tls, http, options), ...chains], { origins });

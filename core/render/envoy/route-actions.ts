@@ -55,7 +55,7 @@ const previousPriorities = once(() =>
   extension("envoy.retry_priorities.previous_priorities", PreviousPrioritiesConfigSchema, { updateFrequency: 2 }),
 );
 
-/** Without a policy, a hashed request is retried on the host that it hashed to. */
+/** Unless a policy says otherwise, a request that a written route hashes is retried on the same host, as in istiod. */
 function retryPolicy(retries: Retries | undefined, hashed: boolean): Init<typeof RetryPolicySchema> | undefined {
   if (retries?.attempts === 0) return undefined;
   const codes = retries?.statusCodes ?? [];
@@ -112,7 +112,7 @@ export function forwardAction(
     hostRewriteLiteral: forward.rewriteAuthority ?? route.headers?.authority ?? lone?.headers?.authority,
     timeout,
     maxGrpcTimeout: timeout,
-    retryPolicy: retryPolicy(forward.retries ?? options.retries, lone?.bound.hash !== undefined),
+    retryPolicy: retryPolicy(forward.retries ?? options.retries, Boolean(route.origin && lone?.bound.hash)),
     hashPolicy: (lone ? [lone] : weighted).flatMap(({ bound }) => (bound.hash ? [hashPolicy(bound.hash)] : [])),
     requestMirrorPolicies: forward.mirrors
       .map(({ percent }, at) => ({

@@ -6,6 +6,7 @@ import type { Origin } from "../../model/origin.ts";
 import type { ProxyHeaders } from "../../model/proxy-settings.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { UnknownTraffic } from "../../model/sidecar.ts";
+import { type Families, speaks } from "../../resolve/dialect.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import type { BoundRoute } from "../../resolve/routing.ts";
 import type { Site } from "../../resolve/sites.ts";
@@ -28,9 +29,13 @@ export interface VirtualHost {
 /** The headers that a proxy's routes add. */
 export type Marks = Pick<ProxyHeaders, "attemptCount" | "forwardedHost">;
 
-export interface TableOptions {
-  readonly unknown: UnknownTraffic;
+export interface SiteOptions {
   readonly marks: Marks;
+  readonly families: Families;
+}
+
+export interface TableOptions extends SiteOptions {
+  readonly unknown: UnknownTraffic;
 }
 
 export const defaultRetries = derive((mesh: Mesh) => meshConfig(mesh).defaultRetries);
@@ -51,19 +56,20 @@ export const hostPiece = (name: string, domains: readonly string[], routes: Uint
     routes,
   );
 
-export const virtualHost = derive((mesh: Mesh, site: Site, marks: Marks): VirtualHost => {
+const isAddress = (domain: string) => /^(?:\[|[\d.]+$)/.test(domain);
+
+export const virtualHost = derive((mesh: Mesh, site: Site, { marks, families }: SiteOptions): VirtualHost => {
   const { routed, port } = site;
   const proxied = site.proxiedBy !== undefined;
-  const domains = proxied
-    ? site.domains.flatMap((it) => [...(port === 80 ? [it] : []), `${it}:${port}`])
-    : site.domains;
+  const names = site.domains.filter((it, at) => at === 0 || !isAddress(it) || speaks(families, it));
+  const domains = proxied ? names.flatMap((it) => [...(port === 80 ? [it] : []), `${it}:${port}`]) : names;
   const name = `${bracketed(site.host)}:${site.port}`;
   const routes = encodedRoutes(mesh, site.routes, site.port, marks);
   const origins = site.routes.flatMap((route) => route.origin ?? []);
   return { name, domains, routed, proxied, piece: hostPiece(name, domains, routes), routes, origins };
 });
 
-export function catchAllHost({ unknown, marks: { attemptCount, forwardedHost } }: TableOptions) {
+export function catchAllHost({ unknown, marks: { attemptCount, forwardedHost } }: Omit<TableOptions, "families">) {
   const name = unknown === "block" ? "block_all" : unknown === "resolve" ? RESOLVING : "allow_any";
   const never = duration(0);
   const cluster = unknown === "resolve" ? ANY_HOST_CLUSTER : unknownTrafficCluster(unknown);
@@ -128,7 +134,7 @@ export function portTable(mesh: Mesh, name: string, hosts: readonly VirtualHost[
 }
 
 /** The table of a listener that knows its service by address, and so takes any Host header. */
-export const sniffedTable = derive((mesh: Mesh, site: Site, marks: Marks): Resource => {
-  const host = virtualHost(mesh, site, marks);
+export const sniffedTable = derive((mesh: Mesh, site: Site, options: SiteOptions): Resource => {
+  const host = virtualHost(mesh, site, options);
   return table(mesh, routeTableName(site.port, site.host), [host.piece], host.origins);
 });

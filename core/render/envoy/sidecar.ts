@@ -5,6 +5,7 @@ import type { InboundPort } from "../../resolve/inbound.ts";
 import { listenerAt, loopbacks, placementsOf, wildcards } from "../../resolve/listeners.ts";
 import type { Placement } from "../../resolve/outbound-chains.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
+import { egressOf, type Scope } from "../../resolve/caller.ts";
 import type { Families } from "../../resolve/dialect.ts";
 import type { Inbound } from "../../resolve/sidecars.ts";
 import type { Sender } from "../../resolve/sender.ts";
@@ -19,8 +20,8 @@ import { HTTP_PROXY_TABLE, listenerName, routeTableName } from "./names.ts";
 import { chainOptionsOf } from "./network-filters.ts";
 import { httpProxyListener, outboundListener, type OutboundOptions, virtualOutbound } from "./outbound-listeners.ts";
 import {
-  type Marks,
   portTable,
+  type SiteOptions,
   sniffedTable,
   type TableOptions,
   virtualHost,
@@ -42,10 +43,10 @@ const outboundListeners = fromShares<OutboundOptions, readonly Placement[]>(
 
 const tablesOf = (sitesOf: (sites: readonly Site[]) => readonly Site[]) =>
   fromShares<TableOptions, readonly VirtualHost[]>(
-    (mesh, { sites }, { marks }) =>
+    (mesh, { sites }, { marks, families }) =>
       Array.from(
         groupBy(sitesOf(sites), (site) => site.proxiedBy ?? routeTableName(site.port)),
-        ([name, own]) => [name, own.map((site) => virtualHost(mesh, site, marks))],
+        ([name, own]) => [name, own.map((site) => virtualHost(mesh, site, { marks, families }))],
       ),
     (mesh, name, hosts, options) => portTable(mesh, name, hosts.flat(), options),
   );
@@ -56,13 +57,14 @@ const proxyTable = tablesOf((sites) =>
   sites.filter((site) => !site.proxiedBy).map((site) => ({ ...site, proxiedBy: HTTP_PROXY_TABLE })),
 );
 
-/** The proxy's listener is there even where it knows no site. */
-const emptyProxyTable = derive((mesh: Mesh, options: TableOptions) =>
-  layerOf([portTable(mesh, HTTP_PROXY_TABLE, [], options)]),
-);
+/** A listener that a setting asks for has its table even where it knows no site. */
+const emptyTables = derive((mesh: Mesh, scope: Scope, proxies: boolean, options: TableOptions) => {
+  const named = egressOf(mesh, scope).flatMap(({ port }) => (port?.number ? routeTableName(port.number) : []));
+  return layerOf([...named, ...(proxies ? [HTTP_PROXY_TABLE] : [])].map((name) => portTable(mesh, name, [], options)));
+});
 
-const sniffedTables = perHost<Marks>((mesh, { sites }, marks) =>
-  sites.filter((site) => site.sniffed).map((site) => sniffedTable(mesh, { ...site, domains: ["*"] }, marks)),
+const sniffedTables = perHost<SiteOptions>((mesh, { sites }, options) =>
+  sites.filter((site) => site.sniffed).map((site) => sniffedTable(mesh, { ...site, domains: ["*"] }, options)),
 );
 
 const ownClusters = derive((mesh: Mesh, inbound: readonly InboundPort[], sender: Sender) =>
@@ -123,14 +125,16 @@ function listeners(mesh: Mesh, view: View): Layers {
   ];
 }
 
-function routes(mesh: Mesh, { scope, unknownTraffic, httpProxyPort, telemetry }: View): Layers {
+function routes(mesh: Mesh, { scope, unknownTraffic, httpProxyPort, telemetry, dialect }: View): Layers {
   const { attemptCount, forwardedHost } = telemetry.client.conduct.headers ?? {};
-  const marks = { attemptCount, forwardedHost };
-  const options = { unknown: unknownTraffic, marks };
+  const families = { ipv6: dialect.ipv6, dualStack: dialect.dualStack };
+  const ofSites = { marks: { attemptCount, forwardedHost }, families };
+  const options = { ...ofSites, unknown: unknownTraffic };
   return [
-    ...(httpProxyPort ? [...proxyTable(mesh, scope, options), emptyProxyTable(mesh, options)] : []),
+    ...(httpProxyPort ? proxyTable(mesh, scope, options) : []),
     ...portTables(mesh, scope, options),
-    ...sniffedTables(mesh, scope, marks),
+    ...sniffedTables(mesh, scope, ofSites),
+    ...(httpProxyPort || scope.sidecar ? [emptyTables(mesh, scope, Boolean(httpProxyPort), options)] : []),
   ];
 }
 

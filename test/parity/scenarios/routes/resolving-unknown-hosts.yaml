@@ -1,0 +1,2 @@
+proxies: [client]
+meshConfig: { outboundTrafficPolicy: { mode: ALLOW_ANY_DYNAMIC_DNS } }
