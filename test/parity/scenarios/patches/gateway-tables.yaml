@@ -58,7 +58,7 @@ spec:
         operation: MERGE
         value: { request_headers_to_add: [{ header: { key: x-name, value: "1" } }] }
     - applyTo: VIRTUAL_HOST
-      match: { routeConfiguration: { vhost: { name: "web.test:80" } } }
+      match: { routeConfiguration: { vhost: { name: "api.test:80" } } }
       patch:
         operation: MERGE
         value: { request_headers_to_add: [{ header: { key: x-host, value: "1" } }] }
