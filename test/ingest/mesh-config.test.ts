@@ -65,14 +65,13 @@ test.each([
   ["a: 1\n---\nb: 2", "f.yaml:2: a MeshConfig file holds one document"],
 ])("the file %j is refused", (text, error) => expect(readBare(text).errors).toEqual([expect.stringContaining(error)]));
 
-test("settings that Luff does not act on are named, quietly if they do not bear on routing", () => {
+test("settings that Luff does not act on are named, unless they are for the agent or the injector", () => {
   const { diagnostics } = readBare(`
 defaultConfig: {discoveryAddress: a, proxyMetadata: {b: c}}
 discoverySelectors: [{matchLabels: {a: b}}]
-extensionProviders: []
+enablePrometheusMerge: true
 disablePolicyChecks: true`);
   expect(diagnostics.map(({ severity, code, source }) => `${severity} ${code} ${source.field}`)).toEqual([
-    "info unsupported defaultConfig",
     "warning unsupported discoverySelectors",
     "warning unsupported disablePolicyChecks",
   ]);

@@ -155,7 +155,7 @@ describe("with upstream Envoy", () => {
     put(mesh, "WasmPlugin", { url, failStrategy: "FAIL_OPEN" });
     await expectReply({ status: 200 });
     put(mesh, "WasmPlugin", { url, type: "NETWORK" });
-    await expectReply({ status: 503 });
+    await expectReply({ outcome: "closed" });
   });
 });
 

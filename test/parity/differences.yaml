@@ -82,3 +82,19 @@ unsound-patch:
   case: An EnvoyFilter patch repeats a domain or a chain's match, leaves no chain or no terminal filter, or contradicts a cluster's type
   istiod: Applies it, and Envoy refuses the resource
   luff: Leaves that patch out of that resource, with a warning
+backend-hostname:
+  case: A BackendTLSPolicy without `subjectAltNames`
+  istiod: Accepts any certificate from the CA, even a public one
+  luff: Demands one for `hostname`, as the API specifies
+block-as-domain:
+  case: A ServiceEntry with an HTTP port has a CIDR block for an address
+  istiod: Lists the block among its domains, where no Host header can match it
+  luff: Leaves it out
+emptied-localities:
+  case: No endpoint of a locality takes the mesh's TLS, in a cluster for `AUTO_PASSTHROUGH`
+  istiod: Lists the locality with no endpoints
+  luff: Leaves it out
+other-family-listeners:
+  case: A Service has no address in the proxy's IP family
+  istiod: Has a listener for it, which no connection can reach
+  luff: Has none

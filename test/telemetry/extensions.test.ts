@@ -47,7 +47,7 @@ test.each([
   ["match: [{ ports: [{ number: 80 }] }]", ["client"]],
   ["match: [{ mode: CLIENT, ports: [{ number: 8080 }] }]", []],
   ["selector: { matchLabels: { app: other } }", []],
-  ["type: NETWORK", ["httpIn", "tcpIn", "tcpOut"]],
+  ["type: NETWORK", ["httpIn", "httpOut", "tcpIn", "tcpOut"]],
   ["type: NETWORK, match: [{ ports: [{ number: 9000 }] }]", ["tcpIn", "tcpOut"]],
 ])("a plugin with { %s } is on %j", (spec, expected) => {
   const { client, server, httpIn, httpOut, tcpIn, tcpOut } = chainsOf(

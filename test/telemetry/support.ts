@@ -5,6 +5,7 @@ const of = (apiVersion, kind) => (id, spec, options?) =>
   manifest(kind, id, spec || " ", options).replace(/^apiVersion: .*/, `apiVersion: ${apiVersion}`);
 
 export const telemetry = of("telemetry.istio.io/v1", "Telemetry");
+export const envoyFilter = of("networking.istio.io/v1alpha3", "EnvoyFilter");
 export const wasmPlugin = of("extensions.istio.io/v1alpha1", "WasmPlugin");
 export const trafficExtension = of("extensions.istio.io/v1alpha1", "TrafficExtension");
 

@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { Link } from "../support/envoy-model.ts";
 import { created, manifest, put, service } from "../support/mesh.ts";
-import { chainsOf, COLLECTOR, findingsOf, planeWith, telemetry, wasmPlugin } from "./support.ts";
+import { chainsOf, COLLECTOR, envoyFilter, findingsOf, planeWith, telemetry, wasmPlugin } from "./support.ts";
 
+const MANAGER = "envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager";
 const TILL = "selector: { matchLabels: { app: till } }";
 const PROVIDERS = `extensionProviders:
 - { name: a, envoyFileAccessLog: { path: /a } }
@@ -124,6 +125,17 @@ describe("tracing", () => {
     expect(state()).toEqual([true, true]);
     plane.apply({ remove: [{ kind: "Service", namespace: "watch", name: "collector" }] });
     expect(state()).toEqual([false, false]);
+  });
+
+  test("is there for an EnvoyFilter to patch, which changes nothing else", () => {
+    const value = `{ typed_config: { "@type": "type.googleapis.com/${MANAGER}", tracing: { max_path_tag_length: 9 } } }`;
+    const match = "{ listener: { filterChain: { filter: { name: envoy.filters.network.http_connection_manager } } } }";
+    const patch = `configPatches: [{ applyTo: NETWORK_FILTER, match: ${match}, patch: { operation: MERGE, value: ${value} } }]`;
+    const plain = chainsOf(planeWith(TRACED)).server;
+    expect(chainsOf(planeWith(TRACED, envoyFilter("shop/a", patch))).server).toEqual({
+      ...plain,
+      tracing: { ...plain.tracing, maxPathTagLength: 9 },
+    });
   });
 
   test("gives a proxy whose own ProxyConfig is nonsense the defaults", () => {

@@ -1,4 +1,4 @@
-import luaparse from "luaparse";
+import luaparse, { type Options } from "luaparse";
 import { byteLength } from "../istio/envoy-text.ts";
 import { istioResource, reader } from "../resource.ts";
 import { anything, textUnless } from "../schema/scalars.ts";
@@ -6,12 +6,15 @@ import { atLeastOne, atMostOne, fields, required, ruled } from "../schema/struct
 import { attachmentFields, toAttachment } from "../security/attachment.ts";
 import { placementFields, toPlacement, toWasm, wasmFields } from "./fields.ts";
 
+/** LuaJIT takes names beyond ASCII. The parser can too, though its published types allow only false. */
+const DIALECT = { luaVersion: "LuaJIT", comments: false, extendedIdentifiers: true as boolean } as Partial<Options>;
+
 /** Envoy refuses a whole listener over a script that does not compile. */
 function scriptFault(script: string): string | undefined {
   if (script === "") return "must not be empty";
   if (byteLength(script) > 65_536) return "must be at most 64 KiB long";
   try {
-    luaparse.parse(script, { luaVersion: "LuaJIT", comments: false, extendedIdentifiers: true });
+    luaparse.parse(script, DIALECT);
     return undefined;
   } catch (error) {
     const message = error instanceof Error ? error.message : "";

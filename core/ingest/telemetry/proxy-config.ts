@@ -1,5 +1,4 @@
 /** MeshConfig's `defaultConfig`. */
-import { isRecord } from "../../base/records.ts";
 import {
   CERTIFICATE_FORWARDING,
   ESCAPED_SLASH_ACTIONS,
@@ -9,7 +8,7 @@ import {
 } from "../../model/proxy-settings.ts";
 import type { Path } from "../document.ts";
 import { headerText } from "../istio/envoy-text.ts";
-import { type Problem, unsupportedAt } from "../problem.ts";
+import type { Problem } from "../problem.ts";
 import { check } from "../schema/check.ts";
 import { count, durationThatIs, flag, integer, oneOf, percent } from "../schema/scalars.ts";
 import { fields, someFields, unsupported } from "../schema/structure.ts";
@@ -21,7 +20,8 @@ const enabled = fields({ enabled: flag });
 const timeout = durationThatIs('a duration such as "30s"', (millis) => millis >= 0);
 const atLeast = (min: number) => quotable(integer(min, 2 ** 31 - 1));
 
-const ACTED_ON = {
+/** Its other fields are for pilot-agent and the injector. */
+const proxyConfig = someFields({
   tracing: someFields({
     sampling: quotable(percent),
     maxPathTagLength: quotable(count),
@@ -65,17 +65,9 @@ const ACTED_ON = {
     listenerConnectionLimit: unsupported(atLeast(1)),
     globalDownstreamConnectionLimit: unsupported(atLeast(1)),
   }),
-};
+});
 
-const proxyConfig = someFields(ACTED_ON);
-
-/** A tracer named here is in a bootstrap only if pilot-agent wrote that, and then the proxy says so itself. */
 export function readProxyDefaults(written: unknown, path: Path, problems: Problem[]): ProxySettings {
   const value = withJsonFields(written ?? {});
-  const others = Object.keys(isRecord(value) ? value : {}).filter((key) => !Object.hasOwn(ACTED_ON, key));
-  if (others.length > 0) {
-    const message = `Luff leaves ${others.join(", ")} to pilot-agent, which reads its own copy of these settings`;
-    problems.push({ ...unsupportedAt(path, message), severity: "info" });
-  }
   return readProxySettings(check(proxyConfig, value, problems, path) ?? value);
 }

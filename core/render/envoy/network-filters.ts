@@ -47,15 +47,12 @@ export interface ChainOptions
 
 const partOf = (side: Side): Part => (side === "inbound" ? "server" : "client");
 
-/** Given a side, it holds nothing of the other, so that more proxies share that side's listeners. */
-export function chainOptionsOf({ dialect, listeners, telemetry, extensions }: View, side?: Side): ChainOptions {
-  const of = (part: Part): Instruments | undefined => {
-    if (side && partOf(side) !== part) return undefined;
-    const ids = nonEmpty(extensions?.running[part]);
-    return compact({ ...telemetry[part].conduct, plugins: ids && { ids, loads: extensions!.loads } });
-  };
-  const { http10, idleTimeout } = listeners;
-  return { ...dialect, http10, idleTimeout, ...compact({ client: of("client"), server: of("server") }) };
+/** It holds nothing of the other side, so that more proxies share this side's listeners. */
+export function chainOptionsOf({ dialect, listeners, telemetry, extensions }: View, side: Side): ChainOptions {
+  const part = partOf(side);
+  const ids = nonEmpty(extensions?.running[part]);
+  const instruments = compact({ ...telemetry[part].conduct, plugins: ids && { ids, loads: extensions!.loads } });
+  return { ...dialect, http10: listeners.http10, idleTimeout: listeners.idleTimeout, [part]: instruments };
 }
 
 /** Which traffic a chain carries. A chain for every other port has no port. */
@@ -79,8 +76,15 @@ export interface Guards {
 
 const instrumentsOf = (side: Side, options: ChainOptions): Instruments => options[partOf(side)] ?? {};
 
-const pluginsAt = (mesh: Mesh, { side, port }: ChainPlace, options: ChainOptions, layer: "http" | "network") =>
-  pluginFilters(mesh, instrumentsOf(side, options).plugins, { side: partOf(side), port, layer });
+/** As in istiod, no network plugin sees what a sidecar sends to an unknown destination. */
+function pluginsAt(mesh: Mesh, { side, port }: ChainPlace, options: ChainOptions, layer: "http" | "network") {
+  const skipped = layer === "network" && side === "outbound" && port === undefined;
+  return pluginFilters(mesh, skipped ? undefined : instrumentsOf(side, options).plugins, {
+    side: partOf(side),
+    port,
+    layer,
+  });
+}
 
 function guarded(plugins: ReturnType<typeof pluginsAt>, { custom = [], jwt = [], rbac = [] }: Guards): Filter[] {
   return [...custom, ...plugins("authn"), ...jwt, ...plugins("authz"), ...rbac, ...plugins("stats", "last")];
@@ -104,7 +108,7 @@ export const toCluster = (cluster: string, { tcpIdleTimeout }: { tcpIdleTimeout?
 
 const TCP_PROXY = "envoy.filters.network.tcp_proxy";
 
-/** Every network filter of a TCP chain. As in istiod, no plugin sees what a sidecar sends to an unknown destination. */
+/** Every network filter of a TCP chain. */
 export function tcpFilters(
   mesh: Mesh,
   place: ChainPlace,
@@ -112,12 +116,11 @@ export function tcpFilters(
   guards: Guards,
   fields: TcpFields,
 ): Filter[] {
-  const { side, port } = place;
-  const unknown = side === "outbound" && port === undefined;
+  const { side } = place;
   const accessLog = accessLogs(mesh, "tcp", instrumentsOf(side, options).logs);
   return [
     ...exchange(place, options),
-    ...guarded(unknown ? () => [] : pluginsAt(mesh, place, options, "network"), guards),
+    ...guarded(pluginsAt(mesh, place, options, "network"), guards),
     ...stats(mesh, side, options),
     ...(guards.resolvers ?? []),
     extension(TCP_PROXY, TcpProxySchema, { ...fields, accessLog }),
@@ -188,7 +191,7 @@ function manager(mesh: Mesh, side: Side, options: ChainOptions, fields: HttpFiel
   });
 }
 
-/** Every network filter of an HTTP chain. As in istiod, a sidecar's own requests pass no network plugin. */
+/** Every network filter of an HTTP chain. */
 export const httpFilters = (
   mesh: Mesh,
   place: ChainPlace,
@@ -197,6 +200,6 @@ export const httpFilters = (
   fields: HttpFields,
 ): Filter[] => [
   ...exchange({ side: place.side }, options),
-  ...(place.side === "outbound" ? [] : guarded(pluginsAt(mesh, place, options, "network"), {})),
+  ...guarded(pluginsAt(mesh, place, options, "network"), {}),
   manager(mesh, place.side, options, { httpFilters: requestFilters(mesh, place, options, guards), ...fields }),
 ];

@@ -8,7 +8,7 @@ import { type Fields, fields, listOf } from "../../schema/structure.ts";
 import { readProviders } from "../../security/extension-providers.ts";
 import { jsonFormatFault, logFormatFault } from "../../telemetry/formats.ts";
 import { readProxyDefaults } from "../../telemetry/proxy-config.ts";
-import { incidental, type Report } from "./section.ts";
+import type { Report } from "./section.ts";
 
 export const telemetrySettings = {
   accessLogFile: orUnset(text),
@@ -20,7 +20,8 @@ export const telemetrySettings = {
   extensionProviders: listOf(anything),
   defaultProviders: fields({ accessLogging: listOf(text), tracing: listOf(text), metrics: listOf(text) }),
   defaultConfig: anything,
-  enablePrometheusMerge: incidental,
+  // For the injector alone.
+  enablePrometheusMerge: flag,
 };
 
 type Settings = Fields<typeof telemetrySettings>;

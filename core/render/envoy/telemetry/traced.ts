@@ -2,75 +2,58 @@
  * Spans name their workload, so tracing inside the shared listeners would give each workload its own copy of them
  * all. Instead, a thin layer above each shared one holds just the HTTP listeners, with the workload's tracing added.
  */
-import { fromBinary, toBinary } from "@bufbuild/protobuf";
+import { fromBinary } from "@bufbuild/protobuf";
 import { concatBytes } from "@noble/hashes/utils.js";
 import { digestOfDigests } from "../../../base/digest.ts";
 import { type Change, Trie } from "../../../base/trie.ts";
 import { TrafficDirection } from "../../../gen/envoy/config/core/v3/core_pb.ts";
-import { type FilterChain, type Listener, ListenerSchema } from "../../../gen/envoy/config/listener/v3/listener_pb.ts";
+import { ListenerSchema } from "../../../gen/envoy/config/listener/v3/listener_pb.ts";
 import { HttpConnectionManagerSchema } from "../../../gen/envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager_pb.ts";
 import { derive } from "../../../graph/graph.ts";
 import type { Layer, Layers, Resource } from "../../../model/resource.ts";
 import type { Side } from "../../../model/telemetry.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
+import type { Spans } from "../../../resolve/telemetry/tracing.ts";
 import type { View } from "../../../resolve/view.ts";
-import { type Piece, piece, typeUrlOf } from "../../encoding.ts";
+import { piece } from "../../encoding.ts";
+import { remembered } from "../patches/remembered.ts";
+import { type Outline, outlineOf, sizeOf, splicer } from "./splice.ts";
 import { tracingFields } from "./tracing.ts";
 
-type Additions = Readonly<Record<Side, Piece | undefined>>;
-
-const MANAGER = typeUrlOf(HttpConnectionManagerSchema);
-
-const carriesHttp = (chain: FilterChain | undefined) =>
-  chain?.filters.some(({ typedConfig }) => typedConfig?.typeUrl === MANAGER);
-
-const decoded = new WeakMap<Resource, Listener | null>();
-
-/** Null for a listener with no HTTP chain. */
-function httpListenerOf(resource: Resource): Listener | null {
-  if (!decoded.has(resource)) {
-    const listener = fromBinary(ListenerSchema, concatBytes(...resource.parts));
-    decoded.set(resource, [...listener.filterChains, listener.defaultFilterChain].some(carriesHttp) ? listener : null);
-  }
-  return decoded.get(resource)!;
-}
-
-const withFields = (chain: FilterChain, { bytes }: Piece): FilterChain => ({
-  ...chain,
-  filters: chain.filters.map((filter) =>
-    filter.typedConfig?.typeUrl === MANAGER
-      ? { ...filter, typedConfig: { ...filter.typedConfig, value: concatBytes(filter.typedConfig.value, bytes) } }
-      : filter,
-  ),
+/** Undefined for a listener with no HTTP chain. */
+const httpListenerOf = remembered(({ parts }: Resource): { side: Side; outline: Outline } | undefined => {
+  const outlines = parts.map((part) => outlineOf(part));
+  if (!outlines.some(Boolean)) return undefined;
+  const inbound = fromBinary(ListenerSchema, concatBytes(...parts)).trafficDirection === TrafficDirection.INBOUND;
+  return { side: inbound ? "server" : "client", outline: outlines.flatMap((outline, at) => outline ?? [parts[at]!]) };
 });
 
-function withTracing(mesh: Mesh, resource: Resource, additions: Additions): Resource | undefined {
-  const listener = httpListenerOf(resource);
-  const addition = additions[listener?.trafficDirection === TrafficDirection.INBOUND ? "server" : "client"];
-  if (!listener || !addition) return undefined;
-  mesh.encoded.listeners++;
-  const bytes = toBinary(ListenerSchema, {
-    ...listener,
-    filterChains: listener.filterChains.map((chain) => withFields(chain, addition)),
-    defaultFilterChain: listener.defaultFilterChain && withFields(listener.defaultFilterChain, addition),
-  });
-  const version = digestOfDigests([resource.version, addition.digest]);
-  return { ...resource, version, parts: [bytes], size: bytes.length };
+/** Patches read a resource part by part, so for them a listener is joined into one. */
+function tracingWith(mesh: Mesh, spans: Spans, patched: boolean) {
+  const addition = piece(HttpConnectionManagerSchema, { tracing: tracingFields(spans) });
+  const splice = splicer(addition.bytes);
+  return (resource: Resource, outline: Outline): Resource => {
+    mesh.encoded.listeners++;
+    const parts = splice(outline);
+    const version = digestOfDigests([resource.version, addition.digest]);
+    return { ...resource, version, parts: patched ? [concatBytes(...parts)] : parts.slice(), size: sizeOf(parts) };
+  };
 }
 
 /** Remembers its last answer, so that it redoes only the listeners that have changed since. */
-const tracerOf = derive((mesh: Mesh, { telemetry }: View): ((layers: Layers) => Layers) => {
-  const addition = (side: Side) => {
-    const { spans } = telemetry[side];
-    return spans && piece(HttpConnectionManagerSchema, { tracing: tracingFields(spans) });
+const tracerOf = derive((mesh: Mesh, { telemetry, patches }: View): ((layers: Layers) => Layers) => {
+  const on = ({ spans }: { readonly spans?: Spans }) => spans && tracingWith(mesh, spans, patches.length > 0);
+  const sides = { client: on(telemetry.client), server: on(telemetry.server) };
+  const trace = (resource: Resource) => {
+    const listener = httpListenerOf(resource);
+    return listener && sides[listener.side]?.(resource, listener.outline);
   };
-  const additions = { client: addition("client"), server: addition("server") };
   let last: Layers = [];
   return (layers) => {
     const stack = layers.flatMap((layer, depth): Layer[] => {
       const [above = Trie.EMPTY, below = Trie.EMPTY] = last.slice(2 * depth);
       const changes: Change<Resource>[] = [];
-      layer.changesSince(below, (name, it) => changes.push([name, it ? withTracing(mesh, it, additions) : undefined]));
+      layer.changesSince(below, (name, resource) => changes.push([name, resource ? trace(resource) : undefined]));
       return [above.with(changes), layer];
     });
     if (stack.length !== last.length || stack.some((layer, depth) => layer !== last[depth])) last = stack;
