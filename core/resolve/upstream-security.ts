@@ -86,7 +86,7 @@ export function upstreamSecurity(mesh: Mesh, upstream: Upstream, sender: Client,
   if (upstream.passedThrough) return { type: "plaintext" };
   if (tls) {
     // A pod's own certificate need not name its service account, but a ServiceEntry says what its servers show.
-    const unknown = upstream.service.origin.kind === "Service" && tls.mode !== "mesh";
+    const unknown = upstream.service.origin.kind === "Service" && (tls.mode !== "mesh" || sender.clientFiles);
     return statedSecurity(tls, upstream, sender, unknown ? () => [] : identities);
   }
   const keepsDestination = upstream.resolution === "original";

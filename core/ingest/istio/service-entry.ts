@@ -133,7 +133,8 @@ function toPort({ name, number, protocol: declared, targetPort = number }: Outpu
 function listedWorkloads({ endpoints = [] }: Spec, { entity }: Context): Workload[] {
   return endpoints.map((entry, index) => {
     const origin = { ...entity.origin, field: `spec.endpoints[${index}]` };
-    return entryWorkload(entry, { ...entity, id: `${entity.id}/${index}`, origin }, "inline");
+    const workload = entryWorkload(entry, { ...entity, id: `${entity.id}/${index}`, origin }, "inline");
+    return { ...workload, workloadName: `${origin.name}-${index}` };
   });
 }
 

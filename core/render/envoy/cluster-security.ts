@@ -38,7 +38,7 @@ export function socketFields(mesh: Mesh, transport: Transport, dialect: Dialect)
         })
       : transportSocket;
   const socket = tlsSocket(mesh, transport, dialect);
-  if (!socket) return proxyProtocol ? { transportSocket: announced(plaintextSocket()) } : {};
+  if (!socket) return proxyProtocol ? { transportSocket: announced({ ...plaintextSocket(), name: "raw_buffer" }) } : {};
   if (security.type !== "mesh" || !security.perEndpoint) return { transportSocket: announced(socket) };
   return {
     transportSocketMatches: [

@@ -21,8 +21,8 @@ export interface Assignment extends Families {
   readonly query: EndpointQuery;
   /** With a panic threshold Envoy would route to unready endpoints, so it is not told of them. */
   readonly readyOnly?: boolean;
-  /** Whether they take the mesh's TLS, if a rule says so for all. */
-  readonly meshTls?: boolean;
+  /** A rule says that none is reached over the mesh's TLS. */
+  readonly noMeshTls?: boolean;
   /** A gateway that passes TLS on cannot see whose it is, so only a sidecar may be at the other end. */
   readonly meshOnly?: true;
   readonly nodeLocal?: true;
@@ -43,7 +43,7 @@ export function assignmentOf(upstream: Upstream, { ipv6, dualStack }: Families, 
     ipv6,
     dualStack,
     readyOnly: (policy.outlierDetection?.minHealthPercent ?? 0) > 0,
-    meshTls: policy.tls && policy.tls.mode === "mesh",
+    noMeshTls: policy.tls && policy.tls.mode !== "mesh",
     meshOnly: upstream.passedThrough,
     nodeLocal,
     locality,
@@ -52,11 +52,11 @@ export function assignmentOf(upstream: Upstream, { ipv6, dualStack }: Families, 
 }
 
 export function assignedEndpoints(mesh: Mesh, assignment: Assignment): Endpoint[] {
-  const { query, readyOnly, meshTls, meshOnly, nodeLocal, workloadName, vantage } = assignment;
+  const { query, readyOnly, noMeshTls, meshOnly, nodeLocal, workloadName, vantage } = assignment;
   return endpointsOf(mesh, query).filter(
     (endpoint) =>
       (endpoint.healthy || !readyOnly) &&
-      (!meshOnly || (meshTls ?? endpoint.meshTls)) &&
+      (!meshOnly || (endpoint.meshTls && !noMeshTls)) &&
       (!nodeLocal || endpoint.labels?.[TOPOLOGY.node] === vantage?.[TOPOLOGY.node]) &&
       (workloadName === undefined || workloadName === endpoint.telemetry[0]),
   );
@@ -88,7 +88,7 @@ export function loadAssignment(
     healthStatus: endpoint.healthy ? HealthStatus.HEALTHY : HealthStatus.UNHEALTHY,
     metadata: {
       filterMetadata: {
-        ...((assignment.meshTls ?? endpoint.meshTls) && { "envoy.transport_socket_match": MESH_TLS_MATCH }),
+        ...(endpoint.meshTls && !assignment.noMeshTls && { "envoy.transport_socket_match": MESH_TLS_MATCH }),
         istio: { workload: endpoint.telemetry.join(";") },
       },
     },

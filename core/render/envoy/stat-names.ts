@@ -1,12 +1,4 @@
-import type { ServiceName } from "../../resolve/upstreams.ts";
-
-export interface StatSubject {
-  readonly service: ServiceName;
-  readonly subset?: string | undefined;
-  readonly port: number;
-  readonly portName: string;
-  readonly targetPort?: number;
-}
+import type { StatSubject } from "../../resolve/streams.ts";
 
 /** Fills in MeshConfig's `outboundClusterStatName` or `inboundClusterStatName`. */
 export function statNameOf(pattern: string, { service, subset = "", port, portName, targetPort = 0 }: StatSubject) {

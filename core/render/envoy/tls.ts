@@ -96,7 +96,7 @@ function originatingContext(tls: OriginatedTls, serverNames: readonly string[], 
   const checks = { matchSubjectAltNames: exactly(serverNames), crl: caCrl ? { filename: caCrl } : undefined };
   return {
     ...(tls.mode === "mutual" && presenting([own], agent)),
-    ...(!tls.insecureSkipVerify && trusting(roots, checks, agent)),
+    ...(tls.insecureSkipVerify ? !name && { validationContext: {} } : trusting(roots, checks, agent)),
   };
 }
 

@@ -1,0 +1,16 @@
+proxies: [client]
+pods:
+  - { name: web-v3, labels: { app: web, version: v3 }, serviceAccount: web, node: node-c }
+  - { name: web-v4, labels: { app: web, version: v1, istio-locality: north.d.rack }, serviceAccount: web }
+  - { name: far, labels: { app: client, version: v1 }, node: node-c }
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata: { name: web }
+spec:
+  host: web
+  subsets:
+    - { name: zone, labels: { topology.kubernetes.io/zone: b } }
+    - { name: region, labels: { topology.kubernetes.io/region: north } }
+    - { name: node, labels: { kubernetes.io/hostname: node-c } }
+    - { name: cluster, labels: { topology.istio.io/cluster: Kubernetes } }
