@@ -103,10 +103,11 @@ export function rulesFor(mesh: Mesh, caller: Caller, service: Service): Rules {
   const written = winningPool(found.filter((rule) => !rule.underlay));
   const beneath = found.filter((rule) => rule.underlay);
   const all = [...written, ...beneath];
+  const named = beneath[0] ?? written[0];
   const { defaultPolicy, locality } = meshConfig(mesh);
   return {
     origins: all.map((rule) => rule.origin),
-    cited: all[0] && citation(all[0]),
+    cited: named && citation(named),
     selective: all[0]?.callers !== undefined,
     policy: overlaid(written.find((rule) => rule.policy)?.policy, beneath[0]?.policy),
     subsets: uniqueBy(
