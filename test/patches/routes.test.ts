@@ -117,9 +117,7 @@ describe("a gateway", () => {
       { port: { number: 80, name: http, protocol: HTTP }, hosts: ["*"] },
       { port: { number: 443, name: safe, protocol: HTTPS }, hosts: ["*"],
         tls: { mode: SIMPLE, serverCertificate: /cert, privateKey: /key } }]`,
-    )
-      .replace("v1", "networking.istio.io/v1")
-      .replace("networking.istio.io/networking", "networking"),
+    ).replace(/^apiVersion: .*/, "apiVersion: networking.istio.io/v1"),
   ];
   const SAFE = "https.443.safe.door.shop";
 

@@ -1,5 +1,6 @@
 /** Patches that match nothing or are left out, judged by the proxies of known workloads. */
 import { selectorText } from "../../../base/labels.ts";
+import { nonEmpty } from "../../../base/records.ts";
 import { deriveEach, deriveGroups, type Entry } from "../../../graph/each.ts";
 import { derive } from "../../../graph/graph.ts";
 import type { EnvoyFilter, Patch } from "../../../model/envoy-filter.ts";
@@ -109,7 +110,7 @@ function findingsAbout(mesh: Mesh, { id, origin, patches, selector }: EnvoyFilte
   if (kinds) return patches.flatMap((patch) => judge(mesh, patch, kinds));
   // Manifests that come without their workloads give nothing to judge by.
   if (patches.length === 0 || !hasWorkloads(mesh)) return [];
-  const field = selector ? "spec.workloadSelector" : "spec.targetRefs";
+  const field = !selector ? "spec.targetRefs" : nonEmpty(selector) ? "spec.workloadSelector" : "spec";
   return [warning({ ...origin, field }, "unmatched-patch", "selects no known workload, so its patches match nothing")];
 }
 
