@@ -33,7 +33,7 @@ function trustOf(mesh: Mesh, { authorities, origin }: BackendTlsPolicy): Trust {
   const flaw =
     typeOf(first) === "ConfigMap"
       ? contentFlaw(mesh, sdsNameOf(first, origin), origin, "InvalidCACertificateRef")
-      : { reason: "InvalidKind", message: `a CA must be in a ConfigMap, not a ${typeOf(first)}` };
+      : { reason: "InvalidKind", message: `a CA must be in a ConfigMap, not ${typeOf(first)}` };
   if (!flaw) return { credentialName: sdsNameOf(first, origin) };
   const unresolved = { ...flaw, field: "spec.validation.caCertificateRefs[0]" };
   return { credentialName: NO_CREDENTIAL, unresolved, refusal: { ...unresolved, reason: "NoValidCACertificate" } };
@@ -87,7 +87,7 @@ export function destinationRulesOf(mesh: Mesh, id: string): DestinationRule[] {
 function targetFlaw(mesh: Mesh, policy: BackendTlsPolicy, target: ParentReference): Flaw | undefined {
   const { kind, name, sectionName } = target;
   const reason = "TargetNotFound";
-  if (!isServiceType(target)) return { reason, message: `must be a Service or ServiceEntry, not a ${typeOf(target)}` };
+  if (!isServiceType(target)) return { reason, message: `must be a Service or ServiceEntry, not ${typeOf(target)}` };
   const [service] = servicesAt(mesh, target, policy.origin);
   if (!service) return { reason, message: `${kind} ${name} does not exist` };
   if (sectionName && !service.ports.some((port) => port.name === sectionName)) {

@@ -54,7 +54,7 @@ const portsOf = (listeners: readonly SettledListener[]): number[] =>
 
 function parametersFlaw({ parameters }: ApiGateway): Flaw | undefined {
   if (!parameters || typeOf(parameters) === "ConfigMap") return undefined;
-  const message = `must be a ConfigMap, not a ${typeOf(parameters)}`;
+  const message = `must be a ConfigMap, not ${typeOf(parameters)}`;
   return { reason: "InvalidParameters", message, field: "spec.infrastructure.parametersRef" };
 }
 

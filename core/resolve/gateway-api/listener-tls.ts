@@ -15,7 +15,7 @@ export function contentFlaw(mesh: Mesh, sdsName: string, from: ResourceRef, reas
 }
 
 export function certificateFlaw(mesh: Mesh, to: Reference, from: ResourceRef, reason: string): Flaw | undefined {
-  if (typeOf(to) !== "Secret") return { reason, message: `a certificate must be in a Secret, not a ${typeOf(to)}` };
+  if (typeOf(to) !== "Secret") return { reason, message: `a certificate must be in a Secret, not ${typeOf(to)}` };
   if (to.name.endsWith(ROOTS_SUFFIX)) {
     return { reason, message: `proxies take a Secret whose name ends in ${ROOTS_SUFFIX} for a CA` };
   }
@@ -29,7 +29,7 @@ function authorityFlaw(mesh: Mesh, [to, second]: readonly Reference[], from: Res
   if (typeOf(to) !== "Secret" && typeOf(to) !== "ConfigMap") {
     return {
       reason: "InvalidCACertificateKind",
-      message: `a CA must be in a ConfigMap or Secret, not a ${typeOf(to)}`,
+      message: `a CA must be in a ConfigMap or Secret, not ${typeOf(to)}`,
     };
   }
   return grantFlaw(mesh, to, from) ?? contentFlaw(mesh, sdsNameOf(to, from) + ROOTS_SUFFIX, from, reason);

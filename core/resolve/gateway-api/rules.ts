@@ -34,7 +34,7 @@ function follow(mesh: Mesh, to: BackendReference, from: ResourceRef, inMesh: boo
   if (denied) return [INVALID_BACKEND, denied];
   const type = typeOf(to);
   if (type !== HOSTNAME && !SERVICE_TYPES.includes(type)) {
-    return [INVALID_BACKEND, { reason: "InvalidKind", message: `a ${type} cannot be a backend` }];
+    return [INVALID_BACKEND, { reason: "InvalidKind", message: `${type} is not a kind of backend` }];
   }
   const message = malformation(to);
   if (message) return [INVALID_BACKEND, { reason: MALFORMED, message }];
