@@ -61,7 +61,7 @@ export type Serving =
       /** Answers a request that came without TLS with a redirect to HTTPS. */
       readonly httpsRedirect?: boolean;
     }
-  /** Follows the first TCP route that applies. With `routesByName` it ends TLS, and follows TLS routes instead. */
+  /** Follows the first TCP route that applies. With `routesByName` it ends TLS, and follows TLS routes as well. */
   | { readonly type: "tcp"; readonly tls?: ServerTls; readonly routesByName?: boolean }
   /** Follows TLS routes, and ends no TLS. */
   | { readonly type: "passthrough" }

@@ -50,7 +50,9 @@ test("refuses a gateway with no server, with a port name twice, or that routes c
   expect(problems(gateway("shop/a.b", http), "error")).toEqual(["metadata.name"]);
 });
 
-test("warns of a cipher suite that it leaves out", () => {
-  const text = gateway("shop/gw", tls("mode: SIMPLE, credentialName: a, cipherSuites: [AES128-SHA, ROT13]"));
-  expect(problems(text, "warning")).toContain("spec.servers[0].tls.cipherSuites[1]");
+test("warns of a cipher suite that it leaves out, and of an SDS server that it does not ask", () => {
+  const text = gateway("shop/gw", tls("mode: SIMPLE, credentialName: sds://a, cipherSuites: [AES128-SHA, ROT13]"));
+  expect(problems(text, "warning")).toEqual(
+    ["credentialName", "cipherSuites[1]"].map((field) => `spec.servers[0].tls.${field}`),
+  );
 });

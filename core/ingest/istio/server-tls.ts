@@ -25,6 +25,12 @@ const isCurve = (name: string) => ECDH_CURVES.some((it) => it === name);
 const namesThatAre = (known: (name: string) => boolean): Schema<string[]> =>
   listOf(unsupported(text, { when: (name) => typeof name === "string" && !known(name), effect: "it is left out" }));
 
+const external = (name: Schema<string>) =>
+  unsupported(name, {
+    when: (value) => typeof value === "string" && value.startsWith("sds://"),
+    effect: "it is read from the Secret of that name, and from no other SDS server",
+  });
+
 const certificate = fields({
   serverCertificate: text,
   privateKey: text,
@@ -38,8 +44,8 @@ const shape = fields({
   privateKey: text,
   caCertificates: text,
   caCrl: text,
-  credentialName: text,
-  credentialNames: listOf(textThatIs("the name of a secret", Boolean), { min: 1, max: 2 }),
+  credentialName: external(text),
+  credentialNames: listOf(external(textThatIs("the name of a secret", Boolean)), { min: 1, max: 2 }),
   caCertCredentialName: text,
   tlsCertificates: listOf(certificate, { min: 1, max: 2 }),
   subjectAltNames: listOf(text),

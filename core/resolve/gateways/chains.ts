@@ -33,25 +33,27 @@ export type GatewayChain = {
 interface Stream {
   readonly socket: string;
   readonly standing: Standing;
+  /** Empty for a TCP route, which takes all that its server does. */
   readonly names: readonly string[];
   readonly forward: TcpForward;
 }
-
-const followsNames = ({ server }: Seat) =>
-  server.type === "passthrough" || (server.type === "tcp" && server.routesByName);
 
 /** Envoy takes a wildcard only for whole labels. */
 const isServerName = (name: string) => !/^\*[^.]/.test(name);
 
 function streamsOf(mesh: Mesh, caller: Caller, routeSet: RouteSet, { share, standing }: Attachment): Stream[] {
   const { server, gateway, socket } = share;
-  if (server.type !== "tcp" && server.type !== "passthrough") return [];
-  const bound = bindStreams(mesh, caller, routeSet, followsNames(share) ? "tls" : "tcp", server.port, gateway);
-  if (!followsNames(share)) return bound.slice(0, 1).map(({ forward }) => ({ socket, standing, names: [], forward }));
-  return bound.flatMap(({ serverNames: written, forward }) => {
-    const names = serverNames((share.isolated ? commonHosts(share, routeSet, written) : written).filter(isServerName));
-    return names.length > 0 ? { socket, standing, names, forward } : [];
-  });
+  const bind = (layer: "tcp" | "tls") => bindStreams(mesh, caller, routeSet, layer, server.port, gateway);
+  const whole = server.type === "tcp" ? bind("tcp").slice(0, 1) : [];
+  const byName = server.type === "passthrough" || (server.type === "tcp" && server.routesByName) ? bind("tls") : [];
+  return [
+    ...whole.map(({ forward }) => ({ socket, standing, names: [], forward })),
+    ...byName.flatMap(({ serverNames: written, forward }) => {
+      const own = share.isolated ? commonHosts(share, routeSet, written) : written;
+      const names = serverNames(own.filter(isServerName));
+      return names.length > 0 ? { socket, standing, names, forward } : [];
+    }),
+  ];
 }
 
 const streamsBySocket = deriveGroups(
@@ -101,13 +103,13 @@ export function chainsOf(mesh: Mesh, way: Entryway, { name, port, seats }: Socke
     byStanding(a.standing, b.standing),
   );
   const bySeat = groupBy(streams, ({ standing }) => seatKey(standing));
-  const streamsFor = (seat: Seat): Stream[] => bySeat.get(seatKey(seat)) ?? [];
-  const firstPlain = seats.find(({ server }) => server.type === "http" && !server.tls);
+  const streamsFor = (seat: Seat, named: boolean) =>
+    (bySeat.get(seatKey(seat)) ?? []).filter(({ names }) => named === names.length > 0);
+  const [, ...sharing] = seats.filter(({ server }) => server.type === "http" && !server.tls);
+  const merged = new Set(sharing);
   const bids = [
-    ...seats
-      .filter((seat) => !followsNames(seat) && (seat === firstPlain || seat.table === undefined || tlsOf(seat.server)))
-      .flatMap((seat) => serverBid(seat, streamsFor(seat)[0])),
-    ...seats.filter(followsNames).flatMap((seat) => streamsFor(seat).map((stream) => routeBid(seat, stream))),
+    ...seats.flatMap((seat) => (merged.has(seat) ? [] : serverBid(seat, streamsFor(seat, false)[0]))),
+    ...seats.flatMap((seat) => streamsFor(seat, true).map((stream) => routeBid(seat, stream))),
   ];
   const holders = new Map<string, Origin>();
   const findings: Finding[] = [];

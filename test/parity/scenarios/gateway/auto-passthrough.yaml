@@ -1,5 +1,7 @@
 # An east-west gateway.
 proxies: [istio-system/ingress]
+known:
+  - { reason: emptied-localities, at: "*endpoints[outbound_.*].endpoints", luff: absent }
 ---
 apiVersion: networking.istio.io/v1
 kind: Gateway
