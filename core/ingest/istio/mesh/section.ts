@@ -17,6 +17,3 @@ export const ignored = unsupported(anything, { when: (value) => !asksNothing(val
 /** Worth a warning only if it asks for something other than what Luff does anyway. */
 export const ignoredUnless = (harmless: unknown): Schema =>
   unsupported(anything, { when: (value) => !dequal(value, harmless) });
-
-/** Helm writes these into every installation, and routing is the same without them. */
-export const incidental = unsupported(anything, { when: (value) => !asksNothing(value), severity: "info" });
