@@ -196,8 +196,8 @@ export interface RouteSet<Http = HttpRoute> extends Entity {
   readonly tls: readonly StreamRoute[];
   readonly exportTo?: ExportTo;
   /**
-   * Its routes are pooled with those of the host's other such sets, and ordered by rank. In the mesh, a pool is one
-   * namespace's, serves only the services that it names, and goes first for that namespace's callers.
+   * Its routes are pooled with those of the host's other such sets that are known by the same name, and ordered by rank.
+   * In the mesh, a pool is one namespace's, serves only the services that it names, and goes first for that namespace.
    */
   readonly merges?: boolean;
   /** The VirtualService that istiod would make of it, which statistics and route metadata name. */

@@ -2,7 +2,7 @@ import { isWildcard, overlaps, patternKey } from "../base/hosts.ts";
 import { Trie } from "../base/trie.ts";
 import { deriveEach, deriveGroups, type Entry } from "../graph/each.ts";
 import { derive } from "../graph/graph.ts";
-import type { RouteSet } from "../model/route.ts";
+import type { Backend, CallerMatch, HttpRoute, RouteSet, StreamRoute } from "../model/route.ts";
 import type { ServicePort } from "../model/service.ts";
 import type { HostImport } from "../model/sidecar.ts";
 import { anyoneIn, buildsOnAnyone, Caller, egressOf, isAnyone, type Scope, traitsOf } from "./caller.ts";
@@ -33,6 +33,15 @@ export interface ScopedDestination {
 
 const atBackends = (routeSet: RouteSet) => backendsOf(routeSet).map((backend) => backend.host);
 
+/** Leaves out the routes that are only for other namespaces. */
+function backendsFor(caller: Caller, routeSet: RouteSet): Backend[] {
+  const mayAdmit = ({ gateways, sourceNamespace }: CallerMatch) =>
+    gateways || !sourceNamespace || caller.isIn(sourceNamespace);
+  const own = <T extends HttpRoute | StreamRoute>(routes: readonly T[]) =>
+    routes.filter((it) => it.matches.some(mayAdmit));
+  return backendsOf({ ...routeSet, http: own(routeSet.http), tcp: own(routeSet.tcp), tls: own(routeSet.tls) });
+}
+
 /** The ports that the caller imports, and those that its imported routes send traffic to. */
 function reachablePorts(mesh: Mesh, caller: Caller, owner: Owner): readonly ServicePort[] {
   const { service, ports } = owner;
@@ -43,7 +52,7 @@ function reachablePorts(mesh: Mesh, caller: Caller, owner: Owner): readonly Serv
       .by(atBackends)
       .get(host)
       .filter((routeSet) => caller.egress.some((listener) => importsRoutes(mesh, caller, listener, routeSet)))
-      .flatMap(backendsOf)
+      .flatMap((routeSet) => backendsFor(caller, routeSet))
       .filter((backend) => backend.host === host),
   );
   return ports.filter(

@@ -81,11 +81,22 @@ export function placementsOf(mesh: Mesh, claim: Claim, proxy: Listening): Placem
     .map((place) => ({ ...place, twin: place.twin === claim.yieldsTo?.bind ? undefined : place.twin, claim }));
 }
 
+/**
+ * One claim opens a listener to HTTP, and as in istiod a later one that sniffs adds nothing. A wildcard listener always
+ * sniffs. Any other does only if a claim that sniffs opens it.
+ */
+function heard(ordered: readonly Placement[], onWildcard: boolean): Placement[] {
+  const opening = ordered.filter(({ claim }) => mayBeHttp(claim.protocol));
+  const opener = opening.find(({ claim }) => onWildcard || claim.protocol === "auto") ?? opening[0];
+  return ordered.filter((it) => it === opener || !mayBeHttp(it.claim.protocol));
+}
+
 /** Settles all the claims on one address and port. */
 export function listenerAt(placements: readonly Placement[], proxy: Listening): OutboundListener | undefined {
   const firm = placements.filter(({ claim }) => !claim.yieldsTo);
   const ordered = (nonEmpty(firm) ?? placements).toSorted((a, b) => byAge(a.claim.by, b.claim.by));
-  const chains = withoutClashes(ordered.flatMap((it) => chainsOf(it, isWildcardOf(proxy, it.address))));
+  const onWildcard = isWildcardOf(proxy, placements[0]!.address);
+  const chains = withoutClashes(heard(ordered, onWildcard).flatMap((it) => chainsOf(it, onWildcard)));
   if (chains.length === 0) return undefined;
   const { address, twin, claim: first } = ordered[0]!;
   const claims = ordered.map(({ claim }) => claim);

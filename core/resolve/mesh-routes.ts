@@ -7,7 +7,7 @@ import type { EgressListener } from "../model/sidecar.ts";
 import type { Caller } from "./caller.ts";
 import { mayCover } from "./indexes.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
-import { bindAll, type BoundRoute } from "./routing.ts";
+import { bindAll, type BoundRoute, poolOf } from "./routing.ts";
 
 export const atRoutedHosts = ({ gateways, hosts }: RouteSet): readonly string[] =>
   gateways.includes("mesh") ? hosts : [];
@@ -52,7 +52,7 @@ export function requestRoutes(
   routeSets: readonly RouteSet[],
   port: number,
 ): BoundRoute[] | undefined {
-  for (const pool of groupBy(routeSets, (it) => (it.merges ? it.origin.namespace : it)).values()) {
+  for (const pool of groupBy(routeSets, (it) => (it.merges ? `${it.origin.namespace}/${poolOf(it)}` : it)).values()) {
     const attached = pool.map((routeSet) => ({ routeSet, gateway: "mesh", port }));
     const routes = bindAll(mesh, caller, attached);
     if (routes.length > 0) return routes;

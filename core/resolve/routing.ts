@@ -122,9 +122,11 @@ function bind(mesh: Mesh, caller: Caller, route: Omit<BoundRoute, "backends" | "
   };
 }
 
-/** The routes of one virtual host. Sets that merge are one pool, and no set's catch-all hides another's routes. */
+export const poolOf = ({ merges, knownAs = "" }: RouteSet): string | undefined => (merges ? knownAs : undefined);
+
+/** The routes of one virtual host, pool by pool. No pool's catch-all hides another's routes. */
 export function bindAll(mesh: Mesh, caller: Caller, sets: readonly Attached[]): BoundRoute[] {
-  const pools = [...groupBy(sets, (it) => it.routeSet.merges || it).values()];
+  const pools = [...groupBy(sets, (it) => poolOf(it.routeSet) ?? it).values()];
   const entries = pools.flatMap((pool) => entriesOf(caller, pool));
   const runs: (Entry & { matches: HttpMatch[] })[] = [];
   for (const entry of [...entries.filter((it) => !catchesAll(it)), ...entries.filter(catchesAll)]) {

@@ -71,9 +71,6 @@ function bindForward(mesh: Mesh, caller: Caller, backends: readonly WeightedBack
   };
 }
 
-export const forwardTo = (mesh: Mesh, caller: Caller, target: Target): TcpForward =>
-  bindForward(mesh, caller, [{ ...target, weight: 1 }], target.port);
-
 /** One for each match that this caller can meet, in order. */
 export function bindStreams(
   mesh: Mesh,

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { censusOf } from "../../core/resolve/census.ts";
+import { read } from "../ingest/read.ts";
 import { manifest, planeOf, pod, put, rendered, service } from "../support/mesh.ts";
 
 const BASE = [pod("shop/web", "10.0.0.1"), service("shop/till", "10.96.0.1")];
@@ -77,4 +79,14 @@ test("a set that stops delegating is replaced", () => {
   const plane = joined("uri: { prefix: /a }", "");
   put(plane, [root(`name: plain, ${TO_TILL}`)]);
   expect(routesOf(plane).map(({ name }) => name)).toEqual(["plain"]);
+});
+
+test("the census counts what delegation multiplies out to", () => {
+  const matches = (count) => Array.from({ length: count }, (_, at) => `{ headers: { h${at}: {} } }`).join();
+  const texts = [
+    root(`match: [${matches(3)}], delegate: { name: lent }`),
+    delegate(`{ match: [${matches(5)}], ${TO_TILL} }`),
+  ];
+  // The root's last route and the delegate's own matches count too.
+  expect(censusOf(texts.map((text) => read(text).facts)).routes).toBe(3 * 5 + 1 + 5);
 });

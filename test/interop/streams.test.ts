@@ -1,6 +1,9 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { meshConfig } from "../support/mesh.ts";
+import { captureTraffic } from "./harness/capture.ts";
+import { Envoy } from "./harness/envoy.ts";
 import { eventually, useMesh } from "./harness/index.ts";
+import { LUFF } from "./harness/luff.ts";
 import { CLIENTS, outsider, scenario, server } from "./scenarios/cast.ts";
 
 const FAR = "198.51.100.1";
@@ -100,6 +103,24 @@ describe("a Sidecar", () => {
   test.each(["http://stranger.test", "tcp://stranger.test:9999"])("sends %s to its egress proxy", async (url) => {
     expect((await mesh.host("v2").request(url, { to: FAR })).seen).toMatchObject({ host: "v3", port: 9090 });
   });
+});
+
+test("a dual-stack sidecar routes both of a service's addresses", async () => {
+  const host = await mesh.addHost({ name: "both", address: "10.244.2.1" });
+  await captureTraffic(host);
+  await host.run(["ip", "-6", "route", "add", "fd00:96::/64", "dev", "lo"]);
+  const rule = "type nat hook output priority -100; ip6 daddr fd00:96::/64 meta l4proto tcp redirect to 15001";
+  await host.run(["nft", `table ip6 capture { chain outbound { ${rule}; }; }`]);
+  const flags = ["--proxy", "app/both", "--ip", host.address, "--xds-addr", mesh.luff.xdsAddress];
+  const bootstrap = JSON.parse(await host.run([...LUFF, "bootstrap", ...flags]));
+  bootstrap.node.metadata.INSTANCE_IPS = `${host.address},fd00:244::1`;
+  bootstrap.node.metadata.PROXY_CONFIG = { proxyMetadata: { ISTIO_DUAL_STACK: "true" } };
+  await Envoy.start(host, JSON.stringify(bootstrap)).ready();
+  for (const to of ["10.96.0.60", "fd00:96::60"]) {
+    for (const url of ["http://both.test:8080", "tcp://both.test:8100"]) {
+      expect(await host.request(url, { to }), `${url} at ${to}`).toMatchObject({ outcome: "v3" });
+    }
+  }
 });
 
 describe("MeshConfig", () => {

@@ -1,104 +1,14 @@
 import { canonicalIp } from "../../base/ip.ts";
-import { isRecord, nonEmpty } from "../../base/records.ts";
-import type {
-  EgressListener,
-  HostImport,
-  IngressListener,
-  LocalEndpoint,
-  Sidecar,
-  UnknownTraffic,
-} from "../../model/sidecar.ts";
+import { nonEmpty } from "../../base/records.ts";
+import type { EgressListener, HostImport, Sidecar, UnknownTraffic } from "../../model/sidecar.ts";
 import { variantOf } from "../conventions.ts";
 import { type Context, istioResource, reader } from "../resource.ts";
-import { dnsLabel, isDnsLabel, isHostPattern, isIp } from "../schema/names.ts";
-import {
-  anything,
-  integer,
-  meaning,
-  numberThatIs,
-  oneOf,
-  orUnset,
-  parsed,
-  portNumber,
-  textThatIs,
-} from "../schema/scalars.ts";
-import {
-  atLeastOne,
-  distinct,
-  fields,
-  listOf,
-  type Output,
-  required,
-  type Rule,
-  ruled,
-  type Schema,
-  unsupported,
-} from "../schema/structure.ts";
+import { isDnsLabel, isHostPattern, isIp } from "../schema/names.ts";
+import { anything, integer, meaning, orUnset, textThatIs } from "../schema/scalars.ts";
+import { atLeastOne, distinct, fields, listOf, type Output, required, type Rule, ruled } from "../schema/structure.ts";
 import { connectionPool, toConnectionPool } from "./connection-pool.ts";
-import {
-  destination,
-  isSocketPath,
-  isUnixAddress,
-  protocolName,
-  toBackend,
-  toProtocol,
-  workloadSelector,
-} from "./references.ts";
-import { serverTls } from "./server-tls.ts";
-
-const captureMode = oneOf("DEFAULT", "IPTABLES", "NONE");
-
-const portDetails = {
-  name: orUnset(dnsLabel),
-  protocol: protocolName,
-  targetPort: numberThatIs("left out, since a Sidecar has no use for it", (port) => port === 0),
-};
-
-function toLocalEndpoint(text: string): LocalEndpoint | undefined {
-  if (isSocketPath(text)) return { path: text.slice("unix://".length) };
-  const [, ipv4, ipv6, digits] = /^(?:(127\.0\.0\.1|0\.0\.0\.0)|\[(::1?)\])?:(\d+)$/.exec(text) ?? [];
-  const port = Number(digits);
-  return port >= 1 && port <= 65_535 ? { address: ipv4 ?? ipv6 ?? "127.0.0.1", port } : undefined;
-}
-
-const localEndpoint = parsed(
-  'a port on a loopback or wildcard address, such as "127.0.0.1:8080", or a "unix://" path',
-  toLocalEndpoint,
-);
-
-const protocolOf = (listener: unknown): string =>
-  isRecord(listener) && isRecord(listener.port) && typeof listener.port.protocol === "string"
-    ? listener.port.protocol.toLowerCase()
-    : "";
-
-const withoutUdp = <T>(listener: Schema<T>) =>
-  unsupported(listener, { when: (it) => protocolOf(it) === "udp", effect: "a UDP listener is left out" });
-
-const ingressShape = fields({
-  port: required(fields({ ...portDetails, number: required(portNumber) })),
-  bind: orUnset(textThatIs("an IP address", isIp)),
-  captureMode,
-  defaultEndpoint: orUnset(localEndpoint),
-  tls: unsupported(serverTls, { effect: "it has no effect, as in istiod by default" }),
-  connectionPool,
-});
-
-const ingressListener = ruled(ingressShape, ({ port, tls }, refuse) => {
-  if (!tls) return;
-  if (toProtocol(port.protocol) !== "tls") refuse("needs a port whose protocol is HTTPS or TLS", "tls");
-  if (tls.mode === "ISTIO_MUTUAL" || tls.mode === "AUTO_PASSTHROUGH")
-    refuse(`cannot be ${tls.mode} here`, "tls", "mode");
-  const forGateways = { ...tls, subjectAltNames: nonEmpty(tls.subjectAltNames) };
-  for (const field of [
-    "subjectAltNames",
-    "httpsRedirect",
-    "credentialName",
-    "credentialNames",
-    "tlsCertificates",
-  ] as const) {
-    if (forGateways[field]) refuse("can be set only on a Gateway", "tls", field);
-  }
-});
+import { destination, isSocketPath, isUnixAddress, toBackend, toProtocol, workloadSelector } from "./references.ts";
+import { captureMode, ingressListener, portDetails, protocolOf, toIngress, withoutUdp } from "./sidecar-ports.ts";
 
 /** `~/host` excludes the host of every namespace. */
 function toImport(entry: string): HostImport {
@@ -180,24 +90,6 @@ function toListener(listener: Egress): EgressListener[] {
       anyPort: proxies || socket || undefined,
       captured: captureMode !== "NONE" && !socket,
       hosts: hosts.map(toImport),
-    },
-  ];
-}
-
-function toIngress(listener: Output<typeof ingressListener>): IngressListener[] {
-  const { port, bind, captureMode = "DEFAULT", defaultEndpoint, connectionPool } = listener;
-  const protocol = toProtocol(port.protocol);
-  if (protocol === "udp") return [];
-  return [
-    {
-      port: port.number,
-      portName: port.name ?? "",
-      protocol,
-      ...variantOf(protocolOf(listener)),
-      bind: bind && canonicalIp(bind),
-      captured: captureMode === "DEFAULT" ? undefined : captureMode === "IPTABLES",
-      endpoint: defaultEndpoint,
-      connectionPool: connectionPool && toConnectionPool(connectionPool),
     },
   ];
 }

@@ -115,3 +115,15 @@ spec:
   outboundTrafficPolicy:
     mode: ALLOW_ANY
     egressProxy: { host: echo.app.svc.cluster.local, subset: v3, port: { number: 9000 } }
+---
+apiVersion: networking.istio.io/v1
+kind: ServiceEntry
+metadata: { name: both, namespace: app }
+spec:
+  hosts: [both.test]
+  addresses: [10.96.0.60, "fd00:96::60"]
+  ports:
+    - { name: http, number: 8080, protocol: HTTP }
+    - { name: tcp, number: 8100, protocol: TCP }
+  resolution: STATIC
+  endpoints: [{ address: 10.244.1.3 }]

@@ -1,4 +1,5 @@
 proxies: [client]
+known: [{ reason: block-as-domain, at: "*.domains[192.0.2.0/24]", luff: absent }]
 ---
 apiVersion: networking.istio.io/v1
 kind: ServiceEntry
