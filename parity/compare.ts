@@ -29,10 +29,13 @@ function describe(differences: readonly Difference[], verbose = false): string[]
     return verbose || text.length <= 500 ? text : `${text.slice(0, 500)}...`;
   };
   const shape = ({ path, left, right }: Difference) => JSON.stringify([path.replaceAll(/\[.*?\]/g, ""), left, right]);
-  return Array.from(groupBy(differences, verbose ? (it) => it : shape).values(), ([{ path, left, right }, ...like]) => {
-    const more = like.length > 0 ? ` (and ${like.length} like it)` : "";
-    return `${path}${more}\n    istiod: ${show(left)}\n    luff:   ${show(right)}`;
-  });
+  return Array.from(
+    groupBy(differences, (it) => (verbose ? it.path : shape(it))).values(),
+    ([{ path, left, right }, ...like]) => {
+      const more = like.length > 0 ? ` (and ${like.length} like it)` : "";
+      return `${path}${more}\n    istiod: ${show(left)}\n    luff:   ${show(right)}`;
+    },
+  );
 }
 
 export async function compare(

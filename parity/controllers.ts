@@ -19,6 +19,7 @@ export interface ServiceSpec {
   readonly ports?: readonly ServicePort[];
   readonly clusterIP?: string;
   readonly clusterIPs?: readonly string[];
+  readonly ipFamilies?: readonly string[];
   readonly publishNotReadyAddresses?: boolean;
 }
 
@@ -34,11 +35,19 @@ interface GatewaySpec {
   readonly listeners: readonly { readonly name: string; readonly port: number; readonly protocol: string }[];
 }
 
+interface ListenerSetSpec extends Pick<GatewaySpec, "listeners"> {
+  readonly parentRef: { readonly name: string };
+}
+
 const familyOf = (address: string) => (address.includes(":") ? "IPv6" : "IPv4");
 
 export function withClusterIp(service: Manifest<ServiceSpec>, serial: number): Manifest<ServiceSpec> {
   const { spec = {} } = service;
   if (spec.type === "ExternalName" || spec.clusterIP) return service;
+  if (spec.ipFamilies && !spec.clusterIPs) {
+    const clusterIPs = spec.ipFamilies.map((family) => `${family === "IPv6" ? "fd00:96::" : "10.96.1."}${serial + 1}`);
+    return { ...service, spec: { ...spec, clusterIP: clusterIPs[0], clusterIPs } };
+  }
   return { ...service, spec: { ...spec, clusterIP: spec.clusterIPs?.[0] ?? `10.96.1.${serial + 1}` } };
 }
 
@@ -94,7 +103,10 @@ export function gatewayDeployments(manifests: readonly Manifest[]): { pod: PodIn
     const { namespace } = metadata;
     const name = `${metadata.name}-istio`;
     const labels = { "gateway.networking.k8s.io/gateway-name": metadata.name };
-    const ports = [...groupBy(spec.listeners, ({ port }) => port)].map(([port, [{ protocol }]]) => ({
+    const added = ofKind<ListenerSetSpec>(manifests, "ListenerSet")
+      .filter((set) => set.spec?.parentRef.name === metadata.name)
+      .flatMap((set) => set.spec!.listeners);
+    const ports = [...groupBy([...spec.listeners, ...added], ({ port }) => port)].map(([port, [{ protocol }]]) => ({
       name: `port-${port}`,
       port,
       appProtocol: protocol.toLowerCase(),

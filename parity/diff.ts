@@ -42,6 +42,9 @@ const UNORDERED: Readonly<Record<string, (item: JsonValue) => string>> = {
   matchSubjectAltNames: whole,
   matchTypedSubjectAltNames: whole,
   ips: whole,
+  "match.headers": whole,
+  "match.queryParameters": whole,
+  "match.dynamicMetadata": whole,
 };
 
 /** Two items with one key are both kept, so that a duplicate shows. */
@@ -64,8 +67,8 @@ function* diffKeyed(path: string, left: Map<string, JsonValue>, right: Map<strin
 const isNamed = (items: readonly JsonValue[]) =>
   items.every((item) => isObject(item) && "name" in item) && new Set(items.map(by("name"))).size === items.length;
 
-function* diffLists(path: string, field: string, left: JsonValue[], right: JsonValue[]): Iterable<Difference> {
-  const keyOf = UNORDERED[field];
+function* diffLists(path: string, left: JsonValue[], right: JsonValue[]): Iterable<Difference> {
+  const keyOf = Object.entries(UNORDERED).find(([field]) => path.endsWith(`.${field}`))?.[1];
   if (keyOf) return yield* diffKeyed(path, keyed(left, keyOf), keyed(right, keyOf));
   if (isNamed(left) && isNamed(right)) {
     const [a, b] = [keyed(left, by("name")), keyed(right, by("name"))];
@@ -78,12 +81,12 @@ function* diffLists(path: string, field: string, left: JsonValue[], right: JsonV
     yield* diffValues(`${path}[${at}]`, left[at], right[at]);
 }
 
-function* diffValues(path: string, left?: JsonValue, right?: JsonValue, field = ""): Iterable<Difference> {
+function* diffValues(path: string, left?: JsonValue, right?: JsonValue): Iterable<Difference> {
   if (dequal(left, right)) return;
-  if (Array.isArray(left) && Array.isArray(right)) return yield* diffLists(path, field, left, right);
+  if (Array.isArray(left) && Array.isArray(right)) return yield* diffLists(path, left, right);
   if (!isObject(left) || !isObject(right)) return yield { path, left, right };
   for (const key of new Set([...Object.keys(left), ...Object.keys(right)])) {
-    yield* diffValues(`${path}.${key}`, left[key], right[key], key);
+    yield* diffValues(`${path}.${key}`, left[key], right[key]);
   }
 }
 

@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { recordingFile, recordingOf } from "./cache.ts";
 import { compare, type CompareOptions } from "./compare.ts";
 import { GENERAL, reasonRows } from "./known.ts";
+import { outsideScenarios } from "./outside.ts";
 import { ownScenarios, type Scenario } from "./scenario.ts";
 import { Schema } from "./schema.ts";
 
@@ -30,7 +31,8 @@ function fail(name: string, faults: readonly string[]): void {
 }
 
 function choose(names: readonly string[]): Scenario[] {
-  const all = [...ownScenarios()];
+  const source = process.env.ISTIO_SRC;
+  const all = [...ownScenarios(), ...(source ? outsideScenarios(source) : [])];
   const covers = (wanted: string, name: string) => wanted === name || name.split("/").includes(wanted);
   const unknown = names.find((wanted) => !all.some(([name]) => covers(wanted, name)));
   if (unknown) command.error(`no scenario or area is called ${unknown}`);
