@@ -1,4 +1,5 @@
 proxies: [door-istio]
+known: [{ reason: emptied-localities, at: "*endpoints[outbound_.*].endpoints", luff: absent }]
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
