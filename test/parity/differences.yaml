@@ -11,7 +11,7 @@ unnamed-servers:
   istiod: Accepts any certificate from the root
   luff: Demands one of the trust domain or its aliases
   everywhere:
-    - { at: "* clusters[*].defaultValidationContext.matchSubjectAltNames", istiod: absent, luff: [{ prefix: "spiffe://cluster.local/" }] }
+    - { at: "* clusters[*]*.defaultValidationContext.matchSubjectAltNames", istiod: absent, luff: [{ prefix: "spiffe://cluster.local/" }] }
 tags-without-tracer:
   case: A proxy with no tracing provider, and no tracer in its ProxyConfig
   istiod: Sends span tags that name the workload, though no span is made
