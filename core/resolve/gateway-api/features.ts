@@ -1,10 +1,11 @@
-/** Istio's, less those that need gateways to be deployed. The API wants them sorted, and 64 at most. */
+/** The API wants them sorted, and 64 at most. */
 export const SUPPORTED_FEATURES: readonly string[] = [
   "BackendTLSPolicy",
   "BackendTLSPolicySANValidation",
   "GRPCRoute",
   "GRPCRouteNamedRouteRule",
   "Gateway",
+  "GatewayAddressEmpty",
   "GatewayFrontendClientCertificateValidation",
   "GatewayFrontendClientCertificateValidationInsecureFallback",
   "GatewayHTTPListenerIsolation",
@@ -39,7 +40,6 @@ export const SUPPORTED_FEATURES: readonly string[] = [
   "HTTPRouteSchemeRedirect",
   "ListenerSet",
   "Mesh",
-  "MeshClusterIPMatching",
   "MeshConsumerRoute",
   "MeshHTTPRouteBackendRequestHeaderModification",
   "MeshHTTPRouteNamedRouteRule",
