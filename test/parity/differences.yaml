@@ -98,3 +98,7 @@ other-family-listeners:
   case: A Service has no address in the proxy's IP family
   istiod: Has a listener for it, which no connection can reach
   luff: Has none
+single-stack-caller:
+  case: A proxy with one IP family calls a dual-stack Service
+  istiod: Lists each pod's addresses of both families
+  luff: Lists only the one that the proxy can reach
