@@ -56,9 +56,9 @@ function addressesOf(mesh: Mesh, { endpoints, addresses }: Claim): readonly Cidr
 }
 
 function placesOf(mesh: Mesh, claim: Claim, proxy: Listening): Omit<Placement, "claim">[] {
-  if (claim.bind !== undefined) return [{ address: claim.bind, shared: true }];
-  if (binds(claim, proxy)) return [{ ...loopbacks(proxy), shared: true }];
-  const any = { ...wildcards(proxy), shared: true };
+  if (claim.bind !== undefined) return [{ address: claim.bind }];
+  if (binds(claim, proxy)) return [loopbacks(proxy)];
+  const any = wildcards(proxy);
   if (isHttp(claim.protocol)) return [any];
   const addresses = addressesOf(mesh, claim);
   if (addresses.length === 0) {
@@ -68,7 +68,7 @@ function placesOf(mesh: Mesh, claim: Claim, proxy: Listening): Omit<Placement, "
     .filter(({ address }) => speaks(proxy, address))
     .map((block) => {
       if (isWildcardOf(proxy, block.address)) return any;
-      return isSingleAddress(block) ? { address: block.address, shared: false } : { ...any, block };
+      return isSingleAddress(block) ? { address: block.address } : { ...any, block };
     });
 }
 

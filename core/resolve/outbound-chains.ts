@@ -22,14 +22,13 @@ export interface TcpChain extends BoundStream, Pick<Claim, "variant"> {
 
 export type OutboundChain = HttpChain | TcpChain;
 
-/** Where a claim is heard. `shared` is true of any address that is not the service's own. */
+/** Where a claim is heard. */
 export interface Placement {
   readonly claim: Claim;
   readonly address: string;
   /** Its counterpart in IPv6, on a proxy of both families. */
   readonly twin?: string | undefined;
   readonly block?: Cidr | undefined;
-  readonly shared: boolean;
   readonly namedOnly?: boolean;
 }
 
@@ -74,7 +73,7 @@ function joined(streams: readonly BoundStream[]): BoundStream[] {
 
 export function chainsOf(placement: Placement, onWildcard: boolean): OutboundChain[] {
   const { protocol, host, port, proxyTable, variant } = placement.claim;
-  const own = protocol === "auto" && !placement.shared;
+  const own = protocol === "auto" && !onWildcard;
   const table = proxyTable ?? routeTableName(port, own ? host : undefined);
   if (isHttp(protocol)) return [{ type: "http", table, sniffed: onWildcard && !proxyTable, variant }];
   const opaque = tcpChains(placement, onWildcard).map((chain) => ({ ...chain, variant }));

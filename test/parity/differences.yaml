@@ -102,3 +102,7 @@ single-stack-caller:
   case: A proxy with one IP family calls a dual-stack Service
   istiod: Lists each pod's addresses of both families
   luff: Lists only the one that the proxy can reach
+listener-per-address:
+  case: A dual-stack proxy dials a TCP port of a service with two addresses
+  istiod: Has one listener, with an additional address
+  luff: Has one for each address, so that a clash with another service is settled address by address
