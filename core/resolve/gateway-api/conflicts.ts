@@ -7,7 +7,7 @@ import type { Mesh } from "../mesh.ts";
 import { admits, idOf, typeOf } from "./references.ts";
 
 /** The API's tie-break, which unlike Istio's looks at the namespace before the name. */
-export const byPrecedence = (a: Entity, b: Entity): number =>
+const byPrecedence = (a: Entity, b: Entity): number =>
   a.created - b.created ||
   compareText(`${a.origin.namespace}/${a.origin.name}`, `${b.origin.namespace}/${b.origin.name}`);
 
