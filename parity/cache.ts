@@ -23,8 +23,11 @@ export function save(file: string, data: string | Uint8Array): void {
   renameSync(`${file}.${process.pid}`, file);
 }
 
-export const recordingFile = ({ objects, clients }: Scenario): string =>
-  join(CACHE, "recordings", `${hash("sha256", JSON.stringify([objects, clients]))}.json`);
+export function recordingFile({ objects, clients }: Scenario): string {
+  // A node's cluster follows from its metadata.
+  const asked = clients.map((client) => ({ ...client, node: { ...client.node, cluster: undefined } }));
+  return join(CACHE, "recordings", `${hash("sha256", JSON.stringify([objects, asked]))}.json`);
+}
 
 export function recordingOf(scenario: Scenario): Recording | undefined {
   const file = recordingFile(scenario);

@@ -6,7 +6,7 @@ import { formatDiagnostic } from "../core/index.ts";
 import { CACHE, type Recording, save } from "./cache.ts";
 import { diffConfigs, type Difference } from "./diff.ts";
 import { explains, GENERAL, type Known, REASONS } from "./known.ts";
-import { askLuff, planeOf } from "./luff.ts";
+import { askLuff, disagreements, planeOf } from "./luff.ts";
 import type { Scenario } from "./scenario.ts";
 
 export interface Verdict {
@@ -56,11 +56,14 @@ export async function compare(
       save(file, dump(config, { lineWidth: -1, noRefs: true, sortKeys: true }));
     }
   }
+  // Golden files and Envoy's check start from the manifests, with none of the API server's defaults.
+  const drifts = await disagreements(plane, planeOf(scenario.objects), scenario.clients);
   const listed = [...scenario.known, ...GENERAL];
   const used = new Set(listed.filter((known) => differences.some((it) => explains(known, it))));
   const unlisted = differences.filter((it) => ![...used].some((known) => explains(known, it)));
   const faults = [
     ...describe(unlisted, options.verbose),
+    ...drifts.map((path) => `Luff differs without the API server: ${path}`),
     ...scenario.known.filter((known) => !used.has(known)).map(({ at }) => `no longer differs: ${at}`),
     ...scenario.known
       .filter(({ reason }) => !REASONS[reason])

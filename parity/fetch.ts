@@ -46,7 +46,7 @@ export async function fetchConfig(server: Server, { node, role, listeners: diall
     const fields = { node, typeUrl: `type.googleapis.com/${TYPES[type]}`, resourceNames: [...(resourceNames ?? [])] };
     const [response] = await server.exchange(toBinary(DiscoveryRequestSchema, create(DiscoveryRequestSchema, fields)));
     const decoded = await server.decode(response ? fromBinary(DiscoveryResponseSchema, response).resources : []);
-    return decoded.map(({ "@type": _, ...resource }) => resource);
+    return decoded.map((resource) => Object.fromEntries(Object.entries(resource).filter(([key]) => key !== "@type")));
   };
   const isGrpc = role === "grpc";
   const listeners = await ask("listeners", isGrpc ? dialled : undefined);

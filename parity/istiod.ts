@@ -58,7 +58,10 @@ export async function askIstiod(
 ): Promise<Record<string, Config>> {
   const flags = Object.entries(PORTS).map(([flag, port]) => `--${flag}=127.0.0.1:${port}`);
   const command = [process.env.ISTIOD_BIN!, "discovery", `--kubeconfig=${kubeconfig}`, "--ctrlz_port=0", ...flags];
-  const istiod = new Program([], command, process.cwd(), { env: ENVIRONMENT });
+  // A dual-stack install gives this setting to istiod and to the proxies alike.
+  const isDualStack = JSON.stringify(clients).includes('"ISTIO_DUAL_STACK":"true"');
+  const env = { ...ENVIRONMENT, ISTIO_DUAL_STACK: `${isDualStack}` };
+  const istiod = new Program([], command, process.cwd(), { env });
   const channels: Channel[] = [];
   try {
     await istiod.until(async () => assert.ok((await fetch(`http://127.0.0.1:${PORTS.httpAddr}/ready`)).ok));

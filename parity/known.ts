@@ -9,7 +9,7 @@ import type { Difference } from "./diff.ts";
 const PLACE = {
   /** A whole path, in which `*` stands for any text. */
   at: v.string(),
-  /** Each side's value, or `absent`. Left out, any value. */
+  /** Each side's value, or `absent`. A string may hold `*` too. Left out, any value. */
   istiod: v.optional(v.unknown()),
   luff: v.optional(v.unknown()),
 };
@@ -42,9 +42,13 @@ export const reasonRows = (): string[] =>
   Object.values(REASONS).map((it) => `| ${it.case} | ${it.istiod} | ${it.luff} |`);
 
 const literal = (text: string) => text.replaceAll(/[^\w ]/g, "\\$&");
+const globs = (pattern: string, text: string) =>
+  new RegExp(`^${pattern.split("*").map(literal).join(".*")}$`).test(text);
 
-export function explains(known: Known, { path, left, right }: Difference): boolean {
-  const fits = (expected: unknown, actual: unknown) => expected === undefined || dequal(expected, actual ?? "absent");
-  const pattern = new RegExp(`^${known.at.split("*").map(literal).join(".*")}$`);
-  return pattern.test(path) && fits(known.istiod, left) && fits(known.luff, right);
+function fits(expected: unknown, actual: unknown = "absent"): boolean {
+  if (typeof expected === "string" && typeof actual === "string") return globs(expected, actual);
+  return expected === undefined || dequal(expected, actual);
 }
+
+export const explains = (known: Known, { path, left, right }: Difference): boolean =>
+  fits(known.istiod, left) && fits(known.luff, right) && globs(known.at, path);

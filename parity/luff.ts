@@ -1,9 +1,15 @@
-import type { Registry } from "@bufbuild/protobuf";
+import { createRegistry, type Registry } from "@bufbuild/protobuf";
 import { ControlPlane, discovers, discoveryOf, type XdsStream } from "../core/index.ts";
+import { EXTENSION_FILES, RESOURCE_SCHEMAS } from "../core/render/envoy/schemas.ts";
+import { wideRegistry } from "../core/wide/schema.ts";
 import { Decoder } from "./decode.ts";
+import { diffConfigs } from "./diff.ts";
 import { type Config, fetchConfig } from "./fetch.ts";
 import { type Manifest, ofKind } from "./manifest.ts";
 import type { Client } from "./scenario.ts";
+
+/** For when there is no istiod to ask for its schema. */
+export const OWN_SCHEMA = wideRegistry(createRegistry(...EXTENSION_FILES, ...Object.values(RESOURCE_SCHEMAS)));
 
 /** A control plane that holds a cluster's objects, as it does when it follows that cluster. */
 export function planeOf(objects: readonly Manifest[]): ControlPlane {
@@ -34,4 +40,17 @@ export async function askLuff(plane: ControlPlane, client: Client, schema: Regis
   } finally {
     for (const stream of streams) stream.close();
   }
+}
+
+/** The paths at which two of Luff's control planes answer these clients differently. */
+export async function disagreements(
+  one: ControlPlane,
+  other: ControlPlane,
+  clients: readonly Client[],
+): Promise<string[]> {
+  const found = clients.map(async (client) => {
+    const differences = diffConfigs(await askLuff(one, client, OWN_SCHEMA), await askLuff(other, client, OWN_SCHEMA));
+    return differences.map(({ path }) => `${client.name} ${path}`);
+  });
+  return (await Promise.all(found)).flat();
 }

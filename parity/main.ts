@@ -31,8 +31,7 @@ function fail(name: string, faults: readonly string[]): void {
 }
 
 function choose(names: readonly string[]): Scenario[] {
-  const source = process.env.ISTIO_SRC;
-  const all = [...ownScenarios(), ...(source ? outsideScenarios(source) : [])];
+  const all = [...ownScenarios(), ...outsideScenarios()];
   const covers = (wanted: string, name: string) => wanted === name || name.split("/").includes(wanted);
   const unknown = names.find((wanted) => !all.some(([name]) => covers(wanted, name)));
   if (unknown) command.error(`no scenario or area is called ${unknown}`);
@@ -46,19 +45,25 @@ function choose(names: readonly string[]): Scenario[] {
   });
 }
 
+async function refresh(scenarios: readonly Scenario[], options: Options): Promise<Record<string, string[]>> {
+  const stale = scenarios.filter((scenario) => options.record || !existsSync(recordingFile(scenario)));
+  if (stale.length === 0 || options.replay) return {};
+  const unset = ["ISTIOD_BIN", "ISTIO_SRC", "GATEWAY_API_SRC"].filter((variable) => !process.env[variable]);
+  if (unset.length > 0) command.error(`set ${unset.join(" and ")} to record ${stale.length} of the scenarios`);
+  return (await import("./record.ts")).record(stale);
+}
+
 async function run(names: readonly string[], options: Options): Promise<void> {
   const scenarios = choose(names);
-  const stale = scenarios.filter((scenario) => options.record || !existsSync(recordingFile(scenario)));
-  if (stale.length > 0 && !options.replay) {
-    const unset = ["ISTIOD_BIN", "ISTIO_SRC", "GATEWAY_API_SRC"].filter((variable) => !process.env[variable]);
-    if (unset.length > 0) command.error(`set ${unset.join(" and ")} to record ${stale.length} of the scenarios`);
-    await (await import("./record.ts")).record(stale);
-  }
+  const troubles = await refresh(scenarios, options);
   const { registry } = new Schema();
-  const unused = new Set(names.length === 0 ? GENERAL : []);
+  // Only a run of everything can show that a general difference is gone.
+  const unused = new Set(names.length === 0 && process.env.ISTIO_SRC ? GENERAL : []);
   let passed = 0;
   for (const scenario of scenarios) {
     try {
+      const trouble = troubles[scenario.name]?.join("\n  ");
+      if (trouble) throw new Error(trouble);
       const recording = recordingOf(scenario);
       if (!recording) throw new Error("istiod's side has not been recorded");
       const { faults, used } = await compare(scenario, recording, registry, options);
@@ -70,11 +75,8 @@ async function run(names: readonly string[], options: Options): Promise<void> {
     }
   }
   console.log(`${passed} of ${passed + failed.size} scenarios agree with istiod`);
-  if (unused.size > 0)
-    fail(
-      "differences.yaml",
-      Array.from(unused, ({ at }) => `no longer differs: ${at}`),
-    );
+  const stale = Array.from(unused, ({ at }) => `no longer differs: ${at}`);
+  if (stale.length > 0) fail("differences.yaml", stale);
   if (failed.size > 0) process.exitCode = 1;
 }
 

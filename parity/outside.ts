@@ -38,11 +38,32 @@ export function podOf({ metadata: { name, namespace }, spec }: Manifest<Deployme
     .map((it) => [it.name ?? `p${it.containerPort}`, it.containerPort]);
   const isInjected = { ...annotations, ...labels }["sidecar.istio.io/inject"] !== "false";
   const proxy = annotations["inject.istio.io/templates"] === "grpc-agent" ? "grpc" : isInjected ? "sidecar" : "none";
-  return { name, namespace, labels, annotations, serviceAccount, proxy, ports: Object.fromEntries(ports) };
+  return {
+    name,
+    namespace,
+    labels,
+    annotations,
+    serviceAccount: serviceAccount || undefined,
+    proxy,
+    ports: Object.fromEntries(ports),
+  };
 }
 
+/** Some of these files were never meant for an API server, or not for today's CRDs. */
+function modernised(manifest: Manifest): Manifest {
+  const { apiVersion, metadata } = manifest;
+  const current = JSON.stringify(manifest, (key, value: unknown) => (key === "websocketUpgrade" ? undefined : value));
+  return {
+    ...(JSON.parse(current) as Manifest),
+    apiVersion: apiVersion.replace("k8s.io/v1alpha2", "k8s.io/v1"),
+    metadata: { ...metadata, name: metadata.name.toLowerCase() },
+  };
+}
+
+const DUAL_STACK = { meshConfig: { defaultConfig: { proxyMetadata: { ISTIO_DUAL_STACK: "true" } } } };
+
 function read(name: string, files: readonly string[], header: Header): Scenario {
-  const all = latest((files.flatMap(readDocuments) as Manifest[]).map(namespaced), keyOf);
+  const all = latest((files.flatMap(readDocuments) as Manifest[]).map(namespaced).map(modernised), keyOf);
   const manifests = all.filter((it) => it.kind !== "Deployment" && KINDS.get(groupOf(it))?.has(it.kind));
   const isDualStack = ofKind<ServiceSpec>(all, "Service").some(({ spec }) => spec?.ipFamilies?.includes("IPv6"));
   const deployed = ofKind<DeploymentSpec>(all, "Deployment").map((deployment, index) => ({
@@ -51,11 +72,17 @@ function read(name: string, files: readonly string[], header: Header): Scenario 
   }));
   const pods = [...deployed, ...(header.pods ?? [])];
   const gateways = gatewayDeployments(manifests).map(({ pod }) => `${pod.namespace}/${pod.name}`);
-  return buildScenario(name, { ...header, pods, proxies: [...header.proxies, ...gateways] }, manifests);
+  return buildScenario(
+    name,
+    { ...header, ...(isDualStack && DUAL_STACK), pods, proxies: [...header.proxies, ...gateways] },
+    manifests,
+  );
 }
 
 /** Each is named for its file: `samples/bookinfo.networking.bookinfo-gateway`. */
-export function outsideScenarios(source: string): Map<string, () => Scenario> {
+export function outsideScenarios(): Map<string, () => Scenario> {
+  const source = process.env.ISTIO_SRC;
+  if (!source) return new Map();
   const [{ groups, known }] = readDocuments(join(DATA, "outside.yaml")) as [Index];
   const entries = groups.flatMap(({ each, with: beneath = [], ...header }) => {
     const files = globSync(each, { cwd: source }).toSorted();

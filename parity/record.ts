@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { globSync, mkdirSync, rmSync } from "node:fs";
+import { globSync, mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { startKubernetes } from "../test/interop/harness/kubernetes.ts";
 import { Network } from "../test/interop/harness/network.ts";
-import { CACHE, recordingFile } from "./cache.ts";
+import { CACHE } from "./cache.ts";
 import type { Scenario } from "./scenario.ts";
 
 /** One recording at a time. The lock ends with this process, however that ends. */
@@ -16,12 +16,11 @@ async function lock(): Promise<() => void> {
   return () => holder.stdin.end();
 }
 
-/** Has istiod answer these scenarios, in a network namespace with no way out. */
-export async function record(scenarios: readonly Scenario[]): Promise<void> {
+/** Has istiod answer these scenarios, in a network namespace with no way out. Gives the faults of each, by name. */
+export async function record(scenarios: readonly Scenario[]): Promise<Record<string, string[]>> {
   const unlock = await lock();
   const network = new Network();
   try {
-    for (const scenario of scenarios) rmSync(recordingFile(scenario), { force: true });
     await network.start();
     const flags = ["--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112"];
     const kubernetes = await startKubernetes(network.hub, { flags });
@@ -38,8 +37,8 @@ export async function record(scenarios: readonly Scenario[]): Promise<void> {
         env: { ISTIOD_BIN: resolve(process.env.ISTIOD_BIN!) },
       },
     );
-    recorder.child.stdout!.pipe(process.stderr, { end: false });
-    await recorder.output();
+    recorder.child.stderr!.pipe(process.stderr, { end: false });
+    return JSON.parse(await recorder.output()) as Record<string, string[]>;
   } finally {
     await network.close();
     unlock();

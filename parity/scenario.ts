@@ -25,7 +25,12 @@ export interface Client {
   /** `NAMESPACE/POD`. */
   readonly name: string;
   readonly role: Pod["proxy"];
-  readonly node: { readonly id: string; readonly userAgentName: string; readonly metadata: JsonObject };
+  readonly node: {
+    readonly id: string;
+    readonly cluster: string;
+    readonly userAgentName: string;
+    readonly metadata: JsonObject;
+  };
   readonly identity: Identity;
   /** What gRPC asks for by name. Envoy asks for every listener. */
   readonly listeners: readonly string[];
@@ -92,6 +97,7 @@ function clientOf(entry: string | v.InferInput<typeof ProxySchema>, pods: readon
   const type = role === "router" ? role : "sidecar";
   const node = {
     id: `${type}~${pod.addresses[0]}~${pod.name}.${namespace}~${namespace}.svc.cluster.local`,
+    cluster: `${pod.labels["app"] ?? pod.name}.${namespace}`,
     userAgentName: role === "grpc" ? "gRPC Go" : "envoy",
     metadata: { ...nodeMetadata(pod, merged(mesh["defaultConfig"] as JsonObject, proxy.config)), ...proxy.metadata },
   };
