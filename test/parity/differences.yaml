@@ -106,3 +106,20 @@ listener-per-address:
   case: A dual-stack proxy dials a TCP port of a service with two addresses
   istiod: Has one listener, with an additional address
   luff: Has one for each address, so that a clash with another service is settled address by address
+only-port:
+  case: A route names a backend without a port, and the backend's only port is not the one dialled
+  istiod: Names a cluster that does not exist
+  luff: Uses the backend's only port, as Istio documents
+  everywhere:
+    - { at: "* routes[80].virtualHosts[*:80].routes[*].route.cluster", istiod: "outbound|80|*", luff: "outbound|9080|*" }
+    - { at: "* routes[80].virtualHosts[*:80].routes[*].route.weightedClusters.clusters[outbound|80|*]", luff: absent }
+    - { at: "* routes[80].virtualHosts[*:80].routes[*].route.weightedClusters.clusters[outbound|9080|*]", istiod: absent }
+    - { at: "* routes[80].virtualHosts[*:80].routes[*].decorator.operation", istiod: "*:80/*", luff: "*:9080/*" }
+server-name-case:
+  case: A TLS server of a Gateway has a host with capitals
+  istiod: Keeps them in the filter chain's match
+  luff: Writes the name in lower case, as clients send it
+masked-block:
+  case: A ServiceEntry's CIDR block has host bits, as in `10.1.2.3/24`
+  istiod: Keeps them in the filter chain's match, where Envoy ignores them
+  luff: Clears them

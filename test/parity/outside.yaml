@@ -68,4 +68,22 @@ groups:
       - { name: app, namespace: consumerns, labels: { app: consumeronly } }
       - { name: app, namespace: istio-system, labels: { app: envoyfilter-test-app } }
     proxies: [ns1/app, consumerns/app, istio-system/app, istio-system/ingress]
-known: {}
+known:
+  samples/bookinfo.platform.kube.bookinfo-dualstack:
+    - &single-stack { reason: single-stack-caller, at: "istio-system/ingress endpoints*.additionalAddresses", luff: absent }
+  samples/helloworld.helloworld-dual-stack: [*single-stack]
+  samples/tcp-echo.tcp-echo-dual-stack:
+    - *single-stack
+    - { reason: listener-per-address, at: "default/tcp-echo-v1 listeners[10.96.1.6_900*]", istiod: absent }
+    - { reason: listener-per-address, at: "default/tcp-echo-v1 listeners[fd00:96::6_900*].additionalAddresses", luff: absent }
+  samples/multicluster.expose-services:
+    - { reason: emptied-localities, at: "* endpoints[outbound_.*].endpoints", luff: absent }
+  samples/multicluster.expose-istiod-https:
+    - { reason: server-name-case, at: "* listeners[*].filterChains[ISTIOD-HOST.DOMAIN]", luff: absent }
+    - { reason: server-name-case, at: "* listeners[*].filterChains[istiod-host.domain]", istiod: absent }
+  testdata/config.rule-regex-route:
+    - { reason: only-port, at: "* routes[80].*.route.cluster", istiod: outbound|80|v1|regex.extsvc.com, luff: outbound|9003|v1|regex.extsvc.com }
+    - { reason: only-port, at: "* routes[80].*.decorator.operation", istiod: "regex.extsvc.com:80/*", luff: "regex.extsvc.com:9003/*" }
+  testdata/config.se-example:
+    - { reason: masked-block, at: "* listeners[0.0.0.0_27018].filterChains[192.192.192.192 24]", luff: absent }
+    - { reason: masked-block, at: "* listeners[0.0.0.0_27018].filterChains[192.192.192.0 24]", istiod: absent }
