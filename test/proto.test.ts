@@ -8,6 +8,7 @@ import * as fc from "fast-check";
 import protobuf from "protobufjs";
 import { beforeAll, expect, test } from "vitest";
 import { KINDS, TYPE_URL } from "../bench/envoy/wire.ts";
+import { hasPackage, wideMessage } from "../core/wide/schema.ts";
 import { build, Ledger, mesh, proxiesOf } from "./support/arbitraries.ts";
 import { bytesOf } from "./support/envoy-model.ts";
 
@@ -16,8 +17,12 @@ const UPSTREAM = ["envoy-api", "xds", "googleapis", "protoc-gen-validate"]
   .map((folder) => join(ROOT, "node_modules/@grpc/grpc-js-xds/deps", folder))
   .concat(join(ROOT, "node_modules/protobufjs"));
 
-/** What Luff declares and that package's copy of the protos lacks. Only the tests with real Envoy check these. */
-const NOT_UPSTREAM = ["envoy.config.cluster.v3.Cluster.dns_jitter"];
+/** That package's copy of the protos is old. What it lacks is compared with the wide schema in test/patches. */
+function isNewer(name) {
+  const parts = name.split(".");
+  const isKnown = (dropped) => wideMessage(parts.slice(0, parts.length - dropped).join("."));
+  return /^(?:istio|luff)\./.test(name) || [0, 1, 2].some(isKnown) || hasPackage(parts.slice(0, -1).join("."));
+}
 
 const upstream = new protobuf.Root();
 let declared;
@@ -27,7 +32,13 @@ beforeAll(async () => {
   const files = modules.flatMap(Object.values).filter((value) => value.kind === "file");
   declared = files.flatMap((file) => [...nestedTypes(file)]).filter(({ kind }) => kind !== "service");
 
-  upstream.resolvePath = (_, file) => UPSTREAM.map((folder) => join(folder, file)).find(existsSync) ?? file;
+  // The package lacks a few files that its others import. Their types are declared here, and compared elsewhere.
+  upstream.resolvePath = (_, file) => UPSTREAM.map((folder) => join(folder, file)).find(existsSync) ?? null;
+  upstream.define("opencensus.proto.trace.v1").add(new protobuf.Type("TraceConfig"));
+  upstream
+    .define("opentelemetry.proto.common.v1")
+    .add(new protobuf.Type("KeyValueList"))
+    .add(new protobuf.Type("AnyValue"));
   const packages = files.map((file) => `${file.proto.package.replaceAll(".", "/")}/*.proto`);
   upstream.loadSync(
     UPSTREAM.flatMap((cwd) => globSync(packages, { cwd })),
@@ -70,10 +81,7 @@ test("every field and enum value has upstream's name, number, type and label", (
   const compared = members.filter(({ expected }) => expected !== undefined);
   expect(compared.length).toBeGreaterThan(300);
   expect(compared.filter(({ ours, expected }) => ours !== expected)).toEqual([]);
-  const lacking = members
-    .filter(({ name, expected }) => expected === undefined && !/^(istio|luff)\./.test(name))
-    .map(({ name }) => name);
-  expect(new Set(lacking)).toEqual(new Set(NOT_UPSTREAM));
+  expect(members.filter(({ name, expected }) => expected === undefined && !isNewer(name))).toEqual([]);
 });
 
 test("core/gen is what buf generates from proto/", () => {
@@ -126,6 +134,6 @@ test("a second decoder knows every field that is rendered", async () => {
   }
   expect(resources.size).toBeGreaterThan(200);
   const unknown = new Set([...resources.values()].flatMap(([typeUrl, bytes]) => strangers(typeUrl, bytes)));
-  expect([...unknown].filter((name) => !NOT_UPSTREAM.includes(name) && !name.startsWith("istio."))).toEqual([]);
+  expect([...unknown].filter((name) => /\.\d+$/.test(name) || !isNewer(name))).toEqual([]);
   expect(strangers(TYPE_URL.clusters, Uint8Array.of(0xf8, 0x7f, 1))).toEqual(["envoy.config.cluster.v3.Cluster.2047"]);
 });
