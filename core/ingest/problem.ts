@@ -25,7 +25,11 @@ export const unsupportedAt = (path: Path, message: string): Problem => ({
   path,
 });
 
-export const quote = (text: string): string => JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
+/** Diagnostics go to logs and statuses, so a key that was pasted in the wrong place is not repeated. */
+export function quote(text: string): string {
+  if (text.includes("PRIVATE KEY-----")) return "a private key";
+  return JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
+}
 
 const letters = (word: string): string => word.split("").toSorted().join("");
 

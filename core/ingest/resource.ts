@@ -1,3 +1,4 @@
+import * as v from "valibot";
 import type { Facts, Settings } from "../model/facts.ts";
 import { type Entity, refKey, type ResourceRef } from "../model/origin.ts";
 import type { Problem } from "./problem.ts";
@@ -28,7 +29,7 @@ export const shortName = textThatIs(`a name of ${LABEL}, 63 at most`, (name) =>
   /^[a-z\d](?:[-a-z\d]{0,61}[a-z\d])?$/.test(name),
 );
 
-const objectName = textThatIs(`a name of ${LABEL} or dots, 253 at most`, (name) =>
+export const objectName = textThatIs(`a name of ${LABEL} or dots, 253 at most`, (name) =>
   /^[a-z\d](?:[-a-z\d.]{0,251}[a-z\d])?$/.test(name),
 );
 
@@ -39,7 +40,7 @@ const timestamp = parsed('a time such as "2026-01-31T12:00:00Z"', (time) => {
 });
 
 /** The metadata of a kind, with any fields that it reads beyond or in place of the common ones. */
-export function metadataWith<E extends Entries>(entries: E) {
+export function metadataWith<E extends Entries>(entries: E, mapping = someFields) {
   const common = {
     name: orUnset(objectName),
     generateName: text,
@@ -49,7 +50,7 @@ export function metadataWith<E extends Entries>(entries: E) {
     creationTimestamp: timestamp,
   };
   return required(
-    ruled(someFields({ ...common, ...entries }), (value, refuse) => {
+    ruled(mapping({ ...common, ...entries }), (value, refuse) => {
       const { name, generateName } = value as Partial<Record<"name" | "generateName", string>>;
       if (!name && !generateName) refuse("is required", "name");
     }),
@@ -59,9 +60,27 @@ export function metadataWith<E extends Entries>(entries: E) {
 export const metadata = metadataWith({});
 export type Metadata = Output<typeof metadata>;
 
-/** An Istio resource, every field of which is known. */
+const UNREAD_METADATA = {
+  uid: anything,
+  resourceVersion: anything,
+  generation: anything,
+  deletionTimestamp: anything,
+  deletionGracePeriodSeconds: anything,
+  ownerReferences: anything,
+  finalizers: anything,
+  managedFields: anything,
+  selfLink: anything,
+  clusterName: anything,
+};
+
+/** Closed, so that a spec that is indented too far does not pass for an empty one. */
+const closedMetadata = metadataWith(UNREAD_METADATA, fields);
+
+const orEmpty = <T>(schema: Schema<T>) => required<T>({ ...v.optional(schema, {}), layout: schema.layout });
+
+/** An Istio resource, every field of which is known. As in istiod, one with no spec has an empty one. */
 export const istioResource = <Spec, Status>(spec: Schema<Spec>, status: Schema<Status>) =>
-  fields({ apiVersion: anything, kind: anything, metadata, spec: required(spec), status });
+  fields({ apiVersion: anything, kind: anything, metadata: closedMetadata, spec: orEmpty(spec), status });
 
 /** Only a Kubernetes resource's top level is closed, which catches a field that is indented too little. */
 export const kubernetesResource = <E extends Entries>(entries: E) =>

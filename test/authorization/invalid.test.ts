@@ -16,7 +16,6 @@ test.each([
   [`${CUSTOM}, ${when("key: request.auth.audiences, values: [a]")}`, "spec.rules[0]: with action CUSTOM"],
   ["selector: {}, targetRefs: [{ kind: Service, name: a }]", "cannot be set together"],
   ["rules: [null]", "spec.rules[0]: must be a mapping"],
-  ["rules: [{ from: [] }]", "from: must not be empty"],
   ["rules: [{ to: [{}] }]", "operation: is required"],
   [from("principals: []"), "source: must have one of"],
   [from("principal: [a]"), 'did you mean "principals"?'],

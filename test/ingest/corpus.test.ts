@@ -30,9 +30,10 @@ describe.skipIf(!ISTIO_SRC)("Istio's own files (needs ISTIO_SRC)", () => {
     expect(errors.map(({ source }) => `${source.name} ${source.field}`).toSorted()).toEqual(expected);
   });
 
-  const cases = ["destinationrule", "envoyfilter", "serviceentry", "telemetry", "wasm", "workloadentry"].flatMap(
-    (kind) => [`${kind}-valid`, `${kind}-invalid`],
-  );
+  const cases =
+    "authz destinationrule envoyfilter peerauth reqauth serviceentry telemetry wasm workloadentry workloadgroup"
+      .split(" ")
+      .flatMap((kind) => [`${kind}-valid`, `${kind}-invalid`]);
   test.each(cases)("the validation corpus agrees on %s", (name) => {
     const values = valuesOf("pkg/config/validation/testdata/crds", `${name}.yaml`);
     const refused = values.filter(({ _err, ...value }) =>

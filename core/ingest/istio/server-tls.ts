@@ -7,7 +7,7 @@ import {
   type ServerTls,
 } from "../../model/gateway.ts";
 import { ROOTS_SUFFIX, sdsName } from "../../model/secret.ts";
-import { flag, meaning, oneOf, text, textThatIs } from "../schema/scalars.ts";
+import { flag, keyFile, meaning, oneOf, text, textThatIs } from "../schema/scalars.ts";
 import { fields, listOf, type Output, type Rule, ruled, type Schema, unsupported } from "../schema/structure.ts";
 import { CIPHER_SUITES, ECDH_CURVES } from "./tls.ts";
 
@@ -33,7 +33,7 @@ const external = (name: Schema<string>) =>
 
 const certificate = fields({
   serverCertificate: text,
-  privateKey: text,
+  privateKey: keyFile,
   caCertificates: unsupported(text, { effect: "clients are checked against tls.caCertificates, as in istiod" }),
 });
 
@@ -41,7 +41,7 @@ const shape = fields({
   mode: oneOf("PASSTHROUGH", "SIMPLE", "MUTUAL", "AUTO_PASSTHROUGH", "ISTIO_MUTUAL", "OPTIONAL_MUTUAL"),
   httpsRedirect: flag,
   serverCertificate: text,
-  privateKey: text,
+  privateKey: keyFile,
   caCertificates: text,
   caCrl: text,
   credentialName: external(text),

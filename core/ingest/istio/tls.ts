@@ -1,12 +1,12 @@
 import { compact } from "../../base/records.ts";
 import type { ClientTls } from "../../model/traffic-policy.ts";
-import { flag, oneOf, text, textThatIs } from "../schema/scalars.ts";
+import { flag, keyFile, oneOf, text, textThatIs } from "../schema/scalars.ts";
 import { fields, listOf, type Output, ruled } from "../schema/structure.ts";
 
 const common = {
   caCertificates: text,
   caCrl: text,
-  privateKey: text,
+  privateKey: keyFile,
   credentialName: text,
   subjectAltNames: listOf(text),
   insecureSkipVerify: flag,

@@ -1,11 +1,11 @@
 import { istioResource, reader } from "../resource.ts";
 import { labelsUpTo } from "../schema/names.ts";
 import { anything, count, oneOf, orUnset, portNumber, text, textThatIs } from "../schema/scalars.ts";
-import { atMostOne, fields, listOf, mapOf, required, ruled } from "../schema/structure.ts";
+import { atLeastOne, atMostOne, fields, listOf, mapOf, required, ruled } from "../schema/structure.ts";
 import { entryFields } from "./workload-entry.ts";
 
 const header = fields({
-  name: textThatIs('a header name of letters, digits, "-" and "_"', (name) => /^[-\w]+$/.test(name)),
+  name: required(textThatIs('a header name of letters, digits and "-"', (name) => /^[-a-z\d]+$/i.test(name))),
   value: text,
 });
 
@@ -28,6 +28,7 @@ const probe = ruled(
     exec: fields({ command: required(listOf(text, { min: 1 })) }),
     grpc: fields({ port: portNumber, service: text }),
   }),
+  atLeastOne("httpGet", "tcpSocket", "exec", "grpc"),
   atMostOne("httpGet", "tcpSocket", "exec", "grpc"),
 );
 

@@ -1,7 +1,7 @@
 import { compact } from "../../base/records.ts";
 import type { IngressPath } from "../../model/ingress.ts";
 import { segmentPrefix } from "../../model/route.ts";
-import { kubernetesResource, metadata, reader, shortName } from "../resource.ts";
+import { kubernetesResource, metadata, objectName, reader, shortName } from "../resource.ts";
 import { isDnsName } from "../schema/names.ts";
 import { anything, belongsIn, oneOf, orUnset, portNumber, text, textThatIs } from "../schema/scalars.ts";
 import { atLeastOne, atMostOne, listOf, type Output, required, ruled, someFields } from "../schema/structure.ts";
@@ -12,7 +12,7 @@ const host = textThatIs('a DNS name in lower case, which may start with "*."', (
 });
 
 const port = ruled(
-  someFields({ name: orUnset(text), number: orUnset(portNumber) }),
+  someFields({ name: orUnset(shortName), number: orUnset(portNumber) }),
   atLeastOne("name", "number"),
   atMostOne("name", "number"),
 );
@@ -37,7 +37,7 @@ const httpPath = ruled(
 );
 
 const spec = someFields({
-  ingressClassName: text,
+  ingressClassName: objectName,
   defaultBackend: backend,
   rules: listOf(someFields({ host: orUnset(host), http: someFields({ paths: listOf(httpPath) }) })),
   tls: listOf(someFields({ hosts: listOf(host), secretName: orUnset(text) })),
@@ -82,7 +82,11 @@ export const readIngress = reader(
   },
 );
 
+const controller = textThatIs('a domain and a path, such as "istio.io/ingress-controller"', (name) =>
+  /^[-a-z\d.]+\/\S+$/.test(name),
+);
+
 export const readIngressClass = reader(
-  kubernetesResource({ metadata, spec: someFields({ controller: text }) }),
-  (ingressClass, { entity }) => ({ ingressClasses: [{ ...entity, controller: ingressClass.spec?.controller }] }),
+  kubernetesResource({ metadata, spec: required(someFields({ controller: required(controller) })) }),
+  (ingressClass, { entity }) => ({ ingressClasses: [{ ...entity, controller: ingressClass.spec.controller }] }),
 );

@@ -28,6 +28,13 @@ export const textUnless = (fault: (value: string) => string | undefined): Schema
 export const textThatIs = (what: string, test: (value: string) => boolean): Schema<string> =>
   v.pipe(text, v.check(test, mustBe(what)));
 
+/** Whatever stands here reaches every proxy that the resource applies to, even over plaintext. */
+export const keyFile = textUnless((path) =>
+  path.includes("-----BEGIN")
+    ? "must be the path of a file; put the key in a Secret, and name that in credentialName"
+    : undefined,
+);
+
 export const textUpTo = (max: number): Schema<string> =>
   v.pipe(text, v.maxLength(max, `must be at most ${max} characters long`));
 

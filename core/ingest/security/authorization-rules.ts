@@ -1,9 +1,10 @@
+import * as v from "valibot";
 import type { Alternative, CallerCondition, Condition, OperationCondition, Rule } from "../../model/authorization.ts";
 import type { Path } from "../document.ts";
 import { advice, errorAt, quote } from "../problem.ts";
 import type { Reading } from "../resource.ts";
 import { anything, textUnless } from "../schema/scalars.ts";
-import { atLeastOne, fields, listOf, type Output, required, ruled } from "../schema/structure.ts";
+import { atLeastOne, fields, listOf, type Output, required, ruled, type Schema } from "../schema/structure.ts";
 import { type Attribute, attributeAt, KEYS, OPERATION_FIELDS, SOURCE_FIELDS } from "./authorization-conditions.ts";
 
 type Attributes = Readonly<Record<string, Attribute>>;
@@ -24,9 +25,25 @@ const conditionKey = textUnless((key) =>
   attributeAt(key) ? undefined : `unknown key ${quote(key)}; ${advice(key, KEYS)}`,
 );
 
+/** istiod cannot tell an empty list from none, and a template that had no items to list gives one. */
+function alternatives<T>(item: Schema<T>, what: string, max?: number): Schema<T[] | undefined> {
+  const list = listOf(item, { max });
+  const message = `is empty, so the rule matches every ${what}`;
+  return {
+    ...v.pipe(
+      list,
+      v.transform((items) => (items.length > 0 ? items : undefined)),
+    ),
+    remark: (value) =>
+      Array.isArray(value) && value.length === 0
+        ? { severity: "warning", code: "no-effect", path: [], message }
+        : undefined,
+  };
+}
+
 const rule = fields({
-  from: listOf(fields({ source: listsOf(SOURCE_FIELDS) }), { min: 1, max: 512 }),
-  to: listOf(fields({ operation: listsOf(OPERATION_FIELDS) }), { min: 1 }),
+  from: alternatives(fields({ source: listsOf(SOURCE_FIELDS) }), "caller", 512),
+  to: alternatives(fields({ operation: listsOf(OPERATION_FIELDS) }), "operation"),
   when: listOf(
     ruled(
       fields({ key: required(conditionKey), values: valueList, notValues: valueList }),

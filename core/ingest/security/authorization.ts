@@ -73,11 +73,11 @@ const readPolicy = reader(istioResource(policy, anything), ({ metadata, spec }, 
   return { authorizationPolicies: [record] };
 });
 
-/** `metadata` and `status` take unknown fields, so an action that strayed there would leave a valid ALLOW. */
+/** `status` takes unknown fields, so an action that strayed there would leave a valid ALLOW. */
 export const readAuthorizationPolicy: Reader = Object.assign<Reader, object>(
   (value, reading) => {
-    for (const part of ["metadata", "status"].filter((each) => at(at(value, each), "action") !== undefined)) {
-      reading.problems.push(errorAt([part, "action"], "unknown field; it belongs in spec", "unknown-field"));
+    if (at(at(value, "status"), "action") !== undefined) {
+      reading.problems.push(errorAt(["status", "action"], "unknown field; it belongs in spec", "unknown-field"));
     }
     return readPolicy(value, reading);
   },
