@@ -141,6 +141,9 @@ export class Metrics {
       const { expiredNonces } = plane.counts();
       return byType(TYPES.map((type) => [SHORT_TYPES[type], expiredNonces[type]]));
     });
+    this.#read(Counter, "pilot_sds_certificate_errors_total", "Secrets that a proxy asked for in vain.", [], () => [
+      [{}, plane.secretReviews.withheld],
+    ]);
     this.#read(Counter, "luff_resources_encoded_total", "xDS resources encoded.", ["type"], () =>
       byType(Object.entries(plane.encoded)),
     );

@@ -4,7 +4,15 @@ import { derive } from "../graph/graph.ts";
 import { type Gateway, secretsOf } from "../model/gateway.ts";
 import { API_GATEWAY } from "../model/origin.ts";
 import type { Proxy } from "../model/proxy.ts";
-import { type Account, accountId, credentialOf, sdsName, type Secret } from "../model/secret.ts";
+import {
+  type Account,
+  accountId,
+  type Credential,
+  credentialOf,
+  ROOTS_SUFFIX,
+  sdsName,
+  type Secret,
+} from "../model/secret.ts";
 import { type DestinationRule, portPoliciesOf } from "../model/traffic-policy.ts";
 import { grantFlaw } from "./gateway-api/references.ts";
 import { gatewaysOf } from "./gateways/selection.ts";
@@ -18,7 +26,13 @@ export const originatedTls = (rule: DestinationRule) =>
     tls && "credentialName" in tls && tls.credentialName ? { ...tls, name: sdsName(tls.credentialName) } : [],
   );
 
-const credentialsOf = (rule: DestinationRule) => originatedTls(rule).map(({ name }) => name);
+/** Only mutual TLS has a use for the key. */
+const credentialsOf = (rule: DestinationRule) =>
+  originatedTls(rule).flatMap(({ name, mode }) => [name + ROOTS_SUFFIX, ...(mode === "mutual" ? [name] : [])]);
+
+/** The SDS names under which a proxy of this namespace can ask for one part of one of its Secrets. */
+const spellingsOf = ({ name, part }: Credential, namespace: string) =>
+  [name, `${namespace}/${name}`].map((each) => sdsName(part === "roots" ? each + ROOTS_SUFFIX : each));
 
 /** The Secret's name, if an SDS name asks for a private key of this namespace. Only that needs a cluster's word. */
 export function ownKey(name: string, namespace: string): string | undefined {
@@ -46,7 +60,7 @@ const gatewayRights = derive((mesh: Mesh, proxy: Proxy, identity: Account) => {
   const gateways = gatewaysOf(mesh, place(mesh, proxy));
   return {
     isGateway: gateways.length > 0,
-    ownKeys: new Set(gateways.flatMap(secretsOf).map((name) => ownKey(name, identity.namespace))),
+    named: new Set(gateways.flatMap(secretsOf)),
     /** With the cluster to read each from. */
     granted: new Map(
       gateways.flatMap((each) => grantedBy(mesh, each, identity).map((name) => [name, each.origin.cluster])),
@@ -55,12 +69,16 @@ const gatewayRights = derive((mesh: Mesh, proxy: Proxy, identity: Account) => {
 });
 
 /** A rule without a selector gives credentials only to gateways. */
-function isNamedByRule(mesh: Mesh, { namespace, labels }: Placed, secret: string, isGateway: boolean): boolean {
-  const index = mesh.destinationRules.by(credentialsOf);
-  return [secret, `${namespace}/${secret}`]
-    .flatMap((name) => index.get(sdsName(name)))
+function isNamedByRule(mesh: Mesh, { namespace, labels }: Placed, name: string, isGateway: boolean): boolean {
+  return mesh.destinationRules
+    .by(credentialsOf)
+    .get(name)
     .some(({ callers, origin }) => (callers ? origin.namespace === namespace && matches(callers, labels) : isGateway));
 }
+
+/** A proxy says which workload it is, so an entry that names no account must not be every account's to claim. */
+const isRegistered = ({ workload }: Placed, { serviceAccount }: Account): boolean =>
+  workload !== undefined && (workload.serviceAccount || "default") === serviceAccount;
 
 /**
  * Gives the Secret or ConfigMap behind an SDS name, if the proxy may read it. `reviewed` says that there is a cluster
@@ -71,6 +89,7 @@ export function sourcesFor(mesh: Mesh, proxy: Proxy, reviewed: boolean): (name: 
   if (!identity) return () => undefined;
   const placed = place(mesh, proxy);
   const { namespace } = identity;
+  const registered = isRegistered(placed, identity);
   let known: ReturnType<typeof gatewayRights> | undefined;
   const rights = () => (known ??= gatewayRights(mesh, proxy, identity));
   return (name) => {
@@ -79,13 +98,13 @@ export function sourcesFor(mesh: Mesh, proxy: Proxy, reviewed: boolean): (name: 
     const from = (cluster: string | undefined) => sourceOf(mesh, credential, { namespace, cluster });
     if (credential.scheme === "configmap") return from(placed.cluster);
     if (credential.scheme === "kubernetes-gateway") {
-      return (reviewed || placed.workload) && rights().granted.has(name) ? from(rights().granted.get(name)) : undefined;
+      return (reviewed || registered) && rights().granted.has(name) ? from(rights().granted.get(name)) : undefined;
     }
     if ((credential.namespace ?? namespace) !== namespace) return undefined;
-    if (credential.part === "roots") return from(placed.cluster);
+    if (reviewed && credential.part === "roots") return from(placed.cluster);
     if (reviewed) return mesh.secretReviews.get(accountId(identity))?.allowed ? from(identity.cluster) : undefined;
-    const { ownKeys, isGateway } = rights();
-    const isNamed = ownKeys.has(credential.name) || isNamedByRule(mesh, placed, credential.name, isGateway);
-    return placed.workload && isNamed ? from(placed.cluster) : undefined;
+    const { named, isGateway } = rights();
+    const isNamed = (each: string) => named.has(each) || isNamedByRule(mesh, placed, each, isGateway);
+    return registered && spellingsOf(credential, namespace).some(isNamed) ? from(placed.cluster) : undefined;
   };
 }

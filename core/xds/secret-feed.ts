@@ -50,6 +50,7 @@ export class SecretFeed extends NamedLayers {
     const names = this.#subscription.names.filter((name) => !findResource(layers, name));
     this.#withheld = { layers, names: new Set(names) };
     const fresh = names.filter((name) => !before.names?.has(name));
+    this.#reviews.withheld += fresh.length;
     return fresh.slice(0, MAX_REPORTED).map((name) => name.slice(0, MAX_NAME_LENGTH));
   }
 

@@ -14,6 +14,8 @@ interface Review {
 
 /** A cluster's verdicts are an input of the core: it says whose it needs, and an adapter hands them in. */
 export class SecretReviews {
+  /** How often a secret that a proxy asked for has come to be missing, unusable or forbidden. */
+  withheld = 0;
   readonly #mesh: Mesh;
   readonly #running = new Map<string, Review>();
   #reviewer: SecretReviewer | undefined;

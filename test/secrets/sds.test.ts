@@ -75,16 +75,43 @@ describe("with no cluster to ask", () => {
     expect(readers(rule("edge/a"), gateway("other"))).toEqual(["door"]);
   });
 
+  const ROOTS = "kubernetes://site-cacert";
+  const WEB = "workloadSelector: { matchLabels: { app: web } }";
+
+  test("roots follow the same rule, and a rule that is not mutual gives no key", () => {
+    const gets = (name, ...manifests) => given(connect(planeOf([...BASE, ...manifests]), name).want(SITE, ROOTS));
+    expect(gets("web")).toEqual([]);
+    expect(gets("door", gateway("site"))).toEqual([SITE]);
+    const mutual = gateway("site").replace("SIMPLE", "MUTUAL");
+    expect(gets("door", mutual)).toEqual([SITE, ROOTS]);
+    expect(gets("web", mutual)).toEqual([]);
+    expect(gets("stranger", mutual)).toEqual([]);
+    expect(gets("web", rule("edge/a", WEB))).toEqual([SITE, ROOTS]);
+    expect(gets("web", rule("edge/a", WEB).replace("MUTUAL", "SIMPLE"))).toEqual([ROOTS]);
+  });
+
+  test("an entry that names no service account is the default one's alone", () => {
+    const entry = manifest("WorkloadEntry", "edge/vm", "address: 10.9.9.9, labels: { app: door }");
+    const plane = planeOf([...BASE, gateway("site"), entry]);
+    const gets = (serviceAccount) =>
+      given(connect(plane, "vm", { identity: { ...DEFAULT, serviceAccount } }).want(SITE));
+    expect(["default", "other"].map(gets)).toEqual([[SITE], []]);
+  });
+
   test("roots go to their own namespace, and a ConfigMap's to any, never with a key", () => {
-    const names = ["kubernetes://site-cacert", "kubernetes://bank/site-cacert", "configmap://bank/roots"];
-    const responses = connect(planeOf(BASE), "web").want(...names, "configmap://edge/site", "configmap://roots");
+    const names = [ROOTS, "kubernetes://bank/site-cacert", "configmap://bank/roots"];
+    const responses = connect(planeOf([...BASE, rule("edge/a", WEB)]), "web").want(
+      ...names,
+      "configmap://edge/site",
+      "configmap://roots",
+    );
     expect(given(responses)).toEqual(["configmap://bank/roots", "kubernetes://site-cacert"]);
     expect(textOf(responses)).toContain(root);
     expect(textOf(responses)).not.toContain("PRIVATE");
   });
 
   test("a Secret named for roots takes the place of the plain one's, even with none", () => {
-    const plane = planeOf(BASE);
+    const plane = planeOf([...BASE, rule("edge/a", WEB)]);
     const client = connect(plane, "web");
     client.want("kubernetes://site-cacert");
     put(plane, [json(secret("edge/site-cacert", { cacert: second.chain }))]);
@@ -199,6 +226,7 @@ describe("with a cluster to ask", () => {
     put(plane, [json(tlsSecret("edge/site", second))]);
     client.drain();
     expect(withheld()).toEqual([["kubernetes://lost"]]);
+    expect(plane.secretReviews.withheld).toBe(1);
   });
 
   test("a verdict does not outlive its streams", () => {
