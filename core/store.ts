@@ -74,11 +74,7 @@ export class Store {
     const removed = [...leaving].filter((key) => this.#byKey.has(key) && !next.has(key));
     const replaced = [...next.values()].filter((stored) => this.#byKey.get(stored.key) !== stored);
     const altered = replaced.filter(({ key, facts }) => !dequal(this.#byKey.get(key)?.facts, facts));
-    if (!dryRun) {
-      for (const key of removed) this.#write(key, undefined);
-      for (const stored of replaced) this.#write(stored.key, stored);
-      this.#translator.settle();
-    }
+    if (!dryRun) this.#commit([...removed, ...replaced.map(({ key }) => key)], next);
     return { accepted: true, changed: removed.length + altered.length, diagnostics };
   }
 
@@ -133,6 +129,19 @@ export class Store {
       valid,
       diagnostics: result.diagnostics.length > 0 ? result.diagnostics : undefined,
     };
+  }
+
+  /** A fault in a translation must not leave part of a change in force. */
+  #commit(keys: readonly string[], next: ReadonlyMap<string, Stored>): void {
+    const before = keys.map((key) => this.#byKey.get(key));
+    try {
+      for (const key of keys) this.#write(key, next.get(key));
+      this.#translator.settle();
+    } catch (error) {
+      keys.forEach((key, index) => this.#write(key, before[index]));
+      this.#translator.settle();
+      throw error;
+    }
   }
 
   #write(key: string, after: Stored | undefined): void {
