@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { factsOf, read, withPolicy, withSpec } from "./read.ts";
+import { factsOf, read, TO_TILL, withPolicy, withRoute, withSpec } from "./read.ts";
 
 const object = (apiVersion, kind, rest = "", metadata = "") =>
   `apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: {name: till, namespace: shop, ${metadata}}\n${rest}`;
@@ -18,6 +18,22 @@ describe("what the API server and istiod accept", () => {
     const empty = factsOf(object(apiVersion, kind, "spec: {}"));
     expect(factsOf(object(apiVersion, kind))).toEqual(empty);
     expect(factsOf(object(apiVersion, kind, "spec:\n  # nothing yet"))).toEqual(empty);
+  });
+
+  test("a selector's value may have a comma, and then selects no pod in place of closing the namespace", () => {
+    const { authorizationPolicies } = factsOf(policy('spec: {selector: {matchLabels: {app: "a,b"}}}'));
+    expect(authorizationPolicies).toMatchObject([{ selector: { app: "a,b" } }]);
+  });
+
+  test("one CORS item may list several headers", () => {
+    const facts = factsOf(withRoute(`${TO_TILL}, corsPolicy: {allowHeaders: ["x-a,x-b"]}`));
+    expect(JSON.stringify(facts)).toContain('"headers":["x-a,x-b"]');
+  });
+
+  test("distribute wins over failoverPriority", () => {
+    const rule = (more) =>
+      withPolicy(`loadBalancer: {localityLbSetting: {distribute: [{from: a, to: {b: 100}}], ${more}}}`);
+    expect(factsOf(rule("failoverPriority: [rack]"))).toEqual(factsOf(rule("")));
   });
 
   test("an empty from or to restricts nothing, with a warning", () => {
@@ -41,6 +57,11 @@ test.each([
     "spec.defaultBackend.service.port.name",
     kubernetes("Ingress", "defaultBackend: {service: {name: till, port: {name: HTTP}}}"),
   ],
+  [
+    "spec.defaultBackend.service.port.name",
+    kubernetes("Ingress", 'defaultBackend: {service: {name: till, port: {name: "80"}}}'),
+  ],
+  ["spec.tls[0].secretName", kubernetes("Ingress", "tls: [{secretName: bank/site}]")],
   ["spec.controller", kubernetes("IngressClass", "")],
   ["spec.controller", kubernetes("IngressClass", "controller: istio")],
 ])("what they refuse is refused at %s", (field, text) => {
@@ -61,4 +82,10 @@ describe("a private key that is pasted into a resource", () => {
     expect(errors).toEqual([expect.stringContaining(`${field}: must be`)]);
     expect(errors[0]).not.toContain("c2VjcmV0");
   });
+});
+
+test.each(["*hunter2", "!hunter2!x y", "!hunter2^ y"])("the unquoted password %s is not repeated", (word) => {
+  const { errors } = read(object("v1", "Secret", `stringData:\n  password: ${word}\n`));
+  expect(errors).toEqual([expect.stringContaining("not valid YAML")]);
+  expect(errors[0]).not.toContain("hunter2");
 });

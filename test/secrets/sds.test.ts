@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { Metrics } from "../../adapters/node/metrics.ts";
 import { ControlPlane, formatDiagnostic, snapshotToJson } from "../../core/index.ts";
 import { openAds } from "../support/ads.ts";
 import { manifest, planeOf, pod, put, service } from "../support/mesh.ts";
@@ -215,7 +216,7 @@ describe("with a cluster to ask", () => {
     expect(plane.derived).toBe(0);
   });
 
-  test("what is withheld is reported once, and not before the verdict", () => {
+  test("what is withheld is reported once, and not before the verdict", async () => {
     const { plane, reviews } = reviewed();
     const client = connect(plane, "door");
     const withheld = () => client.events.filter(({ type }) => type === "withheld").map(({ names }) => names);
@@ -226,7 +227,7 @@ describe("with a cluster to ask", () => {
     put(plane, [json(tlsSecret("edge/site", second))]);
     client.drain();
     expect(withheld()).toEqual([["kubernetes://lost"]]);
-    expect(plane.secretReviews.withheld).toBe(1);
+    expect(await new Metrics(plane).registry.metrics()).toContain("\npilot_sds_certificate_errors_total 1\n");
   });
 
   test("a verdict does not outlive its streams", () => {

@@ -1,16 +1,19 @@
 import { nonEmpty } from "../../base/records.ts";
 import type { Cors, TextMatch } from "../../model/route.ts";
-import { durationThatIs, flag, oneOf, text } from "../schema/scalars.ts";
+import { durationThatIs, flag, oneOf, text, textThatIs } from "../schema/scalars.ts";
 import { atLeastOne, fields, listOf, type Output, ruled } from "../schema/structure.ts";
-import { headerName, regex } from "./envoy-text.ts";
+import { isHeaderName, regex } from "./envoy-text.ts";
 import { nonEmptyText, stringMatchOf, toTextMatch } from "./http-match.ts";
+
+/** Envoy is sent the list joined by commas, so one item may hold several. */
+const headerNames = textThatIs("an HTTP header name", (names) => names.split(",").every(isHeaderName));
 
 export const corsPolicy = fields({
   allowOrigins: listOf(ruled(stringMatchOf(nonEmptyText, nonEmptyText, regex), atLeastOne("exact", "prefix", "regex"))),
   allowOrigin: listOf(text),
   allowMethods: listOf(oneOf("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "CONNECT", "OPTIONS", "TRACE", "*")),
-  allowHeaders: listOf(headerName),
-  exposeHeaders: listOf(headerName),
+  allowHeaders: listOf(headerNames),
+  exposeHeaders: listOf(headerNames),
   maxAge: durationThatIs('a duration in whole seconds, such as "24h"', (millis) => millis > 0 && millis % 1000 === 0),
   allowCredentials: flag,
   unmatchedPreflights: oneOf("UNSPECIFIED", "FORWARD", "IGNORE"),

@@ -55,7 +55,6 @@ const distribution = ruled(
 const localityLbSetting = ruled(
   fields({ ...failoverFields, distribute: listOf(distribution) }),
   atMostOne("distribute", "failover"),
-  atMostOne("distribute", "failoverPriority"),
   (setting, refuse) => {
     if (setting.failover?.length) refuseLocalityLabels(setting, "beside failover", refuse);
     const sources = (setting.distribute ?? []).map(({ from }) => from);

@@ -72,11 +72,11 @@ export function readExportTo(names: readonly string[] | undefined, { ref, proble
   return toExportTo(names);
 }
 
-/** Istio asks less of a selector than of labels. A comma or an equals sign could make two selectors read alike. */
+/** Istio asks less of a selector than of labels. An equals sign, or a comma in a name, could make two selectors read alike. */
 export const selectorUpTo = (max: number) =>
   mapOf(
     textThatIs("a label name, with no wildcard", (key) => /^[^*,=]+$/.test(key) && key !== "__proto__"),
-    textThatIs("a label value of at most 63 characters, with no wildcard", (value) => /^[^*,=]{0,63}$/.test(value)),
+    textThatIs("a label value of at most 63 characters, with no wildcard", (value) => /^[^*=]{0,63}$/.test(value)),
     max,
   );
 

@@ -11,8 +11,13 @@ const host = textThatIs('a DNS name in lower case, which may start with "*."', (
   return isDnsName(plain) && !/[A-Z]|\.$/.test(plain);
 });
 
+const portName = textThatIs(
+  "a port's name: lower-case letters, digits and hyphens, with a letter, 15 at most",
+  (name) => /^(?=.{1,15}$)(?=.*[a-z])[a-z\d]+(?:-[a-z\d]+)*$/.test(name),
+);
+
 const port = ruled(
-  someFields({ name: orUnset(shortName), number: orUnset(portNumber) }),
+  someFields({ name: orUnset(portName), number: orUnset(portNumber) }),
   atLeastOne("name", "number"),
   atMostOne("name", "number"),
 );
@@ -40,7 +45,7 @@ const spec = someFields({
   ingressClassName: objectName,
   defaultBackend: backend,
   rules: listOf(someFields({ host: orUnset(host), http: someFields({ paths: listOf(httpPath) }) })),
-  tls: listOf(someFields({ hosts: listOf(host), secretName: orUnset(text) })),
+  tls: listOf(someFields({ hosts: listOf(host), secretName: orUnset(objectName) })),
 });
 
 /** Istio reads a path of no stated type as a prefix if it ends in `/*` or `.*`, and otherwise as exact. */

@@ -107,9 +107,11 @@ function textProblem(text: string, error: unknown): Problem {
     const message = "this looks like an unrendered template; render it first, as with `helm template`";
     return { ...errorAt([], message, "syntax"), linesBelow: template };
   }
+  // The parser repeats an alias or a tag, and an unquoted password can look like either.
+  const reason = error.reason.replace(/(?<=alias|handle) ".*|(?<=characters): .*/s, "");
   const problem = error.reason.includes("maxDepth")
     ? errorAt([], TOO_DEEP, "limit")
-    : errorAt([], `not valid YAML or JSON: ${error.reason}`, "syntax");
+    : errorAt([], `not valid YAML or JSON: ${reason}`, "syntax");
   return { ...problem, linesBelow: error.mark?.line };
 }
 

@@ -2,7 +2,7 @@ import { dequal } from "dequal";
 import type { Path } from "../../document.ts";
 import type { Problem } from "../../problem.ts";
 import { anything } from "../../schema/scalars.ts";
-import { type Schema, unsupported } from "../../schema/structure.ts";
+import { unsupported } from "../../schema/structure.ts";
 
 /** Where a section of MeshConfig reports what its schema cannot see. `root` leads to the MeshConfig itself. */
 export interface Report {
@@ -13,7 +13,3 @@ export interface Report {
 const asksNothing = (value: unknown): boolean => !value || dequal(value, []) || dequal(value, {});
 
 export const ignored = unsupported(anything, { when: (value) => !asksNothing(value) });
-
-/** Worth a warning only if it asks for something other than what Luff does anyway. */
-export const ignoredUnless = (harmless: unknown): Schema =>
-  unsupported(anything, { when: (value) => !dequal(value, harmless) });
