@@ -31,10 +31,14 @@ export function findResource(layers: Layers, name: string): Resource | undefined
 export function allResources(layers: Layers): Resource[] {
   const resources: Resource[] = [];
   const above = new Set<string>();
+  // One layer holds nearly every name, so the few below it ask it, rather than have it list them all.
+  const most = Math.max(...layers.map(({ size }) => size));
+  const largest = layers.findIndex(({ size }) => size === most);
   layers.forEach((layer, depth) =>
     layer.forEach((resource, name) => {
-      if (resource && !above.has(name)) resources.push(resource);
-      if (depth < layers.length - 1) above.add(name);
+      const isHidden = above.has(name) || (depth > largest && layers[largest]!.get(name) !== undefined);
+      if (resource && !isHidden) resources.push(resource);
+      if (depth !== largest) above.add(name);
     }),
   );
   return resources;
