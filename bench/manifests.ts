@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { dump } from "js-yaml";
-import { hostOf, type App, type Mesh, type Pod } from "./mesh.ts";
+import { hostOf, zoneOf, type App, type Mesh, type Pod } from "./mesh.ts";
 import { extraManifests, gatewayManifests } from "./traffic-manifests.ts";
 
 const VERSIONS = ["v1", "v2"];
@@ -102,10 +102,10 @@ function clusterManifests({ nodes, apps }: Mesh): object[] {
   const namespaces = [...new Set(apps.map((app) => app.namespace))];
   return [
     ...namespaces.map((name) => manifest("Namespace", name, { "istio-injection": "enabled" })),
-    ...nodes.map((name, index) =>
+    ...nodes.map((name) =>
       manifest("Node", name, {
         "topology.kubernetes.io/region": "north",
-        "topology.kubernetes.io/zone": `north-${index % 3}`,
+        "topology.kubernetes.io/zone": `north-${zoneOf(name)}`,
       }),
     ),
     ...gatewayManifests(),

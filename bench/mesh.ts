@@ -100,6 +100,8 @@ export function generateMesh(size: MeshSize): Mesh {
   return { nodes, apps };
 }
 
+export const zoneOf = (node: string): number => Number(node.slice("node-".length)) % 3;
+
 export const hostOf = (app: App): string => `${app.name}.${app.namespace}.svc.cluster.local`;
 
 /** The service with its first endpoint turned unready, or ready again. */

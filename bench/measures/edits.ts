@@ -5,7 +5,7 @@ import type { Envoy } from "../envoy/model.ts";
 import { at, text, type Kind } from "../envoy/wire.ts";
 import { Fleet } from "../fleet.ts";
 import { appManifests, fileOf, toYaml } from "../manifests.ts";
-import { flipEndpoint, hostOf, type App, type Mesh } from "../mesh.ts";
+import { flipEndpoint, hostOf, sidecarPods, zoneOf, type App, type Mesh } from "../mesh.ts";
 import { claim, figure, median, zero, type Figure } from "../report.ts";
 import type { Server } from "../server.ts";
 import { costFigures, costOf, type Cost } from "./sync.ts";
@@ -110,11 +110,17 @@ export async function reencoding(running: Running): Promise<Figure[]> {
   const { mesh, server, fleet } = running;
   const breadth = (app: App): number => (app.pods.length > 0 ? app.ports.length * (app.rule?.subsets ? 3 : 1) : 0);
   const app = mesh.apps.reduce((widest, each) => (breadth(each) > breadth(widest) ? each : widest));
-  const assignments = new Set<Buffer | undefined>();
-  for (const envoy of fleet.envoys) for (const held of envoy.held("endpoints").values()) assignments.add(held?.message);
-  const containing = [...assignments].filter(
-    (message) => message && at(message, 2, 2, 1, 1, 1, 2).some((address) => text(address) === app.pods[0]?.address),
-  ).length;
+  const holders = new Map<Buffer, Set<number>>();
+  sidecarPods(mesh, fleet.envoys.length).forEach((pod, index) => {
+    for (const held of fleet.envoys[index]!.held("endpoints").values()) {
+      // Under outlier detection each zone of callers has its own priorities, even where two come out the same.
+      if (held)
+        holders.set(held.message, (holders.get(held.message) ?? new Set()).add(app.rule ? zoneOf(pod.node) : 0));
+    }
+  });
+  const containing = [...holders]
+    .filter(([message]) => at(message, 2, 2, 1, 1, 1, 2).some((address) => text(address) === app.pods[0]?.address))
+    .reduce((sum, [, zones]) => sum + zones.size, 0);
 
   const before = await server.encoded();
   await deliver(running, ENDPOINT, flipEndpoint(app));
@@ -122,7 +128,7 @@ export async function reencoding(running: Running): Promise<Figure[]> {
   await deliver(running, ENDPOINT, app);
   const encoded = (kind: Kind): number => after[kind] - before[kind];
   return [
-    figure("encode.containing", "One endpoint: load assignments that contain it", containing),
+    figure("encode.containing", "One endpoint: load assignments that contain it, by zone", containing),
     claim(
       figure("encode.endpoints", "One endpoint: load assignments encoded", encoded("endpoints")),
       "the same",
