@@ -7,9 +7,11 @@ import { delegationFindings } from "./resolve/delegation.ts";
 import { gatewayFindings } from "./resolve/gateways/findings.ts";
 import { telemetryFindings } from "./resolve/telemetry/findings.ts";
 import { patchFindings } from "./render/envoy/patches/findings.ts";
+import { destinationFindings } from "./resolve/destination-findings.ts";
 import type { Mesh } from "./resolve/mesh.ts";
 
 const CHECKS: readonly ((mesh: Mesh) => readonly Finding[])[] = [
+  destinationFindings,
   patchFindings,
   telemetryFindings,
   gatewayFindings,

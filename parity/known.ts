@@ -17,12 +17,33 @@ const PLACE = {
 export const KnownSchema = v.strictObject({ reason: v.string(), ...PLACE });
 export type Known = v.InferOutput<typeof KnownSchema>;
 
-const ReasonsSchema = v.record(
+/** A difference may change a destination, TLS or a verdict only for one of these faults, or one that istio/istio has a report of. */
+const EFFECTS = {
+  none: "None",
+  refused: "Envoy refuses istiod's",
+  unchecked: "istiod skips a certificate check",
+  specified: "Gateway API requires it",
+};
+
+const effect = v.union([
+  v.pipe(
+    v.picklist(Object.keys(EFFECTS) as (keyof typeof EFFECTS)[]),
+    v.transform((name) => EFFECTS[name]),
+  ),
+  v.pipe(
+    v.number(),
+    v.integer(),
+    v.transform((report) => `istio/istio#${report}`),
+  ),
+]);
+
+export const ReasonsSchema = v.record(
   v.string(),
   v.strictObject({
     case: v.string(),
     istiod: v.string(),
     luff: v.string(),
+    effect,
     everywhere: v.optional(v.array(v.strictObject(PLACE)), []),
   }),
 );
@@ -39,7 +60,7 @@ export const GENERAL: readonly Known[] = Object.entries(REASONS).flatMap(([reaso
 
 /** Each reason as a row of the table in docs/compatibility.md. */
 export const reasonRows = (): string[] =>
-  Object.values(REASONS).map((it) => `| ${it.case} | ${it.istiod} | ${it.luff} |`);
+  Object.values(REASONS).map((it) => `| ${it.case} | ${it.istiod} | ${it.luff} | ${it.effect} |`);
 
 const literal = (text: string) => text.replaceAll(/[^\w ]/g, "\\$&");
 const globs = (pattern: string, text: string) =>

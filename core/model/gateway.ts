@@ -36,7 +36,6 @@ export interface ServerTls {
   readonly minimumVersion?: TlsVersion;
   readonly maximumVersion?: TlsVersion;
   readonly cipherSuites?: readonly string[];
-  readonly ecdhCurves?: readonly string[];
 }
 
 export const MESH_SERVER_TLS: ServerTls = {
@@ -58,7 +57,7 @@ export type Serving =
   | {
       readonly type: "http";
       readonly tls?: ServerTls;
-      /** Answers a request that came without TLS with a redirect to HTTPS. */
+      /** Answers a request that came without TLS with a redirect to HTTPS. Absent, it has no `tls` block. */
       readonly httpsRedirect?: boolean;
     }
   /** Follows the first TCP route that applies. With `routesByName` it ends TLS, and follows TLS routes as well. */

@@ -15,8 +15,8 @@ export interface ServicePort {
   readonly name: string;
   readonly number: number;
   readonly protocol: Protocol;
-  /** What it is declared as, where that calls for a filter of its own. */
-  readonly variant?: "grpc-web" | "mongo";
+  /** What it is declared as, where that calls for a filter or a listener of its own. */
+  readonly variant?: "grpc-web" | "mongo" | "mysql";
   /** A number, or the name of a container port. Defaults to `number`. */
   readonly target: number | string;
 }

@@ -1,7 +1,6 @@
 import type { Labels } from "../base/labels.ts";
-import { derive } from "../graph/graph.ts";
 import type { Table } from "../graph/table.ts";
-import { API_GATEWAY, byAge, type Entity, refKey } from "../model/origin.ts";
+import { byAge, type Entity } from "../model/origin.ts";
 import type { PolicyTarget } from "../model/target.ts";
 import { selecting } from "./indexes.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
@@ -20,26 +19,18 @@ export interface Subject {
 /** Gateway API has every pod of a Gateway carry this. */
 export const GATEWAY_LABEL = "gateway.networking.k8s.io/gateway-name";
 
-const classOf = derive((mesh: Mesh, gateway: string) => mesh.apiGateways.get(gateway)?.className);
-
 const targetKey = (namespace: string, { kind, name }: PolicyTarget) => `${namespace}/${kind}/${name}`;
 const byTarget = ({ origin, targets }: Attachable) => targets.map((target) => targetKey(origin.namespace, target));
 
-/** A policy may target a Gateway of its own namespace and, from the root namespace, a class of them. */
-function targetsFrom(mesh: Mesh, home: string, { namespace, labels }: Subject): PolicyTarget[] {
+/** A policy may target a Gateway of its own namespace. */
+function targetsFrom(home: string, { namespace, labels }: Subject): PolicyTarget[] {
   const name = labels[GATEWAY_LABEL];
-  if (name === undefined) return [];
-  const gateway = refKey({ kind: API_GATEWAY, namespace, name });
-  const className = home === meshConfig(mesh).rootNamespace ? classOf(mesh, gateway) : undefined;
-  return [
-    ...(home === namespace ? [{ kind: "Gateway", name } as const] : []),
-    ...(className === undefined ? [] : [{ kind: "GatewayClass", name: className } as const]),
-  ];
+  return name !== undefined && home === namespace ? [{ kind: "Gateway", name }] : [];
 }
 
 /** The policies of one namespace that attach to a workload, by selector or by target, oldest first. */
 export function attachedFrom<T extends Attachable>(mesh: Mesh, table: Table<T>, home: string, subject: Subject): T[] {
-  const targeting = targetsFrom(mesh, home, subject).flatMap((it) => table.by(byTarget).get(targetKey(home, it)));
+  const targeting = targetsFrom(home, subject).flatMap((it) => table.by(byTarget).get(targetKey(home, it)));
   return [...selecting(table, home, subject.labels), ...new Set(targeting)].toSorted(byAge);
 }
 

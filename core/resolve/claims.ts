@@ -7,7 +7,7 @@ import type { EndpointQuery } from "./endpoints.ts";
 import { streamSetsFor } from "./mesh-routes.ts";
 import type { Mesh } from "./mesh.ts";
 import type { Rules } from "./rules.ts";
-import { addressesFor, aliasesOf, dialledPorts, importsService, isForeign, type Owner } from "./services.ts";
+import { addressedMembers, addressesFor, aliasesOf, dialledPorts, importsService, type Owner } from "./services.ts";
 import { mayBeHttp, proxyTableOf, spellings } from "./sites.ts";
 import { bindStreams, type BoundStream, forwardAll, type TcpForward } from "./streams.ts";
 import { endpointQuery } from "./upstreams.ts";
@@ -97,7 +97,7 @@ function connectionsOf(mesh: Mesh, caller: Caller, owner: Owner, way: Way, rules
 export function claimsOf(mesh: Mesh, caller: Caller, owner: Owner, rules: Rules): Claim[] {
   const { host, resolution } = owner.service;
   if (resolution === "alias") return [];
-  const claimants = owner.members.filter((member) => member === owner.service || !isForeign(caller, member));
+  const claimants = addressedMembers(caller, owner);
   return waysTo(caller, owner).flatMap((way) => {
     const { listener, number, protocol, port } = way;
     const aliases = protocol === "tls" ? aliasesOf(mesh, caller, host) : [];
@@ -111,7 +111,7 @@ export function claimsOf(mesh: Mesh, caller: Caller, owner: Owner, rules: Rules)
         port: number,
         protocol,
         variant: (listener.port ?? port)?.variant,
-        addresses: addressesFor(caller, member),
+        addresses: addressesFor(mesh, caller, member),
         endpoints: headless ? endpointQuery(owner, port!) : undefined,
         unaddressed: unaddressedReach(member, headless),
         serverNames: [host, ...aliases.flatMap((alias) => spellings(mesh, caller, alias.host))],

@@ -5,7 +5,7 @@ import { Caller, type Scope } from "./caller.ts";
 import { type Families, speaks } from "./dialect.ts";
 import { type Endpoint, endpointsOf } from "./endpoints.ts";
 import type { Mesh } from "./mesh.ts";
-import { importsService, isForeign, type Owner, ownerOf } from "./services.ts";
+import { addressesFor, importsService, type Owner, ownerOf } from "./services.ts";
 
 /** What the agent beside a proxy answers for one name. */
 export interface DnsName {
@@ -15,9 +15,10 @@ export interface DnsName {
   readonly short?: { readonly name: string; readonly namespace: string };
 }
 
-function virtualAddresses(caller: Caller, { service, members }: Owner, families: Families): string[] {
-  // Another cluster's address is only good for traffic that names its host, since no listener is on it.
-  if (isForeign(caller, service) && service.ports.some(({ protocol }) => protocol === "tcp")) return [];
+function virtualAddresses(mesh: Mesh, caller: Caller, { service, members }: Owner, families: Families): string[] {
+  // An address that is taken here is only good for traffic that names its host, since it has no listener for this one.
+  const taken = addressesFor(mesh, caller, service).length < service.addresses.length;
+  if (taken && service.ports.some(({ protocol }) => protocol === "tcp")) return [];
   return (service.registry === "kubernetes" ? [service] : members).flatMap(({ registry, addresses, allocated }) =>
     (allocated ?? addresses)
       .filter(isSingleAddress)
@@ -37,8 +38,8 @@ const addressesOf = (endpoints: readonly Endpoint[]) => sortedSet(endpoints.flat
 /** Of pods that have one name in several clusters, the caller's own cluster's has it. */
 function podNames({ host, origin: { name: own, namespace } }: Service, endpoints: readonly Endpoint[], here: string) {
   return [...groupBy(endpoints, ({ dnsName }) => dnsName)].flatMap(([name, pods]): DnsName[] => {
-    // Kubernetes gives the name only under the Service that the pod takes as its subdomain.
-    if (!name?.endsWith(`.${own}`)) return [];
+    // As in istiod, the pod's subdomain need not be this Service. A name that two Services give is the later's.
+    if (!name) return [];
     const local = pods.filter(({ telemetry }) => telemetry[4] === here);
     const addresses = addressesOf(local.length > 0 ? local : pods);
     return [{ name: name + host.slice(own.length), addresses, short: { name, namespace } }];
@@ -52,7 +53,7 @@ export function dnsNamesOf(mesh: Mesh, scope: Scope, host: string, families: Fam
   if (!owner || !caller.egress.some((listener) => importsService(caller, listener, owner.service))) return [];
   const { service } = owner;
   const endpoints = service.addresses.length > 0 ? [] : readyEndpoints(mesh, owner);
-  const addresses = [...new Set(virtualAddresses(caller, owner, families)), ...addressesOf(endpoints)];
+  const addresses = [...new Set(virtualAddresses(mesh, caller, owner, families)), ...addressesOf(endpoints)];
   if (addresses.length === 0) return [];
   if (service.registry === "entry") return [{ name: host, addresses }];
   const { name, namespace } = service.origin;

@@ -44,7 +44,7 @@ export const channelTo = derive((mesh: Mesh, scope: Scope, name: string, port: n
   const hosts = ["", `.${scope.namespace}.svc.${domainSuffix}`, `.svc.${domainSuffix}`, `.${domainSuffix}`];
   const owner = hosts.map((suffix) => ownerOf(mesh, caller, name.toLowerCase() + suffix)).find(Boolean);
   if (!owner || !dialledPorts(caller, owner).some((dialled) => dialled.port.number === port)) return undefined;
-  return { host: owner.service.host, port, address: addressesFor(caller, owner.service)[0]?.address };
+  return { host: owner.service.host, port, address: addressesFor(mesh, caller, owner.service)[0]?.address };
 });
 
 /** Every service port that a caller could open a channel to. */

@@ -22,6 +22,7 @@ export interface InboundPort extends Pick<ServicePort, "variant"> {
   readonly connectionPool: ConnectionPool | undefined;
   readonly retryBudget: RetryBudget | undefined;
   readonly rules: readonly Origin[];
+  readonly cited?: Origin | undefined;
   /** Absent, a connection is delivered where it was sent. */
   readonly endpoint?: LocalEndpoint | undefined;
   readonly ingress?: Ingress;
@@ -120,6 +121,7 @@ export function inboundPorts(mesh: Mesh, placed: Placed, caller: Caller, pool?: 
         connectionPool: pool ?? connectionPool,
         retryBudget,
         rules: rules.policy ? rules.origins : [],
+        cited: rules.policy && rules.cited,
       };
     },
   ).toSorted((a, b) => a.port - b.port);

@@ -91,10 +91,16 @@ function heard(ordered: readonly Placement[], onWildcard: boolean): Placement[] 
   return ordered.filter((it) => it === opener || !mayBeHttp(it.claim.protocol));
 }
 
+const databaseOf = ({ claim: { variant } }: Placement) => (variant === "grpc-web" ? undefined : variant);
+
+/** As in istiod, MySQL and MongoDB share a listener with no other protocol, since sniffing could stall them. */
+const likeOldest = (ordered: readonly Placement[]) =>
+  ordered.filter((it) => databaseOf(it) === databaseOf(ordered[0]!));
+
 /** Settles all the claims on one address and port. */
 export function listenerAt(placements: readonly Placement[], proxy: Listening): OutboundListener | undefined {
   const firm = placements.filter(({ claim }) => !claim.yieldsTo);
-  const ordered = (nonEmpty(firm) ?? placements).toSorted((a, b) => byAge(a.claim.by, b.claim.by));
+  const ordered = likeOldest((nonEmpty(firm) ?? placements).toSorted((a, b) => byAge(a.claim.by, b.claim.by)));
   const onWildcard = isWildcardOf(proxy, placements[0]!.address);
   const chains = withoutClashes(heard(ordered, onWildcard).flatMap((it) => chainsOf(it, onWildcard)));
   if (chains.length === 0) return undefined;

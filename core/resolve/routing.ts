@@ -1,5 +1,5 @@
 import { compareText, groupBy } from "../base/order.ts";
-import { byAge, type Origin, type ResourceRef } from "../model/origin.ts";
+import { byAge, type Entity, type Origin, type ResourceRef } from "../model/origin.ts";
 import {
   ANY_REQUEST,
   type Backend,
@@ -12,7 +12,7 @@ import {
 import type { HashKey } from "../model/traffic-policy.ts";
 import type { Caller } from "./caller.ts";
 import type { Mesh } from "./mesh.ts";
-import { policyFor, rulesFor } from "./rules.ts";
+import { hashKeyFor, type Rules, rulesFor } from "./rules.ts";
 import { concreteHost, ownerOf } from "./services.ts";
 import type { Target } from "./upstreams.ts";
 
@@ -62,8 +62,10 @@ export function locate(mesh: Mesh, caller: Caller, backend: Backend, dialled: nu
 
 export function bindBackend(mesh: Mesh, caller: Caller, backend: Backend, dialled: number): BoundBackend {
   const { target, rules } = locate(mesh, caller, backend, dialled);
-  const balancing = rules && policyFor(rules, target.port, target.subset).loadBalancer?.balancing;
-  return { ...target, hash: balancing && "key" in balancing ? balancing.key : undefined };
+  const keyIn = (found: Rules | undefined) => found && hashKeyFor(found, target.port, target.subset);
+  // As in istiod, the key may come from a rule for the ExternalName Service that the route names.
+  const alias = target.host === backend.host ? undefined : ownerOf(mesh, caller, backend.host);
+  return { ...target, hash: keyIn(alias && rulesFor(mesh, caller, alias.service)) ?? keyIn(rules) };
 }
 
 export const isFrom = (caller: Caller, { sourceNamespace, sourceLabels = {} }: CallerMatch): boolean =>
@@ -96,7 +98,7 @@ function byRank({ match: { rank: a = [] } }: Entry, { match: { rank: b = [] } }:
 }
 
 /** Gateway API breaks a tie in age by namespace before name. */
-const bySeniority = (a: RouteSet, b: RouteSet): number =>
+export const bySeniority = (a: Entity, b: Entity): number =>
   a.created - b.created || compareText(a.origin.namespace, b.origin.namespace) || byAge(a, b);
 
 /** The matches that this caller can meet, up to the first that catches everything. */

@@ -1,13 +1,11 @@
-import { bySpecificity, covers } from "../base/hosts.ts";
-import { selectorText } from "../base/labels.ts";
 import { uniqueBy } from "../base/order.ts";
 import { type LocalityPolicy, type Preference, TOPOLOGY } from "../model/locality.ts";
 import type { Origin } from "../model/origin.ts";
 import type { Service } from "../model/service.ts";
-import type { DestinationRule, PortPolicy, Subset, TrafficPolicy, Tunnel } from "../model/traffic-policy.ts";
+import type { DestinationRule, HashKey, PortPolicy, Subset, TrafficPolicy, Tunnel } from "../model/traffic-policy.ts";
 import type { Caller } from "./caller.ts";
-import { atPattern, mayCover } from "./indexes.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
+import { nearestRules } from "./rule-pools.ts";
 import { namespaceOf } from "./topology.ts";
 
 /** The DestinationRules in force for one service and caller, merged. */
@@ -23,51 +21,6 @@ export interface Rules {
   readonly defaults: PortPolicy;
   readonly preferred: LocalityPolicy | undefined;
   readonly meshLocality: LocalityPolicy;
-}
-
-/**
- * Looks in the caller's namespace, then the service's, then the root, and stops at the first with a rule. There the
- * most specific host wins.
- */
-function nearestRules(mesh: Mesh, caller: Caller, service: Service): DestinationRule[] {
-  const { rootNamespace, ruleExportTo } = meshConfig(mesh);
-  const candidates = mayCover(mesh.destinationRules, atPattern, service.host).filter(
-    (rule) =>
-      covers(rule.host, service.host) &&
-      (rule.callers ? caller.isIn(rule.origin.namespace) && caller.has(rule.callers) : caller.sees(rule, ruleExportTo)),
-  );
-  // What the root namespace exports is the mesh's fallback, even for callers in that namespace.
-  const isPrivate = (rule: DestinationRule) =>
-    rule.callers !== undefined || (rule.exportTo ?? ruleExportTo).every((to) => to === "." || to === rootNamespace);
-  const tiers: ((namespace: string, rule: DestinationRule) => boolean)[] = [
-    (namespace, rule) => (namespace !== rootNamespace || isPrivate(rule)) && caller.isIn(namespace),
-    (namespace) => namespace === service.origin.namespace,
-    (namespace) => namespace === rootNamespace,
-  ];
-  for (const inTier of tiers) {
-    const found = candidates.filter((rule) => inTier(rule.origin.namespace, rule));
-    const [host] = found.map((rule) => rule.host).toSorted(bySpecificity);
-    if (host) return found.filter((rule) => rule.host === host);
-  }
-  return [];
-}
-
-/** As in istiod, `exportTo` is compared as it is written: `*` is not more than a name, nor the same as none. */
-function joins(rule: DestinationRule, leader: DestinationRule): boolean {
-  if (rule.callers) return leader.callers !== undefined && selectorText(rule.callers) === selectorText(leader.callers);
-  return leader.exportTo ? leader.exportTo.every((to) => rule.exportTo?.includes(to)) : !rule.exportTo;
-}
-
-/**
- * A rule is pooled with older ones that are exported no more widely. Of the pools, the oldest that selects the caller
- * wins, and else the newest.
- */
-function winningPool(rules: readonly DestinationRule[]): DestinationRule[] {
-  const ordered = rules.toSorted((a, b) => Number(!a.callers) - Number(!b.callers));
-  const leaders: DestinationRule[] = [];
-  for (const rule of ordered) if (!leaders.some((leader) => joins(rule, leader))) leaders.push(rule);
-  const leader = leaders.find((rule) => rule.callers) ?? leaders.at(-1);
-  return leader ? ordered.slice(ordered.indexOf(leader)).filter((rule) => joins(rule, leader)) : [];
 }
 
 const settingsFor = (policy: TrafficPolicy | undefined, port: number) =>
@@ -99,10 +52,9 @@ const citation = ({ origin, name }: DestinationRule): Origin =>
 
 /** The rules of a pool pool their subsets, and the oldest with a policy gives that. */
 export function rulesFor(mesh: Mesh, caller: Caller, service: Service): Rules {
-  const found = nearestRules(mesh, caller, service);
-  const written = winningPool(found.filter((rule) => !rule.underlay));
-  const beneath = found.filter((rule) => rule.underlay);
-  const all = [...written, ...beneath];
+  const all = nearestRules(mesh, caller, service.host, service.origin.namespace);
+  const written = all.filter((rule) => !rule.underlay);
+  const beneath = all.filter((rule) => rule.underlay);
   const named = beneath[0] ?? written[0];
   const { defaultPolicy, locality } = meshConfig(mesh);
   return {
@@ -137,6 +89,18 @@ function writtenPolicy(rules: Rules, port: number, subset: string | undefined, d
 
 export const policyFor = (rules: Rules, port: number, subset: string | undefined): PortPolicy =>
   writtenPolicy(rules, port, subset, rules.defaults);
+
+/** A panic threshold would spread traffic over unready endpoints. As in istiod, only a rule's own leaves them out. */
+export const wantsReadyOnly = (rules: Rules, port: number, subset: string | undefined): boolean =>
+  Boolean(writtenPolicy(rules, port, subset, {}).outlierDetection?.minHealthPercent);
+
+/** As in istiod, a route inherits a key that its cluster does not. Envoy asks for it only where the cluster hashes. */
+export function hashKeyFor(rules: Rules, port: number, subset: string | undefined): HashKey | undefined {
+  return [subsetPolicy(rules, subset), rules.policy]
+    .flatMap((policy) => [settingsFor(policy, port), policy?.all])
+    .map((policy) => policy?.loadBalancer?.balancing)
+    .flatMap((balancing) => (balancing && "key" in balancing && balancing.key) || [])[0];
+}
 
 /** A subset does not inherit its host's tunnel. */
 export const tunnelFor = (rules: Rules, subset: string | undefined): Tunnel | undefined =>

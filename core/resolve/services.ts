@@ -44,13 +44,22 @@ function visibleServices(mesh: Mesh, caller: Caller, host: string): Service[] {
 const prefer = <T>(items: readonly T[], test: (item: T) => boolean): readonly T[] =>
   items.length > 1 && items.some(test) ? items.filter(test) : items;
 
-/** A cluster IP means nothing outside its cluster, and another cluster may use it for another Service. */
-export const isForeign = (caller: Caller, service: Service): boolean =>
+const isForeign = (caller: Caller, service: Service): boolean =>
   service.registry === "kubernetes" && service.origin.cluster !== caller.cluster;
 
-export function addressesFor(caller: Caller, service: Service): readonly Cidr[] {
+/** A host has the cluster IP of one cluster only. */
+export const addressedMembers = (caller: Caller, { service, members }: Owner): Service[] =>
+  members.filter((member) => member === service || !isForeign(caller, member));
+
+const atClusterIp = ({ registry, origin, addresses }: Service) =>
+  registry === "kubernetes" ? addresses.map(({ address }) => `${origin.cluster ?? ""}/${address}`) : [];
+
+/** A Service that only another cluster has is dialled at its cluster IP, unless the caller's cluster uses that too. */
+export function addressesFor(mesh: Mesh, caller: Caller, service: Service): readonly Cidr[] {
   if (service.allocated && caller.capturesDns()) return service.allocated;
-  return isForeign(caller, service) ? [] : service.addresses;
+  if (!isForeign(caller, service)) return service.addresses;
+  const inUse = mesh.services.by(atClusterIp);
+  return service.addresses.filter(({ address }) => inUse.get(`${caller.cluster ?? ""}/${address}`).length === 0);
 }
 
 /** Of the settings that cover a host, the most specific decides, and of equals the last. */

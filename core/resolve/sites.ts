@@ -9,6 +9,7 @@ import type { Mesh } from "./mesh.ts";
 import { requestRoutes, routeSetsFor } from "./mesh-routes.ts";
 import { bindRoutes, type BoundRoute, defaultRoute } from "./routing.ts";
 import {
+  addressedMembers,
   addressesFor,
   aliasesOf,
   type DialledPort,
@@ -46,11 +47,14 @@ export function spellings(mesh: Mesh, caller: Caller, host: string): string[] {
     : [host, `${host}.`, short, `${short}.svc`];
 }
 
-function domainsOf(mesh: Mesh, caller: Caller, listener: EgressListener, { service, members }: Owner): string[] {
+function domainsOf(mesh: Mesh, caller: Caller, listener: EgressListener, owner: Owner): string[] {
+  const { service } = owner;
   const aliases = aliasesOf(mesh, caller, service.host).filter((alias) => importsService(caller, listener, alias));
   const names = [service, ...aliases].flatMap(({ host }) => spellings(mesh, caller, host));
   const headless = service.registry === "kubernetes" && service.resolution === "original";
-  const addresses = members.flatMap((member) => addressesFor(caller, member)).filter(isSingleAddress);
+  const addresses = addressedMembers(caller, owner)
+    .flatMap((member) => addressesFor(mesh, caller, member))
+    .filter(isSingleAddress);
   return [
     ...new Set([
       ...names,

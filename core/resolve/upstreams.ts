@@ -4,7 +4,7 @@ import type { Protocol, Resolution, Service, ServicePort } from "../model/servic
 import type { PortPolicy, Subset } from "../model/traffic-policy.ts";
 import { type EndpointQuery, resolvesNames } from "./endpoints.ts";
 import { labelsWeighedBy } from "./locality.ts";
-import { localityFor, policyFor, type Rules } from "./rules.ts";
+import { localityFor, policyFor, type Rules, wantsReadyOnly } from "./rules.ts";
 import type { Sender } from "./sender.ts";
 import type { Owner } from "./services.ts";
 
@@ -30,6 +30,7 @@ export interface Upstream extends Target {
   /** Its rule selects the caller, so a sidecar may be given the Secret that the rule names. */
   readonly selective: true | undefined;
   readonly endpoints: EndpointQuery;
+  readonly readyOnly: boolean;
   readonly locality: LocalityPolicy | undefined;
   readonly nodeLocal: true | undefined;
   /** It is a gateway's twin of the upstream, which passes the mesh's TLS on as it comes. */
@@ -100,6 +101,7 @@ export function upstreamsOf(owner: Owner, ports: readonly ServicePort[], rules: 
         cited: rules.cited,
         selective: rules.selective || undefined,
         endpoints: endpointQuery(owner, port, subset),
+        readyOnly: wantsReadyOnly(rules, port.number, subset?.name),
         locality: dynamic ? undefined : localityFor(rules, port.number, subset?.name, resolvesNames(resolution)),
         nodeLocal: service.nodeLocal,
       };

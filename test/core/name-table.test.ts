@@ -53,6 +53,7 @@ test("a headless Service gives its ready pods, each under its own name too", () 
     [TILL]: ["10.96.0.1"],
     "db.shop.svc.cluster.local": ["10.0.0.2", "10.0.0.3", "10.0.0.5"],
     "db-0.db.shop.svc.cluster.local": ["10.0.0.2"],
+    "db-3.elsewhere.shop.svc.cluster.local": ["10.0.0.5"],
     "leader.db.shop.svc.cluster.local": ["10.0.0.3"],
   });
   expect(table["leader.db.shop.svc.cluster.local"].shortname).toBe("leader.db");

@@ -155,9 +155,9 @@ describe("DestinationRules", () => {
     expect(limitOf(of("a/web", ...SERVICES, ...rules))).toBe(expected);
   });
 
-  test("with a workload selector apply to those callers alone", () => {
+  test("with a workload selector apply to those callers alone, and leave the namespace's others with none", () => {
     const rules = [rule("a/r", TILL, 1, "workloadSelector: { matchLabels: { app: job } }"), rule("b/r", TILL, 2)];
-    expect(["a/job", "a/web"].map((id) => limitOf(of(id, ...SERVICES, ...rules)))).toEqual([1, 2]);
+    expect(["a/job", "a/web"].map((id) => limitOf(of(id, ...SERVICES, ...rules)))).toEqual([1, 4_294_967_295]);
   });
 
   test("of one host pool their subsets, and a caller's own rule hides the service's", () => {

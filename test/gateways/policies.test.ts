@@ -44,13 +44,8 @@ const POLICIES = [
   deny("shop/beside-the-gateway", {}),
 ];
 
-test("a Gateway's pod has the policies that select it, that target it, or that target its class from the root", () => {
-  expect(enforced("root", `${GROUP}/gateway-name: front`, POLICIES)).toEqual([
-    "class",
-    "everyone",
-    "gateway",
-    "selector",
-  ]);
+test("a Gateway's pod has the policies that select or target it, and none that targets its class", () => {
+  expect(enforced("root", `${GROUP}/gateway-name: front`, POLICIES)).toEqual(["everyone", "gateway", "selector"]);
 });
 
 test("any other gateway goes by selectors alone", () => {

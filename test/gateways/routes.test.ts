@@ -69,7 +69,7 @@ test("a redirect needs no route, and leaves HTTPS alone", () => {
   expect(sent.sites("https.443.p1.gw.shop")).toEqual({ "a.test": ["till"] });
 });
 
-test("a host belongs to the Gateway API listener that names it most closely, even one with no route", () => {
+test("a Gateway API listener with no route leaves its hosts to a wider one", () => {
   const api = (kind, name, spec) =>
     manifest(kind, `istio-system/${name}`, spec).replace("v1", "gateway.networking.k8s.io/v1");
   const listener = (name, hostname) => `{ name: ${name}, port: 80, protocol: HTTP, hostname: "${hostname}" }`;
@@ -83,7 +83,7 @@ test("a host belongs to the Gateway API listener that names it most closely, eve
       ),
       api("HTTPRoute", "in", 'parentRefs: [{ name: front, sectionName: wide }], hostnames: ["*.test", x.a.test]'),
     ),
-  ).toEqual({ "*.test": [500], "*.a.test": [] });
+  ).toEqual({ "*.test": [500] });
 });
 
 test("a Sidecar narrows nothing for a gateway", () => {

@@ -1,12 +1,13 @@
 import { readFileSync } from "node:fs";
 import { create, toBinary } from "@bufbuild/protobuf";
 import { AnySchema } from "@bufbuild/protobuf/wkt";
+import * as v from "valibot";
 import { describe, expect, test } from "vitest";
 import { ClusterSchema } from "../../core/gen/envoy/config/cluster/v3/cluster_pb.ts";
 import { compare } from "../../parity/compare.ts";
 import { Decoder } from "../../parity/decode.ts";
 import { diffConfigs } from "../../parity/diff.ts";
-import { reasonRows, REASONS } from "../../parity/known.ts";
+import { reasonRows, REASONS, ReasonsSchema } from "../../parity/known.ts";
 import { askLuff, OWN_SCHEMA, planeOf } from "../../parity/luff.ts";
 import { outsideScenarios } from "../../parity/outside.ts";
 import { buildScenario, ownScenarios } from "../../parity/scenario.ts";
@@ -64,6 +65,11 @@ describe("a scenario", () => {
     expect(await faults("10s", [{ reason, at }])).toContain("no longer differs");
     expect(await faults("1s", [{ reason: "none", at }])).toContain("not in differences.yaml");
   });
+});
+
+test("a difference has no effect, or names the fault of istiod that excuses it", () => {
+  const stands = (effect) => v.is(ReasonsSchema, { some: { case: "a", istiod: "b", luff: "c", effect } });
+  expect(["none", "refused", 32_539, "better", undefined].map(stands)).toEqual([true, true, true, false, false]);
 });
 
 test("every deliberate difference is a row of docs/compatibility.md", () => {

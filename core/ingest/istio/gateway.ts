@@ -95,7 +95,7 @@ const gateway = fields({
 
 function servingOf(server: Spec): Serving {
   const protocol = server.port.protocol.toLowerCase();
-  const httpsRedirect = server.tls?.httpsRedirect || undefined;
+  const httpsRedirect = server.tls && (server.tls.httpsRedirect ?? false);
   if (speaksHttp(server)) return { type: "http", httpsRedirect };
   if (!server.tls) return { type: "tcp" };
   const tls = toServerTls(server.tls);

@@ -8,8 +8,8 @@ import {
 } from "../../model/gateway.ts";
 import { ROOTS_SUFFIX, sdsName } from "../../model/secret.ts";
 import { flag, keyFile, meaning, oneOf, text, textThatIs } from "../schema/scalars.ts";
-import { fields, listOf, type Output, type Rule, ruled, type Schema, unsupported } from "../schema/structure.ts";
-import { CIPHER_SUITES, ECDH_CURVES } from "./tls.ts";
+import { fields, listOf, type Output, type Rule, ruled, unsupported } from "../schema/structure.ts";
+import { CIPHER_SUITES, external } from "./tls.ts";
 
 /** Names the proxy's own identity in place of a secret. */
 const BUILT_IN = "builtin://";
@@ -19,17 +19,12 @@ const version = meaning({ TLS_AUTO: undefined, TLSV1_0: "1.0", TLSV1_1: "1.1", T
 /** BoringSSL also takes `[A|B]`, for suites that it prefers equally. */
 export const isCipher = (name: string) =>
   (/^\[(.+)\]$/.exec(name)?.[1]?.split("|") ?? [name]).every((suite) => CIPHER_SUITES.some((it) => it === suite));
-const isCurve = (name: string) => ECDH_CURVES.some((it) => it === name);
 
 /** istiod too only warns of a name that Envoy would refuse. */
-const namesThatAre = (known: (name: string) => boolean): Schema<string[]> =>
-  listOf(unsupported(text, { when: (name) => typeof name === "string" && !known(name), effect: "it is left out" }));
-
-const external = (name: Schema<string>) =>
-  unsupported(name, {
-    when: (value) => typeof value === "string" && value.startsWith("sds://"),
-    effect: "it is read from the Secret of that name, and from no other SDS server",
-  });
+const cipherSuite = unsupported(text, {
+  when: (name) => typeof name === "string" && !isCipher(name),
+  effect: "it is left out",
+});
 
 const certificate = fields({
   serverCertificate: text,
@@ -56,8 +51,8 @@ const shape = fields({
   insecureSkipVerify: flag,
   minProtocolVersion: version,
   maxProtocolVersion: version,
-  cipherSuites: namesThatAre(isCipher),
-  ecdhCurves: namesThatAre(isCurve),
+  cipherSuites: listOf(cipherSuite),
+  ecdhCurves: unsupported(listOf(text), { effect: "the mesh's tlsDefaults choose the curves, as in istiod" }),
 });
 
 export type ServerTlsSpec = Output<typeof shape>;
@@ -131,9 +126,6 @@ const clientsOf = (tls: ServerTlsSpec): ClientValidation =>
     revocationFile: (credentialsOf(tls).length === 0 && tls.caCrl) || undefined,
   });
 
-const known = (names: readonly string[] | undefined, test: (name: string) => boolean) =>
-  nonEmpty([...new Set(names)].filter(test));
-
 /** Undefined for a block that ends no TLS. */
 export function toServerTls(tls: ServerTlsSpec): ServerTls | undefined {
   if (passesThrough(tls)) return undefined;
@@ -143,7 +135,6 @@ export function toServerTls(tls: ServerTlsSpec): ServerTls | undefined {
     clients: checksClients(tls) ? clientsOf(tls) : undefined,
     minimumVersion: tls.minProtocolVersion,
     maximumVersion: tls.maxProtocolVersion,
-    cipherSuites: known(tls.cipherSuites, isCipher),
-    ecdhCurves: known(tls.ecdhCurves, isCurve),
+    cipherSuites: nonEmpty([...new Set(tls.cipherSuites)].filter(isCipher)),
   });
 }

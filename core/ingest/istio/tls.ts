@@ -1,13 +1,19 @@
 import { compact } from "../../base/records.ts";
 import type { ClientTls } from "../../model/traffic-policy.ts";
 import { flag, keyFile, oneOf, text, textThatIs } from "../schema/scalars.ts";
-import { fields, listOf, type Output, ruled } from "../schema/structure.ts";
+import { fields, listOf, type Output, ruled, type Schema, unsupported } from "../schema/structure.ts";
+
+export const external = (name: Schema<string>) =>
+  unsupported(name, {
+    when: (value) => typeof value === "string" && value.startsWith("sds://"),
+    effect: "it is read from the Secret of that name, and from no other SDS server",
+  });
 
 const common = {
   caCertificates: text,
   caCrl: text,
   privateKey: keyFile,
-  credentialName: text,
+  credentialName: external(text),
   subjectAltNames: listOf(text),
   insecureSkipVerify: flag,
 };

@@ -26,9 +26,9 @@ const target = ruled(
   },
 );
 
-/** Only a waypoint stands for a service. */
+/** Only a waypoint stands for a service or, as in istiod, for a class. */
 const actedOn = unsupported(target, {
-  when: (value) => isRecord(value) && (value.kind === "Service" || value.kind === "ServiceEntry"),
+  when: (value) => isRecord(value) && value.kind !== "Gateway",
   effect: "nothing applies the policy to this target, which needs a waypoint",
 });
 

@@ -25,7 +25,7 @@ function tlsSocket(mesh: Mesh, { security, http2, meshName }: Transport, dialect
     return originatingSocket(mesh, security.tls, security.serverNames, http2, dialect.certificates);
   }
   if (security.type !== "mesh") return undefined;
-  return meshClientSocket(mesh, security.sni ?? meshName, security.serverNames, http2, dialect.build);
+  return meshClientSocket(security.sni ?? meshName, security.serverNames, http2, dialect.build);
 }
 
 export function socketFields(mesh: Mesh, transport: Transport, dialect: Dialect): ClusterFields {

@@ -123,7 +123,7 @@ export const anyHostCluster = derive(
     const security = statedSecurity(stated, { selective: undefined, external: true }, sender, () => []);
     if (security.type === "unreachable") return undefined;
     const checks = hostChecks(security, true);
-    return cluster(mesh, "AllowAnyDynamicDNSCluster", {
+    return cluster(mesh, names.ANY_HOST_CLUSTER, {
       ...forwardingFields(anyHostCache(sender, capturesDns), !(checks?.autoSni && checks.autoSanValidation)),
       ...socketFields(mesh, { security, http2: false }, sender),
       ...connectionFields(meshConfig(mesh)),

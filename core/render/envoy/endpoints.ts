@@ -35,14 +35,14 @@ export const clusterNameOf = (upstream: Upstream): string =>
   upstream.passedThrough ? meshServerName(upstream) : outboundClusterName(upstream);
 
 export function assignmentOf(upstream: Upstream, { ipv6, dualStack }: Families, vantage?: Labels): Assignment {
-  const { policy, locality, nodeLocal } = upstream;
+  const { policy, readyOnly, locality, nodeLocal } = upstream;
   const reported = nonEmpty(sortedSet([...priorityLabels(locality), ...(nodeLocal ? [TOPOLOGY.node] : [])]));
   return {
     name: clusterNameOf(upstream),
     query: { ...upstream.endpoints, reported },
     ipv6,
     dualStack,
-    readyOnly: (policy.outlierDetection?.minHealthPercent ?? 0) > 0,
+    readyOnly,
     noMeshTls: policy.tls && policy.tls.mode !== "mesh",
     meshOnly: upstream.passedThrough,
     nodeLocal,

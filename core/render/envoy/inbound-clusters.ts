@@ -55,7 +55,7 @@ const inboundCluster = derive((mesh: Mesh, port: InboundPort, sender: Sender): R
     ...connectionFields(config, pool, port.retryBudget),
     ...httpFields(version, pool, { keepsHeaderCase }),
     commonLbConfig: {},
-    metadata: services.length > 0 ? { filterMetadata: { istio: istioMetadata(services, rules[0]) } } : undefined,
+    metadata: services.length > 0 ? { filterMetadata: { istio: istioMetadata(services, port.cited) } } : undefined,
   };
   const origins = [...services.map((service) => service.origin), ...rules];
   return cluster(mesh, names.inboundClusterName(port.port), fields, { origins });

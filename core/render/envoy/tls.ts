@@ -63,9 +63,8 @@ export const meshServerSocket = derive(
   },
 );
 
-/** Where no name is known for the server, it must at least be of the mesh. */
+/** Where no name is known for the server, as for the gateway of another trust domain, the roots alone vouch for it. */
 export function meshClientSocket(
-  mesh: Mesh,
   sni: string | undefined,
   serverNames: readonly string[],
   http2: boolean,
@@ -75,7 +74,7 @@ export function meshClientSocket(
   return extension(SOCKET, UpstreamTlsContextSchema, {
     sni,
     commonTlsContext: {
-      ...meshIdentity(serverNames.length > 0 ? exactly(serverNames) : anyoneInMesh(mesh)),
+      ...meshIdentity(exactly(serverNames)),
       tlsParams: VERSIONS,
       alpnProtocols,
     },

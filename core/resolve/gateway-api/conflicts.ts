@@ -1,15 +1,11 @@
 /** Which ListenerSets join a Gateway, and which of all its listeners lose to an earlier one. */
-import { compareText, groupBy } from "../../base/order.ts";
+import { groupBy } from "../../base/order.ts";
 import { derive } from "../../graph/graph.ts";
 import type { ApiGateway, ApiListener, ApiListenerSet, Flaw } from "../../model/gateway-api.ts";
 import { API_GATEWAY, type Entity } from "../../model/origin.ts";
 import type { Mesh } from "../mesh.ts";
+import { bySeniority } from "../routing.ts";
 import { admits, idOf, typeOf } from "./references.ts";
-
-/** The API's tie-break, which unlike Istio's looks at the namespace before the name. */
-const byPrecedence = (a: Entity, b: Entity): number =>
-  a.created - b.created ||
-  compareText(`${a.origin.namespace}/${a.origin.name}`, `${b.origin.namespace}/${b.origin.name}`);
 
 const byParent = ({ parent, origin }: ApiListenerSet) => (typeOf(parent) === API_GATEWAY ? [idOf(parent, origin)] : []);
 
@@ -21,7 +17,7 @@ export const listenerSetsOf = (mesh: Mesh, gateway: ApiGateway): ApiListenerSet[
     .by(byParent)
     .get(gateway.id)
     .filter((set) => mayJoin(mesh, set, gateway))
-    .toSorted(byPrecedence);
+    .toSorted(bySeniority);
 
 export const listenerId = (owner: Entity, listener: Pick<ApiListener, "name">): string =>
   `${owner.id}/${listener.name}`;

@@ -9,10 +9,11 @@ import type { Service } from "../../model/service.ts";
 import { atHost } from "../indexes.ts";
 import { wildcards } from "../listeners.ts";
 import type { Mesh } from "../mesh.ts";
-import type { Entryway } from "./attachments.ts";
+import { type Entryway, sharesAt } from "./attachments.ts";
 import { chainsOf } from "./chains.ts";
-import { socketsAt } from "./ports.ts";
+import { clash, hostsOf, placeText, socketsAt } from "./ports.ts";
 import { byRunner, routerWith } from "./selection.ts";
+import { hasSite } from "./sites.ts";
 
 const bySelectorPairs = ({ selector = {} }: Service) => labelPairs(selector);
 
@@ -42,9 +43,27 @@ function entryway(mesh: Mesh, namespace: string, labels: Labels, service?: Servi
   return { binder, scope: { namespace, selectors: [] } };
 }
 
+/** As in istiod, a listener keeps a host from a wider one's routes only once it has a route of its own for it. */
+function fallThroughs(mesh: Mesh, way: Entryway): Finding[] {
+  const shares = sharesAt(mesh, way.binder);
+  return shares.flatMap(({ table, cedes, server: wider }) => {
+    if (!table || cedes.length === 0 || !hostsOf(wider).some((host) => hasSite(mesh, way, table, host))) return [];
+    const bare = new Set(cedes.filter((host) => !hasSite(mesh, way, table, host)));
+    return shares
+      .filter((share) => share.table === table && hostsOf(share.server).some((host) => bare.has(host)))
+      .map(({ server }) =>
+        clash(server.origin, `has no route for its hostname, so the routes of ${placeText(wider.origin)} may take it`),
+      );
+  });
+}
+
 const findingsAt = derive((mesh: Mesh, way: Entryway): Finding[] => {
   const { sockets, findings } = socketsAt(mesh, way.binder);
-  return [...findings, ...sockets.flatMap((socket) => chainsOf(mesh, way, socket).findings)];
+  return [
+    ...findings,
+    ...fallThroughs(mesh, way),
+    ...sockets.flatMap((socket) => chainsOf(mesh, way, socket).findings),
+  ];
 });
 
 const findingsByRunner = deriveEach(

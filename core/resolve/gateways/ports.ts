@@ -42,11 +42,16 @@ export function serverNames(hosts: readonly string[]): string[] {
 
 export const hostsOf = (server: Server): string[] => server.hosts.map(({ host }) => host);
 
-/** What no two servers of a socket may share. Passthrough servers leave names to their routes. */
+const writtenHosts = ({ hosts }: Server) =>
+  hosts.map(({ namespace, host }) => (namespace === "*" ? host : `${namespace}/${host}`));
+
+/**
+ * What no two servers of a socket may share. Passthrough servers leave names to their routes. As in istiod, a server of
+ * plain HTTP has its hosts to itself as soon as it has a `tls` block.
+ */
 function claimsOf(server: Server): string[] {
-  if (isPlain(server)) return ["*"];
-  const written = server.hosts.map(({ namespace, host }) => (namespace === "*" ? host : `${namespace}/${host}`));
-  return tlsOf(server) ? [...written, ...serverNames(hostsOf(server))] : written;
+  if (tlsOf(server)) return [...writtenHosts(server), ...serverNames(hostsOf(server))];
+  return !isPlain(server) || (server.type === "http" && server.httpsRedirect !== undefined) ? writtenHosts(server) : [];
 }
 
 /** The names are istiod's. */
@@ -69,19 +74,15 @@ class Seating {
   add(seat: Seat): string | undefined {
     const { server } = seat;
     const plain = this.#plain;
-    if (plain) {
-      if (!isPlain(server) || server.type !== "http" || plain.server.type !== "http") {
-        return `${placeText(plain.server.origin)} serves ${plain.server.type.toUpperCase()} there`;
-      }
-      this.seats.push({ ...seat, table: plain.table });
-      return undefined;
+    if (plain && (!isPlain(server) || server.type !== "http" || plain.server.type !== "http")) {
+      return `${placeText(plain.server.origin)} serves ${plain.server.type.toUpperCase()} there`;
     }
     const claims = claimsOf(server);
-    const taken = claims.find((claim) => this.#holders.has(claim));
+    const taken = (isPlain(server) && !plain ? ["*"] : claims).find((claim) => this.#holders.has(claim));
     if (taken !== undefined) return `${placeText(this.#holders.get(taken)!.origin)} serves host "${taken}" there`;
     for (const claim of claims) this.#holders.set(claim, server);
-    if (isPlain(server)) this.#plain = seat;
-    this.seats.push(seat);
+    if (isPlain(server)) this.#plain ??= seat;
+    this.seats.push(plain ? { ...seat, table: plain.table } : seat);
     return undefined;
   }
 }

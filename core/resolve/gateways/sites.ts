@@ -19,7 +19,7 @@ export interface Routing {
   readonly port: number;
 }
 
-/** A reason for a host to be in a table. With no route set, a server keeps the host for itself. */
+/** A reason for a host to be in a table. With no route set, a server redirects it. */
 interface Stake {
   readonly table: string;
   readonly host: string;
@@ -34,16 +34,12 @@ function stakeOf({ table, server }: Share, host: string): Stake {
   return { table: table!, host, port: server.port, tls: tlsOf(server) !== undefined, redirects };
 }
 
-/** A host needs no route to be redirected, or to be kept from a wider server's routes. */
-function serverStakes(mesh: Mesh, binder: Binder): Stake[] {
-  const shares = sharesAt(mesh, binder).filter(({ table }) => table !== undefined);
-  const ceded = new Set(shares.flatMap(({ table, cedes }) => cedes.map((host) => `${host} ${table}`)));
-  return shares.flatMap((share) =>
-    hostsOf(share.server)
-      .map((host) => stakeOf(share, host))
-      .filter((stake) => stake.redirects || ceded.has(keyOf(stake))),
-  );
-}
+/** A host needs no route to be redirected. */
+const serverStakes = (mesh: Mesh, binder: Binder): Stake[] =>
+  sharesAt(mesh, binder)
+    .filter(({ table }) => table !== undefined)
+    .flatMap((share) => hostsOf(share.server).map((host) => stakeOf(share, host)))
+    .filter((stake) => stake.redirects);
 
 function routeStakes(mesh: Mesh, way: Entryway, id: string): Stake[] {
   const routeSet = mesh.routeSets.get(id)!;
@@ -56,7 +52,7 @@ function routeStakes(mesh: Mesh, way: Entryway, id: string): Stake[] {
   });
 }
 
-const keyOf = ({ host, table }: Stake) => `${host} ${table}`;
+const keyOf = ({ host, table }: Pick<Stake, "host" | "table">) => `${host} ${table}`;
 
 /** Stands among the ids of route sets for the servers themselves. */
 const SERVERS = "";
@@ -66,6 +62,11 @@ const stakesByHost = deriveGroups(
   (mesh, _, id, way): Entry<Stake[]>[] => [
     ...groupBy(id === SERVERS ? serverStakes(mesh, way.binder) : routeStakes(mesh, way, id), keyOf),
   ],
+);
+
+export const hasSite = derive(
+  (mesh: Mesh, way: Entryway, table: string, host: string): boolean =>
+    stakesByHost(mesh, way).get(keyOf({ host, table })) !== undefined,
 );
 
 export interface GatewaySite extends Omit<Stake, "routed"> {

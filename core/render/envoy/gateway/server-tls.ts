@@ -43,7 +43,7 @@ function parameters(mesh: Mesh, tls: ServerTls): TlsContext["tlsParams"] {
       tlsMinimumProtocolVersion: minimumVersion && VERSIONS[minimumVersion],
       tlsMaximumProtocolVersion: maximumVersion && VERSIONS[maximumVersion],
       cipherSuites: list(tls.cipherSuites, defaults.cipherSuites),
-      ecdhCurves: list(tls.ecdhCurves, defaults.ecdhCurves),
+      ecdhCurves: list(defaults.ecdhCurves),
     }),
   );
 }

@@ -1,7 +1,5 @@
 # A policy that targets a GatewayClass.
 proxies: [front-istio]
-known:
-  - { reason: class-policy, at: "*httpFilters[envoy.filters.http.rbac]", istiod: absent }
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway

@@ -1,7 +1,5 @@
 # Two Gateways redirect one host.
 proxies: [istio-system/ingress]
-known:
-  - { reason: shared-redirect, at: "*domains[b.example.com]", istiod: absent }
 ---
 apiVersion: networking.istio.io/v1
 kind: Gateway

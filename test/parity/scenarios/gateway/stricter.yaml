@@ -2,7 +2,6 @@
 proxies: [istio-system/ingress]
 known:
   - { reason: ignored-server-tls, at: "*.verifyCertificateHash", istiod: absent }
-  - { reason: ignored-server-tls, at: "*.tlsParams", istiod: absent, luff: { ecdhCurves: [X25519] } }
   - { reason: qualified-redirect, at: "*virtualHosts[default/shop.example.com:80]", luff: absent }
   - { reason: qualified-redirect, at: "*virtualHosts[shop.example.com:80]", istiod: absent }
 ---

@@ -1,0 +1,64 @@
+# Rules for one host that are exported more and less widely.
+proxies: [client, web-v1, other/api-v1, istio-system/ingress]
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata: { name: a }
+spec:
+  host: web
+  exportTo: [., other]
+  trafficPolicy: { connectionPool: { tcp: { maxConnections: 1 } } }
+  subsets: [{ name: s1, labels: { version: v1 } }]
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata: { name: b }
+spec:
+  host: web
+  exportTo: [., other, istio-system]
+  trafficPolicy: { connectionPool: { tcp: { maxConnections: 2 } } }
+  subsets: [{ name: s2, labels: { version: v1 } }]
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata: { name: c }
+spec:
+  host: grpc
+  exportTo: [.]
+  trafficPolicy: { connectionPool: { tcp: { maxConnections: 3 } } }
+  subsets: [{ name: s3, labels: { version: v1 } }]
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata: { name: d }
+spec:
+  host: grpc
+  exportTo: [., other]
+  trafficPolicy: { connectionPool: { tcp: { maxConnections: 4 } } }
+  subsets: [{ name: s4, labels: { version: v1 } }]
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata: { name: e, namespace: other }
+spec:
+  host: api
+  trafficPolicy: { connectionPool: { tcp: { maxConnections: 5 } } }
+  subsets: [{ name: s5, labels: { version: v1 } }]
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata: { name: f, namespace: other }
+spec:
+  host: api
+  exportTo: ["*"]
+  trafficPolicy: { connectionPool: { tcp: { maxConnections: 6 } } }
+  subsets: [{ name: s6, labels: { version: v1 } }]
+---
+apiVersion: networking.istio.io/v1
+kind: DestinationRule
+metadata: { name: g, namespace: other }
+spec:
+  host: api
+  exportTo: [.]
+  trafficPolicy: { connectionPool: { tcp: { maxConnections: 7 } } }
+  subsets: [{ name: s7, labels: { version: v1 } }]
