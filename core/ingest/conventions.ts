@@ -26,6 +26,7 @@ export const PROTOCOLS: ReadonlyMap<string, Protocol | "udp"> = new Map([
 /** Of a protocol's name, or of a port's, which may go on after a hyphen. */
 export function variantOf(declared = ""): Pick<ServicePort, "variant"> {
   if (/^grpc-web/i.test(declared)) return { variant: "grpc-web" };
+  if (/^mysql(?:-|$)/i.test(declared)) return { variant: "mysql" };
   return /^mongo(?:-|$)/i.test(declared) ? { variant: "mongo" } : {};
 }
 

@@ -75,13 +75,16 @@ const SHARED_IP = {
   west: [web("10.2.0.1"), service("shop/till", "10.96.0.1", TCP)],
 };
 
-test("a cluster IP counts only for the proxies of its cluster", () => {
+test("a cluster IP counts for the proxies of its cluster, and elsewhere only if it is free and the host has no other", () => {
   const plane = meshOf(SHARED_IP);
   const [east, west] = [from(plane, "east"), from(plane, "west")];
   expect([targetOf(east, "10.96.0.1_80"), targetOf(east, "10.96.0.2_80")]).toEqual(["cart", "till"]);
   expect([targetOf(west, "10.96.0.1_80"), targetOf(west, "10.96.0.2_80")]).toEqual(["till", undefined]);
   expect(west.outbound).toEqual(east.outbound);
   expect(west.listeners).not.toHaveProperty(["0.0.0.0_80"]);
+
+  const remote = meshOf({ east: [web("10.1.0.1")], west: [service("shop/till", "10.96.0.9", TCP)] });
+  expect(targetOf(from(remote, "east"), "10.96.0.9_80")).toBe("till");
 
   const http = meshOf({
     east: [web("10.1.0.1"), service("shop/cart", "10.96.0.1")],

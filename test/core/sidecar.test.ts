@@ -23,7 +23,6 @@ describe("ingress listeners", () => {
 
   test.each([
     ["127.0.0.1:1", socket("127.0.0.1", 1)],
-    [":1", socket("127.0.0.1", 1)],
     ["[::1]:1", socket("127.0.0.1", 1)],
     ["0.0.0.0:1", socket("10.0.0.1", 1)],
     ["unix:///run/app", { pipe: { path: "/run/app" } }],

@@ -27,6 +27,8 @@ test.for([
   ["mixed/narrower-listener", "gateway-conflict", [/^front: has no route for its hostname/]],
   ["gateway/shared-redirect", "gateway-conflict", [/^second: is left off port 8080/]],
   ["mixed/default-health", "no-effect", [/^sticky: the label istio.io.persistent-session/]],
+  ["mixed/short-egress-proxy", "no-effect", [/^default: .*web.default.svc.cluster.local/]],
+  ["mixed/sidecar-shorthand", "unsupported", [/^default: .*without an address/]],
   ["gateway/class-policy", "unsupported", [/^class: .*needs a waypoint/]],
   ["gateway/stricter", "unsupported", [/^edge: .*tlsDefaults/]],
 ])("%s warns of %s", ([scenario, code, expected]) => {

@@ -18,11 +18,14 @@ export const portDetails = {
   targetPort: numberThatIs("left out, since a Sidecar has no use for it", (port) => port === 0),
 };
 
-function toLocalEndpoint(text: string): LocalEndpoint | undefined {
+/** Null for a port with no address, which istiod accepts and then passes over. */
+function toLocalEndpoint(text: string): LocalEndpoint | null | undefined {
   if (isSocketPath(text)) return { path: text.slice("unix://".length) };
   const [, ipv4, ipv6, digits] = /^(?:(127\.0\.0\.1|0\.0\.0\.0)|\[(::1?)\])?:(\d+)$/.exec(text) ?? [];
   const port = Number(digits);
-  return port >= 1 && port <= 65_535 ? { address: ipv4 ?? ipv6 ?? "127.0.0.1", port } : undefined;
+  if (!(port >= 1 && port <= 65_535)) return undefined;
+  const address = ipv4 ?? ipv6;
+  return address ? { address, port } : null;
 }
 
 const localEndpoint = parsed(
@@ -42,7 +45,10 @@ const ingressShape = fields({
   port: required(fields({ ...portDetails, number: required(portNumber) })),
   bind: orUnset(textThatIs("an IP address", isIp)),
   captureMode,
-  defaultEndpoint: orUnset(localEndpoint),
+  defaultEndpoint: unsupported(orUnset(localEndpoint), {
+    when: (it) => typeof it === "string" && it.startsWith(":"),
+    effect: "without an address, connections are delivered where they were sent, as in istiod",
+  }),
   tls: unsupported(serverTls, { effect: "it has no effect, as in istiod by default" }),
   connectionPool,
 });
@@ -76,7 +82,7 @@ export function toIngress(listener: Output<typeof ingressListener>): IngressList
       ...variantOf(protocolOf(listener)),
       bind: bind && canonicalIp(bind),
       captured: captureMode === "DEFAULT" ? undefined : captureMode === "IPTABLES",
-      endpoint: defaultEndpoint,
+      endpoint: defaultEndpoint ?? undefined,
       connectionPool: connectionPool && toConnectionPool(connectionPool),
     },
   ];

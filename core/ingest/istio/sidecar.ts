@@ -2,6 +2,7 @@ import { canonicalIp } from "../../base/ip.ts";
 import { nonEmpty } from "../../base/records.ts";
 import type { EgressListener, HostImport, Sidecar, UnknownTraffic } from "../../model/sidecar.ts";
 import { variantOf } from "../conventions.ts";
+import { errorAt } from "../problem.ts";
 import { type Context, istioResource, reader } from "../resource.ts";
 import { isDnsLabel, isHostPattern, isIp } from "../schema/names.ts";
 import { anything, integer, meaning, orUnset, textThatIs } from "../schema/scalars.ts";
@@ -98,7 +99,14 @@ function toUnknownTraffic(
   { mode, egressProxy }: Output<typeof outboundTrafficPolicy>,
   context: Context,
 ): UnknownTraffic {
-  return egressProxy?.port ? { ...toBackend(egressProxy, context), port: egressProxy.port.number } : (mode ?? "block");
+  if (!egressProxy?.port) return mode ?? "block";
+  const backend = { ...toBackend(egressProxy, context), port: egressProxy.port.number };
+  const written = egressProxy.host.toLowerCase();
+  if (written.includes(".")) return backend;
+  const message = `is taken as it is written, as in istiod: a Service would be ${backend.host}`;
+  const place = ["spec", "outboundTrafficPolicy", "egressProxy", "host"];
+  context.problems.push({ ...errorAt(place, message, "no-effect"), severity: "warning" });
+  return { ...backend, host: written };
 }
 
 /** No listeners would mean every host, so leaving all of them out must not come to that. */
