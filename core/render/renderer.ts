@@ -1,4 +1,4 @@
-import type { Layers, ResourceType } from "../model/resource.ts";
+import type { Layers } from "../model/resource.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import type { View } from "../resolve/view.ts";
 

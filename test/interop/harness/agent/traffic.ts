@@ -24,7 +24,7 @@ export function startTraffic({ paceMs = PACE_MS, ...request }: Request & { paceM
   const counts: Tally = {};
   const kept = new http.Agent({ keepAlive: true });
   let running = true;
-  const senders = [kept, kept, false as const].map(async (agent) => {
+  const senders = [kept, kept, undefined].map(async (agent) => {
     while (running) {
       record(counts, await send(request, agent));
       await setTimeout(paceMs);
