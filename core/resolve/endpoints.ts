@@ -141,7 +141,12 @@ export const endpointsOf = derive((mesh: Mesh, query: EndpointQuery): Endpoint[]
     (selecting.length === 0 || matches(query.labels, labelsAt(whereaboutsOf(mesh, instance), selecting)));
   const usable = (address: string) =>
     address.startsWith("unix://") ? !named : named || canonicalIp(address) !== undefined;
+  const portName = (service: Service) => service.ports.find(({ number }) => number === query.port)?.name;
+  // An entry adds to a Kubernetes Service only on a port that it also names alike.
+  const joins = (service: Service) =>
+    service.registry === services[0]!.registry || portName(service) === portName(services[0]!);
   const instances = services
+    .filter(joins)
     .flatMap((service) => instancesOf(mesh, service, query.port))
     .filter(
       ({ addresses, port, health, workload }) =>

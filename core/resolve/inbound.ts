@@ -1,4 +1,4 @@
-import { groupBy, uniqueBy } from "../base/order.ts";
+import { compareText, groupBy, uniqueBy } from "../base/order.ts";
 import { byAge, fromCluster, type Origin } from "../model/origin.ts";
 import type { Protocol, Service, ServicePort, Slice } from "../model/service.ts";
 import type { LocalEndpoint } from "../model/sidecar.ts";
@@ -93,14 +93,14 @@ function bySlice(mesh: Mesh, { namespace, cluster }: Placed, address: string): S
     );
 }
 
-/** The service ports that lead to a workload, those of the oldest service first. */
+/** The service ports that lead to a workload, those of the oldest service first. istiod breaks ties here by host. */
 export function servedBy(mesh: Mesh, placed: Placed, caller: Caller): Served[] {
   const selected = bySelector(mesh, placed);
   // Slices change with every rollout, so only a workload that no selector accounts for depends on them.
   const sliced = selected.length > 0 ? [] : placed.addresses.flatMap((it) => bySlice(mesh, placed, it));
   return [...selected, ...sliced, ...placed.addresses.flatMap((address) => byListedAddress(mesh, caller, address))]
     .filter(({ service }) => service.resolution !== "alias")
-    .toSorted((a, b) => byAge(a.service, b.service));
+    .toSorted(({ service: a }, { service: b }) => a.created - b.created || compareText(a.host, b.host) || byAge(a, b));
 }
 
 export function inboundPorts(mesh: Mesh, placed: Placed, caller: Caller, pool?: ConnectionPool): InboundPort[] {

@@ -70,7 +70,7 @@ subnet-chain-metadata:
   luff: Names it, as for any other route
   effect: none
 entry-address-domains:
-  case: A ServiceEntry with an HTTP port has several addresses
+  case: A ServiceEntry with an HTTP port has several addresses, or has one and shares its host with a Service
   istiod: Knows one of them as a Host header
   luff: Knows them all
   effect: 58692

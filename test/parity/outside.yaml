@@ -69,6 +69,8 @@ groups:
       - { name: app, namespace: istio-system, labels: { app: envoyfilter-test-app } }
     proxies: [ns1/app, consumerns/app, istio-system/app, istio-system/ingress]
 known:
+  testdata/networking.ingress-gateway.configs:
+    - { reason: entry-address-domains, at: "*.domains[10.96.0.13]", istiod: absent }
   samples/bookinfo.platform.kube.bookinfo-dualstack:
     - &single-stack { reason: single-stack-caller, at: "istio-system/ingress endpoints*.additionalAddresses", luff: absent }
   samples/helloworld.helloworld-dual-stack: [*single-stack]
