@@ -66,6 +66,8 @@ export interface Settings {
   readonly revision: string;
   /** For tools that answer questions about manifests: templates stand for pods, and missing addresses are made up. */
   readonly offline: boolean;
+  /** Whether the mesh has ambient mode. Absent, its resources decide. */
+  readonly ambient?: boolean;
 }
 
 export const DEFAULT_SETTINGS: Settings = {

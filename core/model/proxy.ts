@@ -43,7 +43,7 @@ export interface Machine {
 }
 
 /** A router is a gateway. `grpc` is an application whose gRPC library takes the place of a proxy. */
-export type Role = "sidecar" | "router" | "grpc";
+export type Role = "sidecar" | "router" | "grpc" | "waypoint" | "ztunnel";
 
 /** What a client says of itself. Where the registry knows its workload, the registry's word wins. */
 export interface Proxy {

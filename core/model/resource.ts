@@ -53,11 +53,17 @@ export const RESOURCE_TYPES = [
   "secrets",
   "extensions",
   "names",
+  "authorizations",
+  "addresses",
+  "workloads",
 ] as const;
 export type ResourceType = (typeof RESOURCE_TYPES)[number];
+
+/** These are the same for the whole fleet. `workloads` are those of `addresses` in the form that Envoy asks for. */
+export type AmbientType = "authorizations" | "addresses" | "workloads";
 
 export const perType = <T>(value: T): Record<ResourceType, T> =>
   Object.fromEntries(RESOURCE_TYPES.map((type) => [type, value])) as Record<ResourceType, T>;
 
 /** What a proxy holds, but for its secrets. `extensions` are ECDS resources, and `names` is the DNS name table. */
-export type Snapshot = Readonly<Record<Exclude<ResourceType, "secrets">, readonly Resource[]>>;
+export type Snapshot = Readonly<Record<Exclude<ResourceType, "secrets" | AmbientType>, readonly Resource[]>>;

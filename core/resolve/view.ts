@@ -15,6 +15,7 @@ import { senderView, type SenderView } from "./sender.ts";
 import { sidecarView, type SidecarView } from "./sidecars.ts";
 import { collectorUpstreams, type Observation, telemetryFor } from "./telemetry.ts";
 import type { Upstream } from "./upstreams.ts";
+import { waypointFor, type WaypointView } from "./waypoints/view.ts";
 
 /** All that rendering may know of a proxy. It has no name or address, so replicas of a workload share one. */
 export interface View extends SidecarView, SenderView {
@@ -26,6 +27,7 @@ export interface View extends SidecarView, SenderView {
   readonly providers: readonly Upstream[];
   readonly gateway: GatewayView | undefined;
   readonly grpc: GrpcView | undefined;
+  readonly waypoint: WaypointView | undefined;
   readonly telemetry: Observation;
   readonly extensions: Extensions | undefined;
   readonly patches: Patches;
@@ -48,6 +50,7 @@ export const viewOf = derive((mesh: Mesh, proxy: Proxy): View => {
     ],
     gateway: proxy.role === "router" ? gatewayFor(mesh, placed) : undefined,
     grpc: proxy.role === "grpc" ? grpcFor(placed) : undefined,
+    waypoint: proxy.role === "waypoint" ? waypointFor(mesh, placed) : undefined,
     telemetry,
     extensions: extensionsFor(mesh, placed),
     patches: patchesFor(mesh, placed),

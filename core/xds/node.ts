@@ -17,7 +17,7 @@ import { XdsError } from "./error.ts";
 import { decoding } from "./requests.ts";
 
 const NODE_TYPES = new Set(["sidecar", "router", "waypoint", "ztunnel", "agentgateway"]);
-const ROLES: readonly Role[] = ["sidecar", "router", "grpc"];
+const ROLES: readonly Role[] = ["sidecar", "router", "grpc", "waypoint", "ztunnel"];
 
 const READ_ANNOTATION = /(?:^|\.)(?:istio|opentelemetry)\.io\//;
 const WASM_RUNTIME = "envoy.wasm.runtime.v8";

@@ -79,7 +79,8 @@ export class Rounds {
     const change = resumed ?? this.#begin(steps);
     this.#send(steps, "endpoints");
     // A cluster may be warming for a secret, and none of these depends on what is held back.
-    for (const type of ["secrets", "extensions", "names"] as const) this.#send(steps, type);
+    for (const type of ["secrets", "extensions", "names", "authorizations", "addresses", "workloads"] as const)
+      this.#send(steps, type);
     change.awaited = change.awaited.filter((name) => !this.feeds.endpoints?.subscription.wants(name));
     this.#unfinished = change.awaited.length > 0 ? change : undefined;
     if (this.#unfinished) return steps;

@@ -3,6 +3,8 @@ import type { Identity } from "../identity/spiffe.ts";
 import type { Proxy } from "../model/proxy.ts";
 import { RESOURCE_TYPES, type ResourceType } from "../model/resource.ts";
 import { layersOf } from "../render/renderers.ts";
+import { addressLayers } from "../render/ztunnel/addresses.ts";
+import { authorizationLayers } from "../render/ztunnel/authorizations.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import { type View, viewOf } from "../resolve/view.ts";
 import { asProved, checkClaim } from "./claim.ts";
@@ -171,6 +173,12 @@ export class XdsStream {
   #connect(request: Request): Client {
     const { proxy: claimed, isEnvoy, istioVersion } = readNode(request.node);
     const { identities, report, debug } = this.#options;
+    if (this.#mesh.settings.ambient === false && (claimed.role === "ztunnel" || claimed.role === "waypoint")) {
+      throw new XdsError(
+        "unimplemented",
+        `ambient mode is off, so Luff serves no ${claimed.role}; set PILOT_ENABLE_AMBIENT=true`,
+      );
+    }
     const proxy = identities ? asProved(claimed, identities) : claimed;
     const view = this.#watch((mesh) => {
       if (identities) checkClaim(mesh, proxy, identities);
@@ -200,6 +208,8 @@ export class XdsStream {
       this.#watches.push(secrets);
       return (this.#secrets = secrets);
     }
+    if (type === "authorizations") return this.#watch(authorizationLayers);
+    if (type === "addresses" || type === "workloads") return this.#watch((mesh) => addressLayers(mesh, type));
     const render = (names?: readonly string[]) => layersOf(this.#mesh, view.get(), type, names);
     if (proxy.role !== "grpc") return this.#watch(() => render());
     const named = new NamedLayers(this.#mesh, subscription, render, this.#options.wake);

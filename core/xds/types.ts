@@ -10,6 +10,9 @@ export const TYPE_URLS: Readonly<Record<ResourceType, string>> = {
   secrets: typeUrlOf(RESOURCE_SCHEMAS.secrets),
   extensions: typeUrlOf(RESOURCE_SCHEMAS.extensions),
   names: typeUrlOf(RESOURCE_SCHEMAS.names),
+  authorizations: typeUrlOf(RESOURCE_SCHEMAS.authorizations),
+  addresses: typeUrlOf(RESOURCE_SCHEMAS.addresses),
+  workloads: typeUrlOf(RESOURCE_SCHEMAS.workloads),
 };
 
 /** As istiod's metrics and debug pages name them. */
@@ -21,11 +24,14 @@ export const SHORT_TYPES: Readonly<Record<ResourceType, string>> = {
   secrets: "sds",
   extensions: "ecds",
   names: "nds",
+  authorizations: "wads",
+  addresses: "wds",
+  workloads: "workload",
 };
 
 /** These can be subscribed to as a whole, and a state-of-the-world response that omits one deletes it. */
 export const isWildcardType = (type: ResourceType): boolean =>
-  type === "clusters" || type === "listeners" || type === "names";
+  !["endpoints", "routes", "secrets", "extensions"].includes(type);
 
 export type XdsProtocol = "delta" | "sotw";
 

@@ -317,7 +317,7 @@ describe("a node", () => {
     [{ id: "toaster~10.0.0.1~web.shop~shop.svc" }, 3, "type of proxy"],
     [{ id: "sidecar~nowhere~web.shop~shop.svc" }, 3, "no valid IP address"],
     [{ id: "sidecar~10.0.0.1~web~" }, 3, "NAMESPACE"],
-    [{ id: "ztunnel~10.0.0.1~z.shop~shop.svc" }, 12, "not serve ztunnel clients"],
+    [{ id: "agentgateway~10.0.0.1~z.shop~shop.svc" }, 12, "not serve agentgateway clients"],
   ])("is refused: %j", (node, code, message) => {
     expect(() => connect(node)).toThrow(expect.objectContaining({ code, message: expect.stringContaining(message) }));
   });

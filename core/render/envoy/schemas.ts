@@ -59,6 +59,8 @@ import { file_envoy_extensions_tracers_opentelemetry_resource_detectors_v3_envir
 import { file_envoy_extensions_tracers_opentelemetry_samplers_v3_dynatrace_sampler } from "../../gen/envoy/extensions/tracers/opentelemetry/samplers/v3/dynatrace_sampler_pb.ts";
 import { file_stats_config } from "../../gen/stats/config_pb.ts";
 import { file_envoy_extensions_filters_network_mongo_proxy_v3_mongo_proxy } from "../../gen/envoy/extensions/filters/network/mongo_proxy/v3/mongo_proxy_pb.ts";
+import { AuthorizationSchema } from "../../gen/istio/security/authorization_pb.ts";
+import { AddressSchema, WorkloadSchema } from "../../gen/istio/workload/workload_pb.ts";
 import type { ResourceType } from "../../model/resource.ts";
 
 export const RESOURCE_SCHEMAS: Readonly<Record<ResourceType, DescMessage>> = {
@@ -69,6 +71,9 @@ export const RESOURCE_SCHEMAS: Readonly<Record<ResourceType, DescMessage>> = {
   secrets: SecretSchema,
   extensions: TypedExtensionConfigSchema,
   names: NameTableSchema,
+  authorizations: AuthorizationSchema,
+  addresses: AddressSchema,
+  workloads: WorkloadSchema,
 };
 
 /** Every file with a message that a renderer packs into an `Any`. */

@@ -1,12 +1,12 @@
 import type { JsonObject } from "@bufbuild/protobuf";
 import { compareText } from "../../base/order.ts";
-import type { Resource, ResourceType } from "../../model/resource.ts";
+import type { AmbientType, Resource, ResourceType } from "../../model/resource.ts";
 import { resourceToJson } from "../../render/snapshot.ts";
 import { TYPE_URLS } from "../types.ts";
 import { type Connection, resourcesOf } from "./connection.ts";
 import { redact } from "./redaction.ts";
 
-type Dumped = Exclude<ResourceType, "secrets" | "names">;
+type Dumped = Exclude<ResourceType, "secrets" | "names" | AmbientType>;
 type Entry = (resource: Resource, packed: JsonObject) => JsonObject;
 
 /** Each type's message in Envoy's admin API, the field that lists its resources, and one entry of that list. */

@@ -1,0 +1,3 @@
+import type { Mesh } from "../mesh.ts";
+
+export const isAmbient = (mesh: Mesh): boolean => mesh.settings.ambient ?? false;
