@@ -2,15 +2,16 @@
 // @generated from file istio/workload/workload.proto (package istio.workload, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Message } from "@bufbuild/protobuf";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import { file_google_protobuf_wrappers } from "@bufbuild/protobuf/wkt";
+import type { Message, UnknownEnum } from "@bufbuild/protobuf";
 
 /**
  * Describes the file istio/workload/workload.proto.
  */
 export const file_istio_workload_workload: GenFile = /*@__PURE__*/
-  fileDesc("Ch1pc3Rpby93b3JrbG9hZC93b3JrbG9hZC5wcm90bxIOaXN0aW8ud29ya2xvYWQiXwoHQWRkcmVzcxIqCgh3b3JrbG9hZBgBIAEoCzIYLmlzdGlvLndvcmtsb2FkLldvcmtsb2FkEigKB3NlcnZpY2UYAiABKAsyFy5pc3Rpby53b3JrbG9hZC5TZXJ2aWNlIhcKCFdvcmtsb2FkEgsKA3VpZBgUIAEoCSIJCgdTZXJ2aWNlYgZwcm90bzM");
+  fileDesc("Ch1pc3Rpby93b3JrbG9hZC93b3JrbG9hZC5wcm90bxIOaXN0aW8ud29ya2xvYWQiXwoHQWRkcmVzcxIqCgh3b3JrbG9hZBgBIAEoCzIYLmlzdGlvLndvcmtsb2FkLldvcmtsb2FkEigKB3NlcnZpY2UYAiABKAsyFy5pc3Rpby53b3JrbG9hZC5TZXJ2aWNlIuQGCghXb3JrbG9hZBILCgN1aWQYFCABKAkSDAoEbmFtZRgBIAEoCRIRCgluYW1lc3BhY2UYAiABKAkSEQoJYWRkcmVzc2VzGAMgAygMEhAKCGhvc3RuYW1lGBUgASgJEg8KB25ldHdvcmsYBCABKAkSNwoPdHVubmVsX3Byb3RvY29sGAUgASgOMh4uaXN0aW8ud29ya2xvYWQuVHVubmVsUHJvdG9jb2wSFAoMdHJ1c3RfZG9tYWluGAYgASgJEhcKD3NlcnZpY2VfYWNjb3VudBgHIAEoCRIwCgh3YXlwb2ludBgIIAEoCzIeLmlzdGlvLndvcmtsb2FkLkdhdGV3YXlBZGRyZXNzEgwKBG5vZGUYCSABKAkSFgoOY2Fub25pY2FsX25hbWUYCiABKAkSGgoSY2Fub25pY2FsX3JldmlzaW9uGAsgASgJEjMKDXdvcmtsb2FkX3R5cGUYDCABKA4yHC5pc3Rpby53b3JrbG9hZC5Xb3JrbG9hZFR5cGUSFQoNd29ya2xvYWRfbmFtZRgNIAEoCRIVCg1uYXRpdmVfdHVubmVsGA4gASgIEj0KEmFwcGxpY2F0aW9uX3R1bm5lbBgXIAEoCzIhLmlzdGlvLndvcmtsb2FkLkFwcGxpY2F0aW9uVHVubmVsEjgKCHNlcnZpY2VzGBYgAygLMiYuaXN0aW8ud29ya2xvYWQuV29ya2xvYWQuU2VydmljZXNFbnRyeRIeChZhdXRob3JpemF0aW9uX3BvbGljaWVzGBAgAygJEi4KBnN0YXR1cxgRIAEoDjIeLmlzdGlvLndvcmtsb2FkLldvcmtsb2FkU3RhdHVzEhIKCmNsdXN0ZXJfaWQYEiABKAkSKgoIbG9jYWxpdHkYGCABKAsyGC5pc3Rpby53b3JrbG9hZC5Mb2NhbGl0eRIxCgxuZXR3b3JrX21vZGUYGSABKA4yGy5pc3Rpby53b3JrbG9hZC5OZXR3b3JrTW9kZRIuCghjYXBhY2l0eRgbIAEoCzIcLmdvb2dsZS5wcm90b2J1Zi5VSW50MzJWYWx1ZRpJCg1TZXJ2aWNlc0VudHJ5EgsKA2tleRgBIAEoCRInCgV2YWx1ZRgCIAEoCzIYLmlzdGlvLndvcmtsb2FkLlBvcnRMaXN0OgI4ASKZBAoHU2VydmljZRIMCgRuYW1lGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIQCghob3N0bmFtZRgDIAEoCRIxCglhZGRyZXNzZXMYBCADKAsyHi5pc3Rpby53b3JrbG9hZC5OZXR3b3JrQWRkcmVzcxIjCgVwb3J0cxgFIAMoCzIULmlzdGlvLndvcmtsb2FkLlBvcnQSGQoRc3ViamVjdF9hbHRfbmFtZXMYBiADKAkSMAoId2F5cG9pbnQYByABKAsyHi5pc3Rpby53b3JrbG9hZC5HYXRld2F5QWRkcmVzcxI1Cg5sb2FkX2JhbGFuY2luZxgIIAEoCzIdLmlzdGlvLndvcmtsb2FkLkxvYWRCYWxhbmNpbmcSLwoLaXBfZmFtaWxpZXMYCSABKA4yGi5pc3Rpby53b3JrbG9hZC5JUEZhbWlsaWVzEhEKCWNhbm9uaWNhbBgLIAEoCBIcChRpbmdyZXNzX3VzZV93YXlwb2ludBgMIAEoCBI8ChJ3ZWlnaHRlZF93YXlwb2ludHMYDSADKAsyIC5pc3Rpby53b3JrbG9hZC5XZWlnaHRlZFdheXBvaW50EjYKCnZpc2liaWxpdHkYDiABKA4yIi5pc3Rpby53b3JrbG9hZC5TZXJ2aWNlLlZpc2liaWxpdHkiJwoKVmlzaWJpbGl0eRIKCgZQVUJMSUMQABINCglOQU1FU1BBQ0UQASJSCg5OZXR3b3JrQWRkcmVzcxIPCgduZXR3b3JrGAEgASgJEg8KB2FkZHJlc3MYAiABKAwSEwoGbGVuZ3RoGAMgASgNSACIAQFCCQoHX2xlbmd0aCJkCgRQb3J0EhQKDHNlcnZpY2VfcG9ydBgBIAEoDRITCgt0YXJnZXRfcG9ydBgCIAEoDRIxCgxhcHBfcHJvdG9jb2wYAyABKA4yGy5pc3Rpby53b3JrbG9hZC5BcHBQcm90b2NvbCKQAQoOR2F0ZXdheUFkZHJlc3MSNAoIaG9zdG5hbWUYASABKAsyIi5pc3Rpby53b3JrbG9hZC5OYW1lc3BhY2VkSG9zdG5hbWUSLwoHYWRkcmVzcxgCIAEoCzIeLmlzdGlvLndvcmtsb2FkLk5ldHdvcmtBZGRyZXNzEhcKD2hib25lX210bHNfcG9ydBgDIAEoDSKmAwoNTG9hZEJhbGFuY2luZxI/ChJyb3V0aW5nX3ByZWZlcmVuY2UYASADKA4yIy5pc3Rpby53b3JrbG9hZC5Mb2FkQmFsYW5jaW5nLlNjb3BlEjAKBG1vZGUYAiABKA4yIi5pc3Rpby53b3JrbG9hZC5Mb2FkQmFsYW5jaW5nLk1vZGUSQQoNaGVhbHRoX3BvbGljeRgDIAEoDjIqLmlzdGlvLndvcmtsb2FkLkxvYWRCYWxhbmNpbmcuSGVhbHRoUG9saWN5ImUKBVNjb3BlEhUKEVVOU1BFQ0lGSUVEX1NDT1BFEAASCgoGUkVHSU9OEAESCAoEWk9ORRACEgsKB1NVQlpPTkUQAxIICgROT0RFEAQSCwoHQ0xVU1RFUhAFEgsKB05FVFdPUksQBiJHCgRNb2RlEhQKEFVOU1BFQ0lGSUVEX01PREUQABIKCgZTVFJJQ1QQARIMCghGQUlMT1ZFUhACEg8KC1BBU1NUSFJPVUdIEAMiLwoMSGVhbHRoUG9saWN5EhAKDE9OTFlfSEVBTFRIWRAAEg0KCUFMTE9XX0FMTBABIlcKEFdlaWdodGVkV2F5cG9pbnQSMwoLZGVzdGluYXRpb24YASABKAsyHi5pc3Rpby53b3JrbG9hZC5HYXRld2F5QWRkcmVzcxIOCgZ3ZWlnaHQYAiABKA0igAEKEUFwcGxpY2F0aW9uVHVubmVsEjwKCHByb3RvY29sGAEgASgOMiouaXN0aW8ud29ya2xvYWQuQXBwbGljYXRpb25UdW5uZWwuUHJvdG9jb2wSDAoEcG9ydBgCIAEoDSIfCghQcm90b2NvbBIICgROT05FEAASCQoFUFJPWFkQASIvCghQb3J0TGlzdBIjCgVwb3J0cxgBIAMoCzIULmlzdGlvLndvcmtsb2FkLlBvcnQiOQoITG9jYWxpdHkSDgoGcmVnaW9uGAEgASgJEgwKBHpvbmUYAiABKAkSDwoHc3Viem9uZRgDIAEoCSI5ChJOYW1lc3BhY2VkSG9zdG5hbWUSEQoJbmFtZXNwYWNlGAEgASgJEhAKCGhvc3RuYW1lGAIgASgJKkMKCklQRmFtaWxpZXMSDQoJQVVUT01BVElDEAASDQoJSVBWNF9PTkxZEAESDQoJSVBWNl9PTkxZEAISCAoERFVBTBADKjwKDlR1bm5lbFByb3RvY29sEggKBE5PTkUQABIJCgVIQk9ORRABEhUKEUxFR0FDWV9JU1RJT19NVExTEAIqPQoMV29ya2xvYWRUeXBlEg4KCkRFUExPWU1FTlQQABILCgdDUk9OSk9CEAESBwoDUE9EEAISBwoDSk9CEAMqLAoOV29ya2xvYWRTdGF0dXMSCwoHSEVBTFRIWRAAEg0KCVVOSEVBTFRIWRABKi0KC05ldHdvcmtNb2RlEgwKCFNUQU5EQVJEEAASEAoMSE9TVF9ORVRXT1JLEAEqTQoLQXBwUHJvdG9jb2wSCwoHVU5LTk9XThAAEgoKBkhUVFAxMRABEgkKBUhUVFAyEAISCAoER1JQQxADEgcKA1RDUBAEEgcKA1RMUxAFYgZwcm90bzM", [file_google_protobuf_wrappers]);
 
 /**
  * @generated from message istio.workload.Address
@@ -42,6 +43,121 @@ export type Workload = Message<"istio.workload.Workload"> & {
    * @generated from field: string uid = 20;
    */
   uid: string;
+
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string namespace = 2;
+   */
+  namespace: string;
+
+  /**
+   * @generated from field: repeated bytes addresses = 3;
+   */
+  addresses: Uint8Array[];
+
+  /**
+   * @generated from field: string hostname = 21;
+   */
+  hostname: string;
+
+  /**
+   * @generated from field: string network = 4;
+   */
+  network: string;
+
+  /**
+   * @generated from field: istio.workload.TunnelProtocol tunnel_protocol = 5;
+   */
+  tunnelProtocol: TunnelProtocol;
+
+  /**
+   * @generated from field: string trust_domain = 6;
+   */
+  trustDomain: string;
+
+  /**
+   * @generated from field: string service_account = 7;
+   */
+  serviceAccount: string;
+
+  /**
+   * @generated from field: istio.workload.GatewayAddress waypoint = 8;
+   */
+  waypoint?: GatewayAddress | undefined;
+
+  /**
+   * @generated from field: string node = 9;
+   */
+  node: string;
+
+  /**
+   * @generated from field: string canonical_name = 10;
+   */
+  canonicalName: string;
+
+  /**
+   * @generated from field: string canonical_revision = 11;
+   */
+  canonicalRevision: string;
+
+  /**
+   * @generated from field: istio.workload.WorkloadType workload_type = 12;
+   */
+  workloadType: WorkloadType;
+
+  /**
+   * @generated from field: string workload_name = 13;
+   */
+  workloadName: string;
+
+  /**
+   * @generated from field: bool native_tunnel = 14;
+   */
+  nativeTunnel: boolean;
+
+  /**
+   * @generated from field: istio.workload.ApplicationTunnel application_tunnel = 23;
+   */
+  applicationTunnel?: ApplicationTunnel | undefined;
+
+  /**
+   * @generated from field: map<string, istio.workload.PortList> services = 22;
+   */
+  services: { [key: string]: PortList };
+
+  /**
+   * @generated from field: repeated string authorization_policies = 16;
+   */
+  authorizationPolicies: string[];
+
+  /**
+   * @generated from field: istio.workload.WorkloadStatus status = 17;
+   */
+  status: WorkloadStatus;
+
+  /**
+   * @generated from field: string cluster_id = 18;
+   */
+  clusterId: string;
+
+  /**
+   * @generated from field: istio.workload.Locality locality = 24;
+   */
+  locality?: Locality | undefined;
+
+  /**
+   * @generated from field: istio.workload.NetworkMode network_mode = 25;
+   */
+  networkMode: NetworkMode;
+
+  /**
+   * @generated from field: google.protobuf.UInt32Value capacity = 27;
+   */
+  capacity?: number | undefined;
 };
 
 /**
@@ -55,6 +171,70 @@ export const WorkloadSchema: GenMessage<Workload> = /*@__PURE__*/
  * @generated from message istio.workload.Service
  */
 export type Service = Message<"istio.workload.Service"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string namespace = 2;
+   */
+  namespace: string;
+
+  /**
+   * @generated from field: string hostname = 3;
+   */
+  hostname: string;
+
+  /**
+   * @generated from field: repeated istio.workload.NetworkAddress addresses = 4;
+   */
+  addresses: NetworkAddress[];
+
+  /**
+   * @generated from field: repeated istio.workload.Port ports = 5;
+   */
+  ports: Port[];
+
+  /**
+   * @generated from field: repeated string subject_alt_names = 6;
+   */
+  subjectAltNames: string[];
+
+  /**
+   * @generated from field: istio.workload.GatewayAddress waypoint = 7;
+   */
+  waypoint?: GatewayAddress | undefined;
+
+  /**
+   * @generated from field: istio.workload.LoadBalancing load_balancing = 8;
+   */
+  loadBalancing?: LoadBalancing | undefined;
+
+  /**
+   * @generated from field: istio.workload.IPFamilies ip_families = 9;
+   */
+  ipFamilies: IPFamilies;
+
+  /**
+   * @generated from field: bool canonical = 11;
+   */
+  canonical: boolean;
+
+  /**
+   * @generated from field: bool ingress_use_waypoint = 12;
+   */
+  ingressUseWaypoint: boolean;
+
+  /**
+   * @generated from field: repeated istio.workload.WeightedWaypoint weighted_waypoints = 13;
+   */
+  weightedWaypoints: WeightedWaypoint[];
+
+  /**
+   * @generated from field: istio.workload.Service.Visibility visibility = 14;
+   */
+  visibility: Service_Visibility;
 };
 
 /**
@@ -63,4 +243,588 @@ export type Service = Message<"istio.workload.Service"> & {
  */
 export const ServiceSchema: GenMessage<Service> = /*@__PURE__*/
   messageDesc(file_istio_workload_workload, 2);
+
+/**
+ * @generated from enum istio.workload.Service.Visibility
+ */
+export const Service_Visibility = {
+  /**
+   * @generated from enum value: PUBLIC = 0;
+   */
+  PUBLIC: 0,
+
+  /**
+   * @generated from enum value: NAMESPACE = 1;
+   */
+  NAMESPACE: 1,
+} as const;
+
+/**
+ * @generated from enum istio.workload.Service.Visibility
+ */
+export type Service_Visibility = (typeof Service_Visibility)[keyof typeof Service_Visibility] | UnknownEnum;
+
+/**
+ * Describes the enum istio.workload.Service.Visibility.
+ */
+export const Service_VisibilitySchema: GenEnum<Service_Visibility> = /*@__PURE__*/
+  enumDesc(file_istio_workload_workload, 2, 0);
+
+/**
+ * @generated from message istio.workload.NetworkAddress
+ */
+export type NetworkAddress = Message<"istio.workload.NetworkAddress"> & {
+  /**
+   * @generated from field: string network = 1;
+   */
+  network: string;
+
+  /**
+   * @generated from field: bytes address = 2;
+   */
+  address: Uint8Array;
+
+  /**
+   * @generated from field: optional uint32 length = 3;
+   */
+  length?: number | undefined;
+};
+
+/**
+ * Describes the message istio.workload.NetworkAddress.
+ * Use `create(NetworkAddressSchema)` to create a new message.
+ */
+export const NetworkAddressSchema: GenMessage<NetworkAddress> = /*@__PURE__*/
+  messageDesc(file_istio_workload_workload, 3);
+
+/**
+ * @generated from message istio.workload.Port
+ */
+export type Port = Message<"istio.workload.Port"> & {
+  /**
+   * @generated from field: uint32 service_port = 1;
+   */
+  servicePort: number;
+
+  /**
+   * @generated from field: uint32 target_port = 2;
+   */
+  targetPort: number;
+
+  /**
+   * @generated from field: istio.workload.AppProtocol app_protocol = 3;
+   */
+  appProtocol: AppProtocol;
+};
+
+/**
+ * Describes the message istio.workload.Port.
+ * Use `create(PortSchema)` to create a new message.
+ */
+export const PortSchema: GenMessage<Port> = /*@__PURE__*/
+  messageDesc(file_istio_workload_workload, 4);
+
+/**
+ * @generated from message istio.workload.GatewayAddress
+ */
+export type GatewayAddress = Message<"istio.workload.GatewayAddress"> & {
+  /**
+   * @generated from field: istio.workload.NamespacedHostname hostname = 1;
+   */
+  hostname?: NamespacedHostname | undefined;
+
+  /**
+   * @generated from field: istio.workload.NetworkAddress address = 2;
+   */
+  address?: NetworkAddress | undefined;
+
+  /**
+   * @generated from field: uint32 hbone_mtls_port = 3;
+   */
+  hboneMtlsPort: number;
+};
+
+/**
+ * Describes the message istio.workload.GatewayAddress.
+ * Use `create(GatewayAddressSchema)` to create a new message.
+ */
+export const GatewayAddressSchema: GenMessage<GatewayAddress> = /*@__PURE__*/
+  messageDesc(file_istio_workload_workload, 5);
+
+/**
+ * @generated from message istio.workload.LoadBalancing
+ */
+export type LoadBalancing = Message<"istio.workload.LoadBalancing"> & {
+  /**
+   * @generated from field: repeated istio.workload.LoadBalancing.Scope routing_preference = 1;
+   */
+  routingPreference: LoadBalancing_Scope[];
+
+  /**
+   * @generated from field: istio.workload.LoadBalancing.Mode mode = 2;
+   */
+  mode: LoadBalancing_Mode;
+
+  /**
+   * @generated from field: istio.workload.LoadBalancing.HealthPolicy health_policy = 3;
+   */
+  healthPolicy: LoadBalancing_HealthPolicy;
+};
+
+/**
+ * Describes the message istio.workload.LoadBalancing.
+ * Use `create(LoadBalancingSchema)` to create a new message.
+ */
+export const LoadBalancingSchema: GenMessage<LoadBalancing> = /*@__PURE__*/
+  messageDesc(file_istio_workload_workload, 6);
+
+/**
+ * @generated from enum istio.workload.LoadBalancing.Scope
+ */
+export const LoadBalancing_Scope = {
+  /**
+   * @generated from enum value: UNSPECIFIED_SCOPE = 0;
+   */
+  UNSPECIFIED_SCOPE: 0,
+
+  /**
+   * @generated from enum value: REGION = 1;
+   */
+  REGION: 1,
+
+  /**
+   * @generated from enum value: ZONE = 2;
+   */
+  ZONE: 2,
+
+  /**
+   * @generated from enum value: SUBZONE = 3;
+   */
+  SUBZONE: 3,
+
+  /**
+   * @generated from enum value: NODE = 4;
+   */
+  NODE: 4,
+
+  /**
+   * @generated from enum value: CLUSTER = 5;
+   */
+  CLUSTER: 5,
+
+  /**
+   * @generated from enum value: NETWORK = 6;
+   */
+  NETWORK: 6,
+} as const;
+
+/**
+ * @generated from enum istio.workload.LoadBalancing.Scope
+ */
+export type LoadBalancing_Scope = (typeof LoadBalancing_Scope)[keyof typeof LoadBalancing_Scope] | UnknownEnum;
+
+/**
+ * Describes the enum istio.workload.LoadBalancing.Scope.
+ */
+export const LoadBalancing_ScopeSchema: GenEnum<LoadBalancing_Scope> = /*@__PURE__*/
+  enumDesc(file_istio_workload_workload, 6, 0);
+
+/**
+ * @generated from enum istio.workload.LoadBalancing.Mode
+ */
+export const LoadBalancing_Mode = {
+  /**
+   * @generated from enum value: UNSPECIFIED_MODE = 0;
+   */
+  UNSPECIFIED_MODE: 0,
+
+  /**
+   * @generated from enum value: STRICT = 1;
+   */
+  STRICT: 1,
+
+  /**
+   * @generated from enum value: FAILOVER = 2;
+   */
+  FAILOVER: 2,
+
+  /**
+   * @generated from enum value: PASSTHROUGH = 3;
+   */
+  PASSTHROUGH: 3,
+} as const;
+
+/**
+ * @generated from enum istio.workload.LoadBalancing.Mode
+ */
+export type LoadBalancing_Mode = (typeof LoadBalancing_Mode)[keyof typeof LoadBalancing_Mode] | UnknownEnum;
+
+/**
+ * Describes the enum istio.workload.LoadBalancing.Mode.
+ */
+export const LoadBalancing_ModeSchema: GenEnum<LoadBalancing_Mode> = /*@__PURE__*/
+  enumDesc(file_istio_workload_workload, 6, 1);
+
+/**
+ * @generated from enum istio.workload.LoadBalancing.HealthPolicy
+ */
+export const LoadBalancing_HealthPolicy = {
+  /**
+   * @generated from enum value: ONLY_HEALTHY = 0;
+   */
+  ONLY_HEALTHY: 0,
+
+  /**
+   * @generated from enum value: ALLOW_ALL = 1;
+   */
+  ALLOW_ALL: 1,
+} as const;
+
+/**
+ * @generated from enum istio.workload.LoadBalancing.HealthPolicy
+ */
+export type LoadBalancing_HealthPolicy = (typeof LoadBalancing_HealthPolicy)[keyof typeof LoadBalancing_HealthPolicy] | UnknownEnum;
+
+/**
+ * Describes the enum istio.workload.LoadBalancing.HealthPolicy.
+ */
+export const LoadBalancing_HealthPolicySchema: GenEnum<LoadBalancing_HealthPolicy> = /*@__PURE__*/
+  enumDesc(file_istio_workload_workload, 6, 2);
+
+/**
+ * @generated from message istio.workload.WeightedWaypoint
+ */
+export type WeightedWaypoint = Message<"istio.workload.WeightedWaypoint"> & {
+  /**
+   * @generated from field: istio.workload.GatewayAddress destination = 1;
+   */
+  destination?: GatewayAddress | undefined;
+
+  /**
+   * @generated from field: uint32 weight = 2;
+   */
+  weight: number;
+};
+
+/**
+ * Describes the message istio.workload.WeightedWaypoint.
+ * Use `create(WeightedWaypointSchema)` to create a new message.
+ */
+export const WeightedWaypointSchema: GenMessage<WeightedWaypoint> = /*@__PURE__*/
+  messageDesc(file_istio_workload_workload, 7);
+
+/**
+ * @generated from message istio.workload.ApplicationTunnel
+ */
+export type ApplicationTunnel = Message<"istio.workload.ApplicationTunnel"> & {
+  /**
+   * @generated from field: istio.workload.ApplicationTunnel.Protocol protocol = 1;
+   */
+  protocol: ApplicationTunnel_Protocol;
+
+  /**
+   * @generated from field: uint32 port = 2;
+   */
+  port: number;
+};
+
+/**
+ * Describes the message istio.workload.ApplicationTunnel.
+ * Use `create(ApplicationTunnelSchema)` to create a new message.
+ */
+export const ApplicationTunnelSchema: GenMessage<ApplicationTunnel> = /*@__PURE__*/
+  messageDesc(file_istio_workload_workload, 8);
+
+/**
+ * @generated from enum istio.workload.ApplicationTunnel.Protocol
+ */
+export const ApplicationTunnel_Protocol = {
+  /**
+   * @generated from enum value: NONE = 0;
+   */
+  NONE: 0,
+
+  /**
+   * @generated from enum value: PROXY = 1;
+   */
+  PROXY: 1,
+} as const;
+
+/**
+ * @generated from enum istio.workload.ApplicationTunnel.Protocol
+ */
+export type ApplicationTunnel_Protocol = (typeof ApplicationTunnel_Protocol)[keyof typeof ApplicationTunnel_Protocol] | UnknownEnum;
+
+/**
+ * Describes the enum istio.workload.ApplicationTunnel.Protocol.
+ */
+export const ApplicationTunnel_ProtocolSchema: GenEnum<ApplicationTunnel_Protocol> = /*@__PURE__*/
+  enumDesc(file_istio_workload_workload, 8, 0);
+
+/**
+ * @generated from message istio.workload.PortList
+ */
+export type PortList = Message<"istio.workload.PortList"> & {
+  /**
+   * @generated from field: repeated istio.workload.Port ports = 1;
+   */
+  ports: Port[];
+};
+
+/**
+ * Describes the message istio.workload.PortList.
+ * Use `create(PortListSchema)` to create a new message.
+ */
+export const PortListSchema: GenMessage<PortList> = /*@__PURE__*/
+  messageDesc(file_istio_workload_workload, 9);
+
+/**
+ * @generated from message istio.workload.Locality
+ */
+export type Locality = Message<"istio.workload.Locality"> & {
+  /**
+   * @generated from field: string region = 1;
+   */
+  region: string;
+
+  /**
+   * @generated from field: string zone = 2;
+   */
+  zone: string;
+
+  /**
+   * @generated from field: string subzone = 3;
+   */
+  subzone: string;
+};
+
+/**
+ * Describes the message istio.workload.Locality.
+ * Use `create(LocalitySchema)` to create a new message.
+ */
+export const LocalitySchema: GenMessage<Locality> = /*@__PURE__*/
+  messageDesc(file_istio_workload_workload, 10);
+
+/**
+ * @generated from message istio.workload.NamespacedHostname
+ */
+export type NamespacedHostname = Message<"istio.workload.NamespacedHostname"> & {
+  /**
+   * @generated from field: string namespace = 1;
+   */
+  namespace: string;
+
+  /**
+   * @generated from field: string hostname = 2;
+   */
+  hostname: string;
+};
+
+/**
+ * Describes the message istio.workload.NamespacedHostname.
+ * Use `create(NamespacedHostnameSchema)` to create a new message.
+ */
+export const NamespacedHostnameSchema: GenMessage<NamespacedHostname> = /*@__PURE__*/
+  messageDesc(file_istio_workload_workload, 11);
+
+/**
+ * @generated from enum istio.workload.IPFamilies
+ */
+export const IPFamilies = {
+  /**
+   * @generated from enum value: AUTOMATIC = 0;
+   */
+  AUTOMATIC: 0,
+
+  /**
+   * @generated from enum value: IPV4_ONLY = 1;
+   */
+  IPV4_ONLY: 1,
+
+  /**
+   * @generated from enum value: IPV6_ONLY = 2;
+   */
+  IPV6_ONLY: 2,
+
+  /**
+   * @generated from enum value: DUAL = 3;
+   */
+  DUAL: 3,
+} as const;
+
+/**
+ * @generated from enum istio.workload.IPFamilies
+ */
+export type IPFamilies = (typeof IPFamilies)[keyof typeof IPFamilies] | UnknownEnum;
+
+/**
+ * Describes the enum istio.workload.IPFamilies.
+ */
+export const IPFamiliesSchema: GenEnum<IPFamilies> = /*@__PURE__*/
+  enumDesc(file_istio_workload_workload, 0);
+
+/**
+ * @generated from enum istio.workload.TunnelProtocol
+ */
+export const TunnelProtocol = {
+  /**
+   * @generated from enum value: NONE = 0;
+   */
+  NONE: 0,
+
+  /**
+   * @generated from enum value: HBONE = 1;
+   */
+  HBONE: 1,
+
+  /**
+   * @generated from enum value: LEGACY_ISTIO_MTLS = 2;
+   */
+  LEGACY_ISTIO_MTLS: 2,
+} as const;
+
+/**
+ * @generated from enum istio.workload.TunnelProtocol
+ */
+export type TunnelProtocol = (typeof TunnelProtocol)[keyof typeof TunnelProtocol] | UnknownEnum;
+
+/**
+ * Describes the enum istio.workload.TunnelProtocol.
+ */
+export const TunnelProtocolSchema: GenEnum<TunnelProtocol> = /*@__PURE__*/
+  enumDesc(file_istio_workload_workload, 1);
+
+/**
+ * @generated from enum istio.workload.WorkloadType
+ */
+export const WorkloadType = {
+  /**
+   * @generated from enum value: DEPLOYMENT = 0;
+   */
+  DEPLOYMENT: 0,
+
+  /**
+   * @generated from enum value: CRONJOB = 1;
+   */
+  CRONJOB: 1,
+
+  /**
+   * @generated from enum value: POD = 2;
+   */
+  POD: 2,
+
+  /**
+   * @generated from enum value: JOB = 3;
+   */
+  JOB: 3,
+} as const;
+
+/**
+ * @generated from enum istio.workload.WorkloadType
+ */
+export type WorkloadType = (typeof WorkloadType)[keyof typeof WorkloadType] | UnknownEnum;
+
+/**
+ * Describes the enum istio.workload.WorkloadType.
+ */
+export const WorkloadTypeSchema: GenEnum<WorkloadType> = /*@__PURE__*/
+  enumDesc(file_istio_workload_workload, 2);
+
+/**
+ * @generated from enum istio.workload.WorkloadStatus
+ */
+export const WorkloadStatus = {
+  /**
+   * @generated from enum value: HEALTHY = 0;
+   */
+  HEALTHY: 0,
+
+  /**
+   * @generated from enum value: UNHEALTHY = 1;
+   */
+  UNHEALTHY: 1,
+} as const;
+
+/**
+ * @generated from enum istio.workload.WorkloadStatus
+ */
+export type WorkloadStatus = (typeof WorkloadStatus)[keyof typeof WorkloadStatus] | UnknownEnum;
+
+/**
+ * Describes the enum istio.workload.WorkloadStatus.
+ */
+export const WorkloadStatusSchema: GenEnum<WorkloadStatus> = /*@__PURE__*/
+  enumDesc(file_istio_workload_workload, 3);
+
+/**
+ * @generated from enum istio.workload.NetworkMode
+ */
+export const NetworkMode = {
+  /**
+   * @generated from enum value: STANDARD = 0;
+   */
+  STANDARD: 0,
+
+  /**
+   * @generated from enum value: HOST_NETWORK = 1;
+   */
+  HOST_NETWORK: 1,
+} as const;
+
+/**
+ * @generated from enum istio.workload.NetworkMode
+ */
+export type NetworkMode = (typeof NetworkMode)[keyof typeof NetworkMode] | UnknownEnum;
+
+/**
+ * Describes the enum istio.workload.NetworkMode.
+ */
+export const NetworkModeSchema: GenEnum<NetworkMode> = /*@__PURE__*/
+  enumDesc(file_istio_workload_workload, 4);
+
+/**
+ * @generated from enum istio.workload.AppProtocol
+ */
+export const AppProtocol = {
+  /**
+   * @generated from enum value: UNKNOWN = 0;
+   */
+  UNKNOWN: 0,
+
+  /**
+   * @generated from enum value: HTTP11 = 1;
+   */
+  HTTP11: 1,
+
+  /**
+   * @generated from enum value: HTTP2 = 2;
+   */
+  HTTP2: 2,
+
+  /**
+   * @generated from enum value: GRPC = 3;
+   */
+  GRPC: 3,
+
+  /**
+   * @generated from enum value: TCP = 4;
+   */
+  TCP: 4,
+
+  /**
+   * @generated from enum value: TLS = 5;
+   */
+  TLS: 5,
+} as const;
+
+/**
+ * @generated from enum istio.workload.AppProtocol
+ */
+export type AppProtocol = (typeof AppProtocol)[keyof typeof AppProtocol] | UnknownEnum;
+
+/**
+ * Describes the enum istio.workload.AppProtocol.
+ */
+export const AppProtocolSchema: GenEnum<AppProtocol> = /*@__PURE__*/
+  enumDesc(file_istio_workload_workload, 5);
 
