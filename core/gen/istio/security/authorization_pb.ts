@@ -2,15 +2,17 @@
 // @generated from file istio/security/authorization.proto (package istio.security, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Message } from "@bufbuild/protobuf";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { Empty } from "@bufbuild/protobuf/wkt";
+import { file_google_protobuf_empty } from "@bufbuild/protobuf/wkt";
+import type { Message, UnknownEnum } from "@bufbuild/protobuf";
 
 /**
  * Describes the file istio/security/authorization.proto.
  */
 export const file_istio_security_authorization: GenFile = /*@__PURE__*/
-  fileDesc("CiJpc3Rpby9zZWN1cml0eS9hdXRob3JpemF0aW9uLnByb3RvEg5pc3Rpby5zZWN1cml0eSIdCg1BdXRob3JpemF0aW9uEgwKBG5hbWUYASABKAliBnByb3RvMw");
+  fileDesc("CiJpc3Rpby9zZWN1cml0eS9hdXRob3JpemF0aW9uLnByb3RvEg5pc3Rpby5zZWN1cml0eSKlAQoNQXV0aG9yaXphdGlvbhIMCgRuYW1lGAEgASgJEhEKCW5hbWVzcGFjZRgCIAEoCRIkCgVzY29wZRgDIAEoDjIVLmlzdGlvLnNlY3VyaXR5LlNjb3BlEiYKBmFjdGlvbhgEIAEoDjIWLmlzdGlvLnNlY3VyaXR5LkFjdGlvbhIlCgZncm91cHMYBSADKAsyFS5pc3Rpby5zZWN1cml0eS5Hcm91cCItCgVHcm91cBIkCgVydWxlcxgBIAMoCzIVLmlzdGlvLnNlY3VyaXR5LlJ1bGVzIi8KBVJ1bGVzEiYKB21hdGNoZXMYAiADKAsyFS5pc3Rpby5zZWN1cml0eS5NYXRjaCLVBAoFTWF0Y2gSLwoKbmFtZXNwYWNlcxgBIAMoCzIbLmlzdGlvLnNlY3VyaXR5LlN0cmluZ01hdGNoEjMKDm5vdF9uYW1lc3BhY2VzGAIgAygLMhsuaXN0aW8uc2VjdXJpdHkuU3RyaW5nTWF0Y2gSPQoQc2VydmljZV9hY2NvdW50cxgLIAMoCzIjLmlzdGlvLnNlY3VyaXR5LlNlcnZpY2VBY2NvdW50TWF0Y2gSQQoUbm90X3NlcnZpY2VfYWNjb3VudHMYDCADKAsyIy5pc3Rpby5zZWN1cml0eS5TZXJ2aWNlQWNjb3VudE1hdGNoEi8KCnByaW5jaXBhbHMYAyADKAsyGy5pc3Rpby5zZWN1cml0eS5TdHJpbmdNYXRjaBIzCg5ub3RfcHJpbmNpcGFscxgEIAMoCzIbLmlzdGlvLnNlY3VyaXR5LlN0cmluZ01hdGNoEisKCnNvdXJjZV9pcHMYBSADKAsyFy5pc3Rpby5zZWN1cml0eS5BZGRyZXNzEi8KDm5vdF9zb3VyY2VfaXBzGAYgAygLMhcuaXN0aW8uc2VjdXJpdHkuQWRkcmVzcxIwCg9kZXN0aW5hdGlvbl9pcHMYByADKAsyFy5pc3Rpby5zZWN1cml0eS5BZGRyZXNzEjQKE25vdF9kZXN0aW5hdGlvbl9pcHMYCCADKAsyFy5pc3Rpby5zZWN1cml0eS5BZGRyZXNzEhkKEWRlc3RpbmF0aW9uX3BvcnRzGAkgAygNEh0KFW5vdF9kZXN0aW5hdGlvbl9wb3J0cxgKIAMoDSKVAQoLU3RyaW5nTWF0Y2gSEgoFZXhhY3QYASABKAlIAIgBARITCgZwcmVmaXgYAiABKAlIAYgBARITCgZzdWZmaXgYAyABKAlIAogBARIoCghwcmVzZW5jZRgEIAEoCzIWLmdvb2dsZS5wcm90b2J1Zi5FbXB0eUIICgZfZXhhY3RCCQoHX3ByZWZpeEIJCgdfc3VmZml4IkAKE1NlcnZpY2VBY2NvdW50TWF0Y2gSEQoJbmFtZXNwYWNlGAEgASgJEhYKDnNlcnZpY2VBY2NvdW50GAIgASgJIioKB0FkZHJlc3MSDwoHYWRkcmVzcxgBIAEoDBIOCgZsZW5ndGgYAiABKA0qOQoFU2NvcGUSCgoGR0xPQkFMEAASDQoJTkFNRVNQQUNFEAESFQoRV09SS0xPQURfU0VMRUNUT1IQAiodCgZBY3Rpb24SCQoFQUxMT1cQABIICgRERU5ZEAFiBnByb3RvMw", [file_google_protobuf_empty]);
 
 /**
  * @generated from message istio.security.Authorization
@@ -20,6 +22,26 @@ export type Authorization = Message<"istio.security.Authorization"> & {
    * @generated from field: string name = 1;
    */
   name: string;
+
+  /**
+   * @generated from field: string namespace = 2;
+   */
+  namespace: string;
+
+  /**
+   * @generated from field: istio.security.Scope scope = 3;
+   */
+  scope: Scope;
+
+  /**
+   * @generated from field: istio.security.Action action = 4;
+   */
+  action: Action;
+
+  /**
+   * @generated from field: repeated istio.security.Group groups = 5;
+   */
+  groups: Group[];
 };
 
 /**
@@ -28,4 +50,243 @@ export type Authorization = Message<"istio.security.Authorization"> & {
  */
 export const AuthorizationSchema: GenMessage<Authorization> = /*@__PURE__*/
   messageDesc(file_istio_security_authorization, 0);
+
+/**
+ * @generated from message istio.security.Group
+ */
+export type Group = Message<"istio.security.Group"> & {
+  /**
+   * @generated from field: repeated istio.security.Rules rules = 1;
+   */
+  rules: Rules[];
+};
+
+/**
+ * Describes the message istio.security.Group.
+ * Use `create(GroupSchema)` to create a new message.
+ */
+export const GroupSchema: GenMessage<Group> = /*@__PURE__*/
+  messageDesc(file_istio_security_authorization, 1);
+
+/**
+ * @generated from message istio.security.Rules
+ */
+export type Rules = Message<"istio.security.Rules"> & {
+  /**
+   * @generated from field: repeated istio.security.Match matches = 2;
+   */
+  matches: Match[];
+};
+
+/**
+ * Describes the message istio.security.Rules.
+ * Use `create(RulesSchema)` to create a new message.
+ */
+export const RulesSchema: GenMessage<Rules> = /*@__PURE__*/
+  messageDesc(file_istio_security_authorization, 2);
+
+/**
+ * @generated from message istio.security.Match
+ */
+export type Match = Message<"istio.security.Match"> & {
+  /**
+   * @generated from field: repeated istio.security.StringMatch namespaces = 1;
+   */
+  namespaces: StringMatch[];
+
+  /**
+   * @generated from field: repeated istio.security.StringMatch not_namespaces = 2;
+   */
+  notNamespaces: StringMatch[];
+
+  /**
+   * @generated from field: repeated istio.security.ServiceAccountMatch service_accounts = 11;
+   */
+  serviceAccounts: ServiceAccountMatch[];
+
+  /**
+   * @generated from field: repeated istio.security.ServiceAccountMatch not_service_accounts = 12;
+   */
+  notServiceAccounts: ServiceAccountMatch[];
+
+  /**
+   * @generated from field: repeated istio.security.StringMatch principals = 3;
+   */
+  principals: StringMatch[];
+
+  /**
+   * @generated from field: repeated istio.security.StringMatch not_principals = 4;
+   */
+  notPrincipals: StringMatch[];
+
+  /**
+   * @generated from field: repeated istio.security.Address source_ips = 5;
+   */
+  sourceIps: Address[];
+
+  /**
+   * @generated from field: repeated istio.security.Address not_source_ips = 6;
+   */
+  notSourceIps: Address[];
+
+  /**
+   * @generated from field: repeated istio.security.Address destination_ips = 7;
+   */
+  destinationIps: Address[];
+
+  /**
+   * @generated from field: repeated istio.security.Address not_destination_ips = 8;
+   */
+  notDestinationIps: Address[];
+
+  /**
+   * @generated from field: repeated uint32 destination_ports = 9;
+   */
+  destinationPorts: number[];
+
+  /**
+   * @generated from field: repeated uint32 not_destination_ports = 10;
+   */
+  notDestinationPorts: number[];
+};
+
+/**
+ * Describes the message istio.security.Match.
+ * Use `create(MatchSchema)` to create a new message.
+ */
+export const MatchSchema: GenMessage<Match> = /*@__PURE__*/
+  messageDesc(file_istio_security_authorization, 3);
+
+/**
+ * @generated from message istio.security.StringMatch
+ */
+export type StringMatch = Message<"istio.security.StringMatch"> & {
+  /**
+   * @generated from field: optional string exact = 1;
+   */
+  exact?: string | undefined;
+
+  /**
+   * @generated from field: optional string prefix = 2;
+   */
+  prefix?: string | undefined;
+
+  /**
+   * @generated from field: optional string suffix = 3;
+   */
+  suffix?: string | undefined;
+
+  /**
+   * @generated from field: google.protobuf.Empty presence = 4;
+   */
+  presence?: Empty | undefined;
+};
+
+/**
+ * Describes the message istio.security.StringMatch.
+ * Use `create(StringMatchSchema)` to create a new message.
+ */
+export const StringMatchSchema: GenMessage<StringMatch> = /*@__PURE__*/
+  messageDesc(file_istio_security_authorization, 4);
+
+/**
+ * @generated from message istio.security.ServiceAccountMatch
+ */
+export type ServiceAccountMatch = Message<"istio.security.ServiceAccountMatch"> & {
+  /**
+   * @generated from field: string namespace = 1;
+   */
+  namespace: string;
+
+  /**
+   * @generated from field: string serviceAccount = 2;
+   */
+  serviceAccount: string;
+};
+
+/**
+ * Describes the message istio.security.ServiceAccountMatch.
+ * Use `create(ServiceAccountMatchSchema)` to create a new message.
+ */
+export const ServiceAccountMatchSchema: GenMessage<ServiceAccountMatch> = /*@__PURE__*/
+  messageDesc(file_istio_security_authorization, 5);
+
+/**
+ * @generated from message istio.security.Address
+ */
+export type Address = Message<"istio.security.Address"> & {
+  /**
+   * @generated from field: bytes address = 1;
+   */
+  address: Uint8Array;
+
+  /**
+   * @generated from field: uint32 length = 2;
+   */
+  length: number;
+};
+
+/**
+ * Describes the message istio.security.Address.
+ * Use `create(AddressSchema)` to create a new message.
+ */
+export const AddressSchema: GenMessage<Address> = /*@__PURE__*/
+  messageDesc(file_istio_security_authorization, 6);
+
+/**
+ * @generated from enum istio.security.Scope
+ */
+export const Scope = {
+  /**
+   * @generated from enum value: GLOBAL = 0;
+   */
+  GLOBAL: 0,
+
+  /**
+   * @generated from enum value: NAMESPACE = 1;
+   */
+  NAMESPACE: 1,
+
+  /**
+   * @generated from enum value: WORKLOAD_SELECTOR = 2;
+   */
+  WORKLOAD_SELECTOR: 2,
+} as const;
+
+/**
+ * @generated from enum istio.security.Scope
+ */
+export type Scope = (typeof Scope)[keyof typeof Scope] | UnknownEnum;
+
+/**
+ * Describes the enum istio.security.Scope.
+ */
+export const ScopeSchema: GenEnum<Scope> = /*@__PURE__*/
+  enumDesc(file_istio_security_authorization, 0);
+
+/**
+ * @generated from enum istio.security.Action
+ */
+export const Action = {
+  /**
+   * @generated from enum value: ALLOW = 0;
+   */
+  ALLOW: 0,
+
+  /**
+   * @generated from enum value: DENY = 1;
+   */
+  DENY: 1,
+} as const;
+
+/**
+ * @generated from enum istio.security.Action
+ */
+export type Action = (typeof Action)[keyof typeof Action] | UnknownEnum;
+
+/**
+ * Describes the enum istio.security.Action.
+ */
+export const ActionSchema: GenEnum<Action> = /*@__PURE__*/
+  enumDesc(file_istio_security_authorization, 1);
 
