@@ -2,17 +2,17 @@
 // @generated from file stats/config.proto (package stats, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { Duration } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_duration } from "@bufbuild/protobuf/wkt";
-import type { Message } from "@bufbuild/protobuf";
+import type { Message, UnknownEnum } from "@bufbuild/protobuf";
 
 /**
  * Describes the file stats/config.proto.
  */
 export const file_stats_config: GenFile = /*@__PURE__*/
-  fileDesc("ChJzdGF0cy9jb25maWcucHJvdG8SBXN0YXRzIpUBCgxQbHVnaW5Db25maWcSJAocZGlzYWJsZV9ob3N0X2hlYWRlcl9mYWxsYmFjaxgGIAEoCBI5ChZ0Y3BfcmVwb3J0aW5nX2R1cmF0aW9uGAcgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEiQKB21ldHJpY3MYCCADKAsyEy5zdGF0cy5NZXRyaWNDb25maWcirgEKDE1ldHJpY0NvbmZpZxI3CgpkaW1lbnNpb25zGAEgAygLMiMuc3RhdHMuTWV0cmljQ29uZmlnLkRpbWVuc2lvbnNFbnRyeRIMCgRuYW1lGAIgASgJEhYKDnRhZ3NfdG9fcmVtb3ZlGAMgAygJEgwKBGRyb3AYBSABKAgaMQoPRGltZW5zaW9uc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFiBnByb3RvMw", [file_google_protobuf_duration]);
+  fileDesc("ChJzdGF0cy9jb25maWcucHJvdG8SBXN0YXRzIrgBCgxQbHVnaW5Db25maWcSJAocZGlzYWJsZV9ob3N0X2hlYWRlcl9mYWxsYmFjaxgGIAEoCBI5ChZ0Y3BfcmVwb3J0aW5nX2R1cmF0aW9uGAcgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEiQKB21ldHJpY3MYCCADKAsyEy5zdGF0cy5NZXRyaWNDb25maWcSIQoIcmVwb3J0ZXIYCiABKA4yDy5zdGF0cy5SZXBvcnRlciKuAQoMTWV0cmljQ29uZmlnEjcKCmRpbWVuc2lvbnMYASADKAsyIy5zdGF0cy5NZXRyaWNDb25maWcuRGltZW5zaW9uc0VudHJ5EgwKBG5hbWUYAiABKAkSFgoOdGFnc190b19yZW1vdmUYAyADKAkSDAoEZHJvcBgFIAEoCBoxCg9EaW1lbnNpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASovCghSZXBvcnRlchIPCgtVTlNQRUNJRklFRBAAEhIKDlNFUlZFUl9HQVRFV0FZEAFiBnByb3RvMw", [file_google_protobuf_duration]);
 
 /**
  * @generated from message stats.PluginConfig
@@ -32,6 +32,11 @@ export type PluginConfig = Message<"stats.PluginConfig"> & {
    * @generated from field: repeated stats.MetricConfig metrics = 8;
    */
   metrics: MetricConfig[];
+
+  /**
+   * @generated from field: stats.Reporter reporter = 10;
+   */
+  reporter: Reporter;
 };
 
 /**
@@ -72,4 +77,30 @@ export type MetricConfig = Message<"stats.MetricConfig"> & {
  */
 export const MetricConfigSchema: GenMessage<MetricConfig> = /*@__PURE__*/
   messageDesc(file_stats_config, 1);
+
+/**
+ * @generated from enum stats.Reporter
+ */
+export const Reporter = {
+  /**
+   * @generated from enum value: UNSPECIFIED = 0;
+   */
+  UNSPECIFIED: 0,
+
+  /**
+   * @generated from enum value: SERVER_GATEWAY = 1;
+   */
+  SERVER_GATEWAY: 1,
+} as const;
+
+/**
+ * @generated from enum stats.Reporter
+ */
+export type Reporter = (typeof Reporter)[keyof typeof Reporter] | UnknownEnum;
+
+/**
+ * Describes the enum stats.Reporter.
+ */
+export const ReporterSchema: GenEnum<Reporter> = /*@__PURE__*/
+  enumDesc(file_stats_config, 0);
 

@@ -61,6 +61,13 @@ import { file_stats_config } from "../../gen/stats/config_pb.ts";
 import { file_envoy_extensions_filters_network_mongo_proxy_v3_mongo_proxy } from "../../gen/envoy/extensions/filters/network/mongo_proxy/v3/mongo_proxy_pb.ts";
 import { AuthorizationSchema } from "../../gen/istio/security/authorization_pb.ts";
 import { AddressSchema, WorkloadSchema } from "../../gen/istio/workload/workload_pb.ts";
+import { file_envoy_extensions_filters_common_set_filter_state_v3_value } from "../../gen/envoy/extensions/filters/common/set_filter_state/v3/value_pb.ts";
+import { file_xds_type_matcher_v3_matcher } from "../../gen/xds/type/matcher/v3/matcher_pb.ts";
+import { file_xds_core_v3_extension } from "../../gen/xds/core/v3/extension_pb.ts";
+import { file_envoy_extensions_matching_common_inputs_network_v3_network_inputs } from "../../gen/envoy/extensions/matching/common_inputs/network/v3/network_inputs_pb.ts";
+import { file_envoy_extensions_filters_network_set_filter_state_v3_set_filter_state } from "../../gen/envoy/extensions/filters/network/set_filter_state/v3/set_filter_state_pb.ts";
+import { file_envoy_extensions_filters_http_header_mutation_v3_header_mutation } from "../../gen/envoy/extensions/filters/http/header_mutation/v3/header_mutation_pb.ts";
+import { file_envoy_config_common_mutation_rules_v3_mutation_rules } from "../../gen/envoy/config/common/mutation_rules/v3/mutation_rules_pb.ts";
 import type { ResourceType } from "../../model/resource.ts";
 
 export const RESOURCE_SCHEMAS: Readonly<Record<ResourceType, DescMessage>> = {
@@ -129,4 +136,11 @@ export const EXTENSION_FILES: readonly DescFile[] = [
   file_envoy_extensions_tracers_opentelemetry_samplers_v3_dynatrace_sampler,
   file_stats_config,
   file_envoy_extensions_filters_network_mongo_proxy_v3_mongo_proxy,
+  file_envoy_extensions_filters_common_set_filter_state_v3_value,
+  file_xds_type_matcher_v3_matcher,
+  file_xds_core_v3_extension,
+  file_envoy_extensions_matching_common_inputs_network_v3_network_inputs,
+  file_envoy_extensions_filters_network_set_filter_state_v3_set_filter_state,
+  file_envoy_extensions_filters_http_header_mutation_v3_header_mutation,
+  file_envoy_config_common_mutation_rules_v3_mutation_rules,
 ];

@@ -2,17 +2,17 @@
 // @generated from file envoy/extensions/filters/common/set_filter_state/v3/value.proto (package envoy.extensions.filters.common.set_filter_state.v3, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
 import type { SubstitutionFormatString } from "../../../../../config/core/v3/core_pb.ts";
 import { file_envoy_config_core_v3_core } from "../../../../../config/core/v3/core_pb.ts";
-import type { Message } from "@bufbuild/protobuf";
+import type { Message, UnknownEnum } from "@bufbuild/protobuf";
 
 /**
  * Describes the file envoy/extensions/filters/common/set_filter_state/v3/value.proto.
  */
 export const file_envoy_extensions_filters_common_set_filter_state_v3_value: GenFile = /*@__PURE__*/
-  fileDesc("Cj9lbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvY29tbW9uL3NldF9maWx0ZXJfc3RhdGUvdjMvdmFsdWUucHJvdG8SM2Vudm95LmV4dGVuc2lvbnMuZmlsdGVycy5jb21tb24uc2V0X2ZpbHRlcl9zdGF0ZS52MyKYAQoQRmlsdGVyU3RhdGVWYWx1ZRIXCgpvYmplY3Rfa2V5GAEgASgJSACIAQESRQoNZm9ybWF0X3N0cmluZxgCIAEoCzIuLmVudm95LmNvbmZpZy5jb3JlLnYzLlN1YnN0aXR1dGlvbkZvcm1hdFN0cmluZxIVCg1za2lwX2lmX2VtcHR5GAUgASgIQg0KC19vYmplY3Rfa2V5YgZwcm90bzM", [file_envoy_config_core_v3_core]);
+  fileDesc("Cj9lbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvY29tbW9uL3NldF9maWx0ZXJfc3RhdGUvdjMvdmFsdWUucHJvdG8SM2Vudm95LmV4dGVuc2lvbnMuZmlsdGVycy5jb21tb24uc2V0X2ZpbHRlcl9zdGF0ZS52MyLKAgoQRmlsdGVyU3RhdGVWYWx1ZRIXCgpvYmplY3Rfa2V5GAEgASgJSACIAQESRQoNZm9ybWF0X3N0cmluZxgCIAEoCzIuLmVudm95LmNvbmZpZy5jb3JlLnYzLlN1YnN0aXR1dGlvbkZvcm1hdFN0cmluZxIVCg1za2lwX2lmX2VtcHR5GAUgASgIEnYKFHNoYXJlZF93aXRoX3Vwc3RyZWFtGAQgASgOMlguZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLmNvbW1vbi5zZXRfZmlsdGVyX3N0YXRlLnYzLkZpbHRlclN0YXRlVmFsdWUuU2hhcmVkV2l0aFVwc3RyZWFtIjgKElNoYXJlZFdpdGhVcHN0cmVhbRIICgROT05FEAASCAoET05DRRABEg4KClRSQU5TSVRJVkUQAkINCgtfb2JqZWN0X2tleWIGcHJvdG8z", [file_envoy_config_core_v3_core]);
 
 /**
  * @generated from message envoy.extensions.filters.common.set_filter_state.v3.FilterStateValue
@@ -32,6 +32,11 @@ export type FilterStateValue = Message<"envoy.extensions.filters.common.set_filt
    * @generated from field: bool skip_if_empty = 5;
    */
   skipIfEmpty: boolean;
+
+  /**
+   * @generated from field: envoy.extensions.filters.common.set_filter_state.v3.FilterStateValue.SharedWithUpstream shared_with_upstream = 4;
+   */
+  sharedWithUpstream: FilterStateValue_SharedWithUpstream;
 };
 
 /**
@@ -40,4 +45,35 @@ export type FilterStateValue = Message<"envoy.extensions.filters.common.set_filt
  */
 export const FilterStateValueSchema: GenMessage<FilterStateValue> = /*@__PURE__*/
   messageDesc(file_envoy_extensions_filters_common_set_filter_state_v3_value, 0);
+
+/**
+ * @generated from enum envoy.extensions.filters.common.set_filter_state.v3.FilterStateValue.SharedWithUpstream
+ */
+export const FilterStateValue_SharedWithUpstream = {
+  /**
+   * @generated from enum value: NONE = 0;
+   */
+  NONE: 0,
+
+  /**
+   * @generated from enum value: ONCE = 1;
+   */
+  ONCE: 1,
+
+  /**
+   * @generated from enum value: TRANSITIVE = 2;
+   */
+  TRANSITIVE: 2,
+} as const;
+
+/**
+ * @generated from enum envoy.extensions.filters.common.set_filter_state.v3.FilterStateValue.SharedWithUpstream
+ */
+export type FilterStateValue_SharedWithUpstream = (typeof FilterStateValue_SharedWithUpstream)[keyof typeof FilterStateValue_SharedWithUpstream] | UnknownEnum;
+
+/**
+ * Describes the enum envoy.extensions.filters.common.set_filter_state.v3.FilterStateValue.SharedWithUpstream.
+ */
+export const FilterStateValue_SharedWithUpstreamSchema: GenEnum<FilterStateValue_SharedWithUpstream> = /*@__PURE__*/
+  enumDesc(file_envoy_extensions_filters_common_set_filter_state_v3_value, 0, 0);
 
