@@ -4,7 +4,7 @@ import { sortedSet } from "../base/order.ts";
 import type { Preference } from "../model/locality.ts";
 import type { ExportTo } from "../model/origin.ts";
 import type { Protocol, ServicePort } from "../model/service.ts";
-import type { Locality } from "../model/workload.ts";
+import { type Locality, offersTunnel, type Tunnel } from "../model/workload.ts";
 import { errorAt, type Problem, quote } from "./problem.ts";
 
 /** By lower-case name. MySQL and Redis are plain TCP, as they are in istiod by default. */
@@ -49,6 +49,16 @@ export function labelledSidecar(labels: Labels): boolean | undefined {
   const mode = labels["security.istio.io/tlsMode"];
   return mode === undefined ? undefined : mode === "istio";
 }
+
+/** The CNI agent sets it once a pod's traffic is redirected, which is later than its namespace asks for that. */
+export const REDIRECTION = "ambient.istio.io/redirection";
+
+export function statedTunnel(labels: Labels = {}, annotations: Labels = {}): Tunnel | undefined {
+  if (offersTunnel(labels)) return "native";
+  return annotations[REDIRECTION] === "enabled" ? "captured" : undefined;
+}
+
+export const CANARY_WEIGHT = "istio.io/use-waypoint-canary-weight";
 
 export const TRAFFIC_DISTRIBUTION = "networking.istio.io/traffic-distribution";
 

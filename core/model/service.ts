@@ -64,6 +64,10 @@ export interface Service extends Entity {
   readonly nodeLocal?: true;
   /** The proxy dials every address that a name resolves to, of either family, and keeps the first to answer. */
   readonly racesAddresses?: true;
+  /** The IP families that Kubernetes gave it. */
+  readonly families?: "ipv4" | "ipv6" | "dual";
+  /** The percentage of traffic for its canary waypoint, as its annotation has it, unchecked. */
+  readonly canaryWeight?: string;
   /** Its type is LoadBalancer. */
   readonly loadBalancer?: true;
   /** Its load balancer's addresses or names, then its `externalIPs`. */

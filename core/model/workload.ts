@@ -6,6 +6,8 @@ export interface Namespace extends Entity {
   readonly labels: Labels;
   /** For those of its services that state none. */
   readonly preference?: Preference;
+  /** As a service's. */
+  readonly canaryWeight?: string;
 }
 
 export interface Node extends Entity {
@@ -18,6 +20,12 @@ export type Locality = string;
 
 /** A terminating endpoint takes no new traffic, and differs from one that is merely failing its probe. */
 export type Health = "healthy" | "unhealthy" | "terminating";
+
+/** How a workload takes HBONE: through the ztunnel that the CNI agent redirects it to, or by itself. */
+export type Tunnel = "captured" | "native";
+
+export const offersTunnel = (labels: Labels): boolean =>
+  labels["networking.istio.io/tunnel"]?.split(",").includes("http") ?? false;
 
 /** Something that runs: a Pod, a WorkloadEntry, an endpoint listed in a ServiceEntry, or a pod template. */
 export interface Workload extends Entity {
@@ -33,6 +41,8 @@ export interface Workload extends Entity {
   readonly health: Health;
   /** Whether a sidecar is known to run beside it. A template's depends on its namespace, so it is undefined. */
   readonly sidecar: boolean | undefined;
+  /** What its resource says. An endpoint listed in a ServiceEntry has the entry's. */
+  readonly tunnel?: Tunnel;
   readonly hostNetwork: boolean;
   readonly nodeName?: string;
   /** Its own statement of locality, which wins over its node's. */

@@ -6,6 +6,7 @@ import type { Identity } from "../identity/spiffe.ts";
 import { fromCluster, refKey } from "../model/origin.ts";
 import type { Resolution, Service, ServicePort, Slice, SliceEndpoint } from "../model/service.ts";
 import type { Health, Locality, Workload } from "../model/workload.ts";
+import { takesHbone } from "./ambient/tunnel.ts";
 import { labelKeys } from "./indexes.ts";
 import type { Mesh } from "./mesh.ts";
 import { acceptsMeshTls } from "./peers.ts";
@@ -32,6 +33,8 @@ export interface Endpoint {
   readonly weight: number;
   readonly locality: Locality;
   readonly meshTls: boolean;
+  /** Whether it takes HBONE. It says so even in a mesh that is not ambient. */
+  readonly hbone: boolean;
   readonly account: Identity | undefined;
   readonly labels: Labels | undefined;
   readonly dnsName: string | undefined;
@@ -112,13 +115,17 @@ function instancesOf(mesh: Mesh, service: Service, portNumber: number): Instance
   return [...slices.flatMap((slice) => sliceInstances(mesh, slice, port.name)), ...direct];
 }
 
+/** The service and the revision that telemetry counts a workload under. */
+export const canonicalOf = (labels: Labels, workloadName: string): [name: string, revision: string] => [
+  labels["service.istio.io/canonical-name"] ?? labels["app.kubernetes.io/name"] ?? labels["app"] ?? workloadName,
+  labels["service.istio.io/canonical-revision"] ?? labels["app.kubernetes.io/version"] ?? labels["version"] ?? "latest",
+];
+
 function telemetryOf(mesh: Mesh, { workload, cluster = mesh.settings.clusterId }: Instance): Endpoint["telemetry"] {
   if (!workload) return ["", "", "", "", cluster];
   const { labels, workloadName, origin } = workload;
-  const name = labels["service.istio.io/canonical-name"] ?? labels["app.kubernetes.io/name"] ?? labels["app"];
-  const revision =
-    labels["service.istio.io/canonical-revision"] ?? labels["app.kubernetes.io/version"] ?? labels["version"];
-  return [workloadName, origin.namespace, name ?? workloadName, revision === "latest" ? "" : (revision ?? ""), cluster];
+  const [name, revision] = canonicalOf(labels, workloadName);
+  return [workloadName, origin.namespace, name, revision === "latest" ? "" : revision, cluster];
 }
 
 const whereaboutsOf = (mesh: Mesh, { workload, nodeName, cluster }: Instance): Whereabouts => ({
@@ -170,6 +177,7 @@ export const endpointsOf = derive((mesh: Mesh, query: EndpointQuery): Endpoint[]
       weight: workload?.weight || 1,
       locality: whereabouts.locality,
       meshTls: workload !== undefined && acceptsMeshTls(mesh, workload, first.port!),
+      hbone: workload !== undefined && takesHbone(mesh, workload),
       account: workload?.serviceAccount
         ? { namespace: workload.origin.namespace, serviceAccount: workload.serviceAccount }
         : undefined,

@@ -3,8 +3,8 @@ import { isSingleAddress, parseCidr } from "../../base/ip.ts";
 import { uniqueBy } from "../../base/order.ts";
 import { compact } from "../../base/records.ts";
 import type { Resolution, Service, ServicePort } from "../../model/service.ts";
-import type { Workload } from "../../model/workload.ts";
-import { annotatedPreference, variantOf } from "../conventions.ts";
+import type { Tunnel, Workload } from "../../model/workload.ts";
+import { annotatedPreference, CANARY_WEIGHT, statedTunnel, variantOf } from "../conventions.ts";
 import { quote } from "../problem.ts";
 import { type Context, istioResource, reader } from "../resource.ts";
 import { cidr, dnsLabel, isIp } from "../schema/names.ts";
@@ -130,11 +130,11 @@ function toPort({ name, number, protocol: declared, targetPort = number }: Outpu
   return protocol === "udp" ? [] : [{ name, number, protocol, ...variantOf(declared), target: targetPort }];
 }
 
-function listedWorkloads({ endpoints = [] }: Spec, { entity }: Context): Workload[] {
+function listedWorkloads({ endpoints = [] }: Spec, { entity }: Context, tunnel: Tunnel | undefined): Workload[] {
   return endpoints.map((entry, index) => {
     const origin = { ...entity.origin, field: `spec.endpoints[${index}]` };
     const workload = entryWorkload(entry, { ...entity, id: `${entity.id}/${index}`, origin }, "inline");
-    return { ...workload, workloadName: `${origin.name}-${index}` };
+    return { ...workload, tunnel, workloadName: `${origin.name}-${index}` };
   });
 }
 
@@ -143,7 +143,8 @@ export const readServiceEntry = reader(istioResource(serviceEntry, anything), (r
   const { metadata, spec, status } = resource;
   const { resolution = "NONE" } = spec;
   const strategy = metadata.annotations?.["istio.io/connect-strategy"]?.toUpperCase();
-  const listed = listedWorkloads(spec, context);
+  const tunnel = statedTunnel(metadata.labels, metadata.annotations);
+  const listed = listedWorkloads(spec, context, tunnel);
   const resolvesItself = resolvesNames(spec) && listed.length === 0 && !spec.workloadSelector;
   const shared = {
     registry: "entry",
@@ -158,13 +159,14 @@ export const readServiceEntry = reader(istioResource(serviceEntry, anything), (r
     exportTo: readExportTo(spec.exportTo, context),
     ...compact({
       preference: annotatedPreference(metadata.annotations, context.problems),
+      canaryWeight: metadata.annotations?.[CANARY_WEIGHT],
       racesAddresses: (resolvesNames(spec) && strategy === "RACE_FIRST_TCP_CONNECT") || undefined,
     }),
   } as const;
   const given = takesAllocation(metadata.labels, resolution, shared.addresses) ? allocatedAddresses(status) : [];
   const services = [...new Set(spec.hosts.map((host) => host.toLowerCase()))].map((host): Service => {
     const entity = { ...context.entity, id: `${context.entity.id}/${host}` };
-    const workloads = resolvesItself ? [entryWorkload({ address: host }, entity, "inline")] : listed;
+    const workloads = resolvesItself ? [{ ...entryWorkload({ address: host }, entity, "inline"), tunnel }] : listed;
     const allocated = given.flatMap((it) => (it.host.toLowerCase() === host && parseCidr(it.value)) || []);
     return { ...entity, ...shared, host, workloads, ...(allocated.length > 0 && { allocated }) };
   });

@@ -1,7 +1,7 @@
 import { canonicalIp } from "../../base/ip.ts";
 import type { Entity } from "../../model/origin.ts";
 import type { Workload } from "../../model/workload.ts";
-import { labelledLocality, labelledSidecar, trimLocality, WORKLOAD_NAME_LABEL } from "../conventions.ts";
+import { labelledLocality, labelledSidecar, statedTunnel, trimLocality, WORKLOAD_NAME_LABEL } from "../conventions.ts";
 import { istioResource, reader } from "../resource.ts";
 import { dnsLabel, isDnsName, isIp, labelsUpTo } from "../schema/names.ts";
 import { orUnset, portNumber, text, textThatIs, textUpTo, uint32 } from "../schema/scalars.ts";
@@ -62,8 +62,10 @@ export const readWorkloadEntry = reader(istioResource(workloadEntry, entryStatus
   const { labels = {}, annotations = {} } = resource.metadata;
   const probed = /^(?:1|t|true)$/i.test(annotations[HEALTH_CHECKED] ?? "");
   const passing = resource.status?.conditions?.some(({ type, status }) => type === "Healthy" && status === "True");
+  const allLabels = { ...resource.spec.labels, ...labels };
   const workload: Workload = {
-    ...entryWorkload({ ...resource.spec, labels: { ...resource.spec.labels, ...labels } }, entity, "entry"),
+    ...entryWorkload({ ...resource.spec, labels: allLabels }, entity, "entry"),
+    tunnel: statedTunnel(allLabels, annotations),
     workloadName: annotations[REGISTERED_GROUP] ?? labels[WORKLOAD_NAME_LABEL] ?? ref.name,
     health: probed && !passing ? "unhealthy" : "healthy",
   };

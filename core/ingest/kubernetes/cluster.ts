@@ -1,6 +1,6 @@
 import type { Labels } from "../../base/labels.ts";
 import { compact, nonEmpty } from "../../base/records.ts";
-import { annotatedPreference, trimLocality } from "../conventions.ts";
+import { annotatedPreference, CANARY_WEIGHT, trimLocality } from "../conventions.ts";
 import { kubernetesResource, metadata, reader } from "../resource.ts";
 import { anything, text } from "../schema/scalars.ts";
 import { listOf, someFields } from "../schema/structure.ts";
@@ -10,8 +10,9 @@ const metadataOnly = kubernetesResource({ metadata, spec: anything, status: anyt
 /** The API server adds the name label to every namespace, and selectors rely on it. */
 export const readNamespace = reader(metadataOnly, (namespace, { entity, ref, problems }) => {
   const labels = { ...namespace.metadata.labels, "kubernetes.io/metadata.name": ref.name };
-  const preference = annotatedPreference(namespace.metadata.annotations, problems);
-  return { namespaces: [{ ...entity, labels, ...(preference && { preference }) }] };
+  const { annotations } = namespace.metadata;
+  const preference = annotatedPreference(annotations, problems);
+  return { namespaces: [compact({ ...entity, labels, preference, canaryWeight: annotations?.[CANARY_WEIGHT] })] };
 });
 
 function nodeLocality(labels: Labels): string {

@@ -1,6 +1,6 @@
 /** What the readers of Kubernetes' kinds look at, so that whoever follows a cluster can let go of the rest. */
 import { isRecord } from "../../base/records.ts";
-import { TRAFFIC_DISTRIBUTION } from "../conventions.ts";
+import { CANARY_WEIGHT, REDIRECTION, TRAFFIC_DISTRIBUTION } from "../conventions.ts";
 import { MAX_DEPTH, TOO_DEEP } from "../text/limits.ts";
 
 /** `true` keeps a value whole. An object keeps those fields, of each item if the value is a list. */
@@ -33,7 +33,9 @@ function readiness(conditions: unknown): unknown {
 
 const SHAPES: Readonly<Record<string, Shape>> = {
   ConfigMap: { metadata: named, data: whole("mesh", "meshNetworks") },
-  Namespace: { metadata: { ...named, deletionTimestamp: true, annotations: whole(TRAFFIC_DISTRIBUTION) } },
+  Namespace: {
+    metadata: { ...named, deletionTimestamp: true, annotations: whole(TRAFFIC_DISTRIBUTION, CANARY_WEIGHT) },
+  },
   Node: { metadata: named, status: whole("addresses") },
   Service: {
     metadata: { ...named, annotations: keysThat((key) => key.includes("istio.io/")) },
@@ -53,7 +55,7 @@ const SHAPES: Readonly<Record<string, Shape>> = {
     metadata: {
       ...named,
       ...whole("uid", "generateName", "deletionTimestamp"),
-      annotations: { "sidecar.istio.io/inject": true, "sidecar.istio.io/status": () => "" },
+      annotations: { ...whole("sidecar.istio.io/inject", REDIRECTION), "sidecar.istio.io/status": () => "" },
       ownerReferences: whole("kind", "name", "controller"),
     },
     spec: {

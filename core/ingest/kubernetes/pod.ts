@@ -1,6 +1,6 @@
 import type { Labels } from "../../base/labels.ts";
 import type { Health, Workload } from "../../model/workload.ts";
-import { labelledLocality, labelledSidecar, WORKLOAD_NAME_LABEL } from "../conventions.ts";
+import { labelledLocality, labelledSidecar, statedTunnel, WORKLOAD_NAME_LABEL } from "../conventions.ts";
 import { type Context, kubernetesResource, metadata, metadataWith, reader } from "../resource.ts";
 import { annotations, ipAddress, objectLabels } from "../schema/names.ts";
 import { anything, belongsIn, flag, oneOf, orUnset, portNumber, text } from "../schema/scalars.ts";
@@ -74,6 +74,7 @@ function toWorkload({ metadata, spec = {} }: PodTemplate, { entity }: Context, p
     ports: namedPorts(spec),
     health: particulars.health,
     sidecar: particulars.sidecar,
+    tunnel: statedTunnel(labels, metadata?.annotations),
     hostNetwork: spec.hostNetwork ?? false,
     nodeName: spec.nodeName || undefined,
     locality: labelledLocality(labels),

@@ -3,7 +3,7 @@ import { canonicalIp, parseCidr } from "../../base/ip.ts";
 import { compact, nonEmpty } from "../../base/records.ts";
 import type { ExportTo } from "../../model/origin.ts";
 import type { Protocol, Service, ServicePort } from "../../model/service.ts";
-import { annotatedPreference, PROTOCOLS, toExportTo, toPreference, variantOf } from "../conventions.ts";
+import { annotatedPreference, CANARY_WEIGHT, PROTOCOLS, toExportTo, toPreference, variantOf } from "../conventions.ts";
 import { errorAt, quote } from "../problem.ts";
 import { type Context, kubernetesResource, metadataWith, reader, shortName } from "../resource.ts";
 import { dnsName, isDnsLabel, objectLabels } from "../schema/names.ts";
@@ -29,6 +29,9 @@ const serviceSpec = ruled(
     type: orUnset(oneOf("ClusterIP", "NodePort", "LoadBalancer", "ExternalName")),
     clusterIP: orUnset(clusterIp),
     clusterIPs: listOf(clusterIp),
+    ipFamilies: listOf(oneOf("IPv4", "IPv6")),
+    // Known so that it is not taken for a misspelling of the field above.
+    ipFamilyPolicy: anything,
     externalName: orUnset(dnsName),
     selector: objectLabels,
     ports: ruled(
@@ -104,6 +107,10 @@ function reachOf(spec: Output<typeof serviceSpec>, { ref, settings }: Context): 
   };
 }
 
+function familiesOf({ ipFamilies: [first, second] = [] }: Output<typeof serviceSpec>): Service["families"] {
+  return second ? "dual" : first && (first === "IPv4" ? "ipv4" : "ipv6");
+}
+
 const serviceStatus = someFields({
   loadBalancer: someFields({ ingress: listOf(someFields({ ip: text, hostname: text })) }),
 });
@@ -134,6 +141,8 @@ export const readService = reader(
         accounts: nonEmpty(commaList(annotations["alpha.istio.io/kubernetes-serviceaccounts"])),
         preference: toPreference(spec.trafficDistribution) ?? annotatedPreference(annotations, problems),
         nodeLocal: spec.internalTrafficPolicy === "Local" || undefined,
+        families: familiesOf(spec),
+        canaryWeight: annotations[CANARY_WEIGHT],
       }),
       exportTo: annotatedExportTo(annotations[EXPORT_TO], context),
     };

@@ -1,0 +1,30 @@
+import { offersTunnel, type Tunnel, type Workload } from "../../model/workload.ts";
+import type { Mesh } from "../mesh.ts";
+import { namespaceOf } from "../topology.ts";
+
+const DATAPLANE_MODE = "istio.io/dataplane-mode";
+
+const choosesAmbient = (mesh: Mesh, { labels, origin }: Workload): boolean =>
+  (labels[DATAPLANE_MODE] ?? namespaceOf(mesh, origin)?.labels[DATAPLANE_MODE]) === "ambient";
+
+/** Where the manifest does not say, the workload has a sidecar unless it or its namespace opts out or is ambient. */
+export function hasSidecar(mesh: Mesh, workload: Workload): boolean {
+  if (workload.sidecar !== undefined) return workload.sidecar;
+  const injection = namespaceOf(mesh, workload.origin)?.labels["istio-injection"];
+  if (injection === "disabled") return false;
+  if (workload.labels["sidecar.istio.io/inject"] === "true" || injection === "enabled") return true;
+  return !choosesAmbient(mesh, workload);
+}
+
+/** No CNI agent has annotated a manifest, so offline a pod is captured wherever the agent would capture it. */
+export function tunnelOf(mesh: Mesh, workload: Workload): Tunnel | undefined {
+  const { tunnel, type, hostNetwork } = workload;
+  if (tunnel || !mesh.settings.offline || hostNetwork || (type !== "pod" && type !== "template")) return tunnel;
+  return choosesAmbient(mesh, workload) && !hasSidecar(mesh, workload) ? "captured" : undefined;
+}
+
+/** For an Envoy that calls it. A waypoint's pod takes HBONE, and a ServiceEntry's endpoint may say so for itself. */
+export const takesHbone = (mesh: Mesh, workload: Workload): boolean =>
+  tunnelOf(mesh, workload) !== undefined ||
+  offersTunnel(workload.labels) ||
+  workload.labels["gateway.istio.io/managed"] === "istio.io-mesh-controller";
