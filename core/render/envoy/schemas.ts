@@ -68,6 +68,7 @@ import { file_envoy_extensions_matching_common_inputs_network_v3_network_inputs 
 import { file_envoy_extensions_filters_network_set_filter_state_v3_set_filter_state } from "../../gen/envoy/extensions/filters/network/set_filter_state/v3/set_filter_state_pb.ts";
 import { file_envoy_extensions_filters_http_header_mutation_v3_header_mutation } from "../../gen/envoy/extensions/filters/http/header_mutation/v3/header_mutation_pb.ts";
 import { file_envoy_config_common_mutation_rules_v3_mutation_rules } from "../../gen/envoy/config/common/mutation_rules/v3/mutation_rules_pb.ts";
+import { file_envoy_extensions_transport_sockets_internal_upstream_v3_internal_upstream } from "../../gen/envoy/extensions/transport_sockets/internal_upstream/v3/internal_upstream_pb.ts";
 import type { ResourceType } from "../../model/resource.ts";
 
 export const RESOURCE_SCHEMAS: Readonly<Record<ResourceType, DescMessage>> = {
@@ -143,4 +144,5 @@ export const EXTENSION_FILES: readonly DescFile[] = [
   file_envoy_extensions_filters_network_set_filter_state_v3_set_filter_state,
   file_envoy_extensions_filters_http_header_mutation_v3_header_mutation,
   file_envoy_config_common_mutation_rules_v3_mutation_rules,
+  file_envoy_extensions_transport_sockets_internal_upstream_v3_internal_upstream,
 ];

@@ -2,17 +2,19 @@
 // @generated from file envoy/config/accesslog/v3/accesslog.proto (package envoy.config.accesslog.v3, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
-import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import { enumDesc, fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { RuntimeUInt32 } from "../../core/v3/core_pb.ts";
+import { file_envoy_config_core_v3_core } from "../../core/v3/core_pb.ts";
 import type { Any } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_any } from "@bufbuild/protobuf/wkt";
-import type { Message } from "@bufbuild/protobuf";
+import type { Message, UnknownEnum } from "@bufbuild/protobuf";
 
 /**
  * Describes the file envoy/config/accesslog/v3/accesslog.proto.
  */
 export const file_envoy_config_accesslog_v3_accesslog: GenFile = /*@__PURE__*/
-  fileDesc("CillbnZveS9jb25maWcvYWNjZXNzbG9nL3YzL2FjY2Vzc2xvZy5wcm90bxIZZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52MyKBAQoJQWNjZXNzTG9nEgwKBG5hbWUYASABKAkSOgoGZmlsdGVyGAIgASgLMiouZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52My5BY2Nlc3NMb2dGaWx0ZXISKgoMdHlwZWRfY29uZmlnGAQgASgLMhQuZ29vZ2xlLnByb3RvYnVmLkFueSLeAQoPQWNjZXNzTG9nRmlsdGVyEksKFHJlc3BvbnNlX2ZsYWdfZmlsdGVyGAkgASgLMi0uZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52My5SZXNwb25zZUZsYWdGaWx0ZXISOAoKYW5kX2ZpbHRlchgGIAEoCzIkLmVudm95LmNvbmZpZy5hY2Nlc3Nsb2cudjMuQW5kRmlsdGVyEkQKEGV4dGVuc2lvbl9maWx0ZXIYCyABKAsyKi5lbnZveS5jb25maWcuYWNjZXNzbG9nLnYzLkV4dGVuc2lvbkZpbHRlciIjChJSZXNwb25zZUZsYWdGaWx0ZXISDQoFZmxhZ3MYASADKAkiSAoJQW5kRmlsdGVyEjsKB2ZpbHRlcnMYASADKAsyKi5lbnZveS5jb25maWcuYWNjZXNzbG9nLnYzLkFjY2Vzc0xvZ0ZpbHRlciJLCg9FeHRlbnNpb25GaWx0ZXISDAoEbmFtZRgBIAEoCRIqCgx0eXBlZF9jb25maWcYAyABKAsyFC5nb29nbGUucHJvdG9idWYuQW55YgZwcm90bzM", [file_google_protobuf_any]);
+  fileDesc("CillbnZveS9jb25maWcvYWNjZXNzbG9nL3YzL2FjY2Vzc2xvZy5wcm90bxIZZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52MyKBAQoJQWNjZXNzTG9nEgwKBG5hbWUYASABKAkSOgoGZmlsdGVyGAIgASgLMiouZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52My5BY2Nlc3NMb2dGaWx0ZXISKgoMdHlwZWRfY29uZmlnGAQgASgLMhQuZ29vZ2xlLnByb3RvYnVmLkFueSKnAgoPQWNjZXNzTG9nRmlsdGVyEksKFHJlc3BvbnNlX2ZsYWdfZmlsdGVyGAkgASgLMi0uZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52My5SZXNwb25zZUZsYWdGaWx0ZXISOAoKYW5kX2ZpbHRlchgGIAEoCzIkLmVudm95LmNvbmZpZy5hY2Nlc3Nsb2cudjMuQW5kRmlsdGVyEkQKEGV4dGVuc2lvbl9maWx0ZXIYCyABKAsyKi5lbnZveS5jb25maWcuYWNjZXNzbG9nLnYzLkV4dGVuc2lvbkZpbHRlchJHChJzdGF0dXNfY29kZV9maWx0ZXIYASABKAsyKy5lbnZveS5jb25maWcuYWNjZXNzbG9nLnYzLlN0YXR1c0NvZGVGaWx0ZXIiIwoSUmVzcG9uc2VGbGFnRmlsdGVyEg0KBWZsYWdzGAEgAygJIkgKCUFuZEZpbHRlchI7CgdmaWx0ZXJzGAEgAygLMiouZW52b3kuY29uZmlnLmFjY2Vzc2xvZy52My5BY2Nlc3NMb2dGaWx0ZXIiSwoPRXh0ZW5zaW9uRmlsdGVyEgwKBG5hbWUYASABKAkSKgoMdHlwZWRfY29uZmlnGAMgASgLMhQuZ29vZ2xlLnByb3RvYnVmLkFueSJTChBTdGF0dXNDb2RlRmlsdGVyEj8KCmNvbXBhcmlzb24YASABKAsyKy5lbnZveS5jb25maWcuYWNjZXNzbG9nLnYzLkNvbXBhcmlzb25GaWx0ZXIiqAEKEENvbXBhcmlzb25GaWx0ZXISOgoCb3AYASABKA4yLi5lbnZveS5jb25maWcuYWNjZXNzbG9nLnYzLkNvbXBhcmlzb25GaWx0ZXIuT3ASMgoFdmFsdWUYAiABKAsyIy5lbnZveS5jb25maWcuY29yZS52My5SdW50aW1lVUludDMyIiQKAk9wEgYKAkVREAASBgoCR0UQARIGCgJMRRACEgYKAk5FEANiBnByb3RvMw", [file_envoy_config_core_v3_core, file_google_protobuf_any]);
 
 /**
  * @generated from message envoy.config.accesslog.v3.AccessLog
@@ -59,6 +61,11 @@ export type AccessLogFilter = Message<"envoy.config.accesslog.v3.AccessLogFilter
    * @generated from field: envoy.config.accesslog.v3.ExtensionFilter extension_filter = 11;
    */
   extensionFilter?: ExtensionFilter | undefined;
+
+  /**
+   * @generated from field: envoy.config.accesslog.v3.StatusCodeFilter status_code_filter = 1;
+   */
+  statusCodeFilter?: StatusCodeFilter | undefined;
 };
 
 /**
@@ -123,4 +130,79 @@ export type ExtensionFilter = Message<"envoy.config.accesslog.v3.ExtensionFilter
  */
 export const ExtensionFilterSchema: GenMessage<ExtensionFilter> = /*@__PURE__*/
   messageDesc(file_envoy_config_accesslog_v3_accesslog, 4);
+
+/**
+ * @generated from message envoy.config.accesslog.v3.StatusCodeFilter
+ */
+export type StatusCodeFilter = Message<"envoy.config.accesslog.v3.StatusCodeFilter"> & {
+  /**
+   * @generated from field: envoy.config.accesslog.v3.ComparisonFilter comparison = 1;
+   */
+  comparison?: ComparisonFilter | undefined;
+};
+
+/**
+ * Describes the message envoy.config.accesslog.v3.StatusCodeFilter.
+ * Use `create(StatusCodeFilterSchema)` to create a new message.
+ */
+export const StatusCodeFilterSchema: GenMessage<StatusCodeFilter> = /*@__PURE__*/
+  messageDesc(file_envoy_config_accesslog_v3_accesslog, 5);
+
+/**
+ * @generated from message envoy.config.accesslog.v3.ComparisonFilter
+ */
+export type ComparisonFilter = Message<"envoy.config.accesslog.v3.ComparisonFilter"> & {
+  /**
+   * @generated from field: envoy.config.accesslog.v3.ComparisonFilter.Op op = 1;
+   */
+  op: ComparisonFilter_Op;
+
+  /**
+   * @generated from field: envoy.config.core.v3.RuntimeUInt32 value = 2;
+   */
+  value?: RuntimeUInt32 | undefined;
+};
+
+/**
+ * Describes the message envoy.config.accesslog.v3.ComparisonFilter.
+ * Use `create(ComparisonFilterSchema)` to create a new message.
+ */
+export const ComparisonFilterSchema: GenMessage<ComparisonFilter> = /*@__PURE__*/
+  messageDesc(file_envoy_config_accesslog_v3_accesslog, 6);
+
+/**
+ * @generated from enum envoy.config.accesslog.v3.ComparisonFilter.Op
+ */
+export const ComparisonFilter_Op = {
+  /**
+   * @generated from enum value: EQ = 0;
+   */
+  EQ: 0,
+
+  /**
+   * @generated from enum value: GE = 1;
+   */
+  GE: 1,
+
+  /**
+   * @generated from enum value: LE = 2;
+   */
+  LE: 2,
+
+  /**
+   * @generated from enum value: NE = 3;
+   */
+  NE: 3,
+} as const;
+
+/**
+ * @generated from enum envoy.config.accesslog.v3.ComparisonFilter.Op
+ */
+export type ComparisonFilter_Op = (typeof ComparisonFilter_Op)[keyof typeof ComparisonFilter_Op] | UnknownEnum;
+
+/**
+ * Describes the enum envoy.config.accesslog.v3.ComparisonFilter.Op.
+ */
+export const ComparisonFilter_OpSchema: GenEnum<ComparisonFilter_Op> = /*@__PURE__*/
+  enumDesc(file_envoy_config_accesslog_v3_accesslog, 6, 0);
 

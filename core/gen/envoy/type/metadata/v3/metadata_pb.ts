@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file envoy/type/metadata/v3/metadata.proto.
  */
 export const file_envoy_type_metadata_v3_metadata: GenFile = /*@__PURE__*/
-  fileDesc("CiVlbnZveS90eXBlL21ldGFkYXRhL3YzL21ldGFkYXRhLnByb3RvEhZlbnZveS50eXBlLm1ldGFkYXRhLnYzIlgKDE1ldGFkYXRhS2luZBI9CgdyZXF1ZXN0GAEgASgLMiwuZW52b3kudHlwZS5tZXRhZGF0YS52My5NZXRhZGF0YUtpbmQuUmVxdWVzdBoJCgdSZXF1ZXN0IoIBCgtNZXRhZGF0YUtleRILCgNrZXkYASABKAkSPQoEcGF0aBgCIAMoCzIvLmVudm95LnR5cGUubWV0YWRhdGEudjMuTWV0YWRhdGFLZXkuUGF0aFNlZ21lbnQaJwoLUGF0aFNlZ21lbnQSEAoDa2V5GAEgASgJSACIAQFCBgoEX2tleWIGcHJvdG8z");
+  fileDesc("CiVlbnZveS90eXBlL21ldGFkYXRhL3YzL21ldGFkYXRhLnByb3RvEhZlbnZveS50eXBlLm1ldGFkYXRhLnYzIuMBCgxNZXRhZGF0YUtpbmQSPQoHcmVxdWVzdBgBIAEoCzIsLmVudm95LnR5cGUubWV0YWRhdGEudjMuTWV0YWRhdGFLaW5kLlJlcXVlc3QSNwoEaG9zdBgEIAEoCzIpLmVudm95LnR5cGUubWV0YWRhdGEudjMuTWV0YWRhdGFLaW5kLkhvc3QSPQoHY2x1c3RlchgDIAEoCzIsLmVudm95LnR5cGUubWV0YWRhdGEudjMuTWV0YWRhdGFLaW5kLkNsdXN0ZXIaCQoHUmVxdWVzdBoGCgRIb3N0GgkKB0NsdXN0ZXIiggEKC01ldGFkYXRhS2V5EgsKA2tleRgBIAEoCRI9CgRwYXRoGAIgAygLMi8uZW52b3kudHlwZS5tZXRhZGF0YS52My5NZXRhZGF0YUtleS5QYXRoU2VnbWVudBonCgtQYXRoU2VnbWVudBIQCgNrZXkYASABKAlIAIgBAUIGCgRfa2V5YgZwcm90bzM");
 
 /**
  * @generated from message envoy.type.metadata.v3.MetadataKind
@@ -20,6 +20,16 @@ export type MetadataKind = Message<"envoy.type.metadata.v3.MetadataKind"> & {
    * @generated from field: envoy.type.metadata.v3.MetadataKind.Request request = 1;
    */
   request?: MetadataKind_Request | undefined;
+
+  /**
+   * @generated from field: envoy.type.metadata.v3.MetadataKind.Host host = 4;
+   */
+  host?: MetadataKind_Host | undefined;
+
+  /**
+   * @generated from field: envoy.type.metadata.v3.MetadataKind.Cluster cluster = 3;
+   */
+  cluster?: MetadataKind_Cluster | undefined;
 };
 
 /**
@@ -41,6 +51,32 @@ export type MetadataKind_Request = Message<"envoy.type.metadata.v3.MetadataKind.
  */
 export const MetadataKind_RequestSchema: GenMessage<MetadataKind_Request> = /*@__PURE__*/
   messageDesc(file_envoy_type_metadata_v3_metadata, 0, 0);
+
+/**
+ * @generated from message envoy.type.metadata.v3.MetadataKind.Host
+ */
+export type MetadataKind_Host = Message<"envoy.type.metadata.v3.MetadataKind.Host"> & {
+};
+
+/**
+ * Describes the message envoy.type.metadata.v3.MetadataKind.Host.
+ * Use `create(MetadataKind_HostSchema)` to create a new message.
+ */
+export const MetadataKind_HostSchema: GenMessage<MetadataKind_Host> = /*@__PURE__*/
+  messageDesc(file_envoy_type_metadata_v3_metadata, 0, 1);
+
+/**
+ * @generated from message envoy.type.metadata.v3.MetadataKind.Cluster
+ */
+export type MetadataKind_Cluster = Message<"envoy.type.metadata.v3.MetadataKind.Cluster"> & {
+};
+
+/**
+ * Describes the message envoy.type.metadata.v3.MetadataKind.Cluster.
+ * Use `create(MetadataKind_ClusterSchema)` to create a new message.
+ */
+export const MetadataKind_ClusterSchema: GenMessage<MetadataKind_Cluster> = /*@__PURE__*/
+  messageDesc(file_envoy_type_metadata_v3_metadata, 0, 2);
 
 /**
  * @generated from message envoy.type.metadata.v3.MetadataKey

@@ -12,7 +12,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file envoy/extensions/filters/common/set_filter_state/v3/value.proto.
  */
 export const file_envoy_extensions_filters_common_set_filter_state_v3_value: GenFile = /*@__PURE__*/
-  fileDesc("Cj9lbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvY29tbW9uL3NldF9maWx0ZXJfc3RhdGUvdjMvdmFsdWUucHJvdG8SM2Vudm95LmV4dGVuc2lvbnMuZmlsdGVycy5jb21tb24uc2V0X2ZpbHRlcl9zdGF0ZS52MyLKAgoQRmlsdGVyU3RhdGVWYWx1ZRIXCgpvYmplY3Rfa2V5GAEgASgJSACIAQESRQoNZm9ybWF0X3N0cmluZxgCIAEoCzIuLmVudm95LmNvbmZpZy5jb3JlLnYzLlN1YnN0aXR1dGlvbkZvcm1hdFN0cmluZxIVCg1za2lwX2lmX2VtcHR5GAUgASgIEnYKFHNoYXJlZF93aXRoX3Vwc3RyZWFtGAQgASgOMlguZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLmNvbW1vbi5zZXRfZmlsdGVyX3N0YXRlLnYzLkZpbHRlclN0YXRlVmFsdWUuU2hhcmVkV2l0aFVwc3RyZWFtIjgKElNoYXJlZFdpdGhVcHN0cmVhbRIICgROT05FEAASCAoET05DRRABEg4KClRSQU5TSVRJVkUQAkINCgtfb2JqZWN0X2tleWIGcHJvdG8z", [file_envoy_config_core_v3_core]);
+  fileDesc("Cj9lbnZveS9leHRlbnNpb25zL2ZpbHRlcnMvY29tbW9uL3NldF9maWx0ZXJfc3RhdGUvdjMvdmFsdWUucHJvdG8SM2Vudm95LmV4dGVuc2lvbnMuZmlsdGVycy5jb21tb24uc2V0X2ZpbHRlcl9zdGF0ZS52MyLfAgoQRmlsdGVyU3RhdGVWYWx1ZRIXCgpvYmplY3Rfa2V5GAEgASgJSACIAQESRQoNZm9ybWF0X3N0cmluZxgCIAEoCzIuLmVudm95LmNvbmZpZy5jb3JlLnYzLlN1YnN0aXR1dGlvbkZvcm1hdFN0cmluZxIVCg1za2lwX2lmX2VtcHR5GAUgASgIEnYKFHNoYXJlZF93aXRoX3Vwc3RyZWFtGAQgASgOMlguZW52b3kuZXh0ZW5zaW9ucy5maWx0ZXJzLmNvbW1vbi5zZXRfZmlsdGVyX3N0YXRlLnYzLkZpbHRlclN0YXRlVmFsdWUuU2hhcmVkV2l0aFVwc3RyZWFtEhMKC2ZhY3Rvcnlfa2V5GAYgASgJIjgKElNoYXJlZFdpdGhVcHN0cmVhbRIICgROT05FEAASCAoET05DRRABEg4KClRSQU5TSVRJVkUQAkINCgtfb2JqZWN0X2tleWIGcHJvdG8z", [file_envoy_config_core_v3_core]);
 
 /**
  * @generated from message envoy.extensions.filters.common.set_filter_state.v3.FilterStateValue
@@ -37,6 +37,11 @@ export type FilterStateValue = Message<"envoy.extensions.filters.common.set_filt
    * @generated from field: envoy.extensions.filters.common.set_filter_state.v3.FilterStateValue.SharedWithUpstream shared_with_upstream = 4;
    */
   sharedWithUpstream: FilterStateValue_SharedWithUpstream;
+
+  /**
+   * @generated from field: string factory_key = 6;
+   */
+  factoryKey: string;
 };
 
 /**
