@@ -9,6 +9,13 @@ export type Pattern =
   | { readonly type: "exact" | "prefix" | "suffix"; readonly value: string }
   | { readonly type: "present" };
 
+/** A `*` is a wildcard only at one end, and the start comes first. */
+export function toPattern(value: string): Pattern {
+  if (value === "*") return { type: "present" };
+  if (value.startsWith("*")) return { type: "suffix", value: value.slice(1) };
+  return value.endsWith("*") ? { type: "prefix", value: value.slice(0, -1) } : { type: "exact", value };
+}
+
 /** A whole path, in which `*` is one segment and `**` is any number of them. */
 export interface PathTemplate {
   readonly type: "template";
@@ -20,16 +27,20 @@ interface Test<Attribute extends string, Value> {
   readonly attribute: Attribute;
   readonly anyOf: readonly Value[];
   readonly negated: boolean;
+  /** The index of the rule's `when` entry that it comes from, if one does. Every alternative of its side then has it. */
+  readonly when?: number;
 }
 
 /** About who is asking. A principal is a SPIFFE name without its scheme. */
 export type CallerCondition =
-  | Test<"principal" | "trust-domain", Pattern>
+  | Test<"principal", Pattern>
+  | Test<"trust-domain", Pattern>
   /** Each `*` in a value stands for any text. */
   | Test<"namespace", string>
   | Test<"service-account", { readonly namespace: string; readonly name: string }>
-  /** The peer of the connection, and the client that it claims to forward for. */
-  | Test<"source-ip" | "remote-ip", Cidr>
+  | Test<"source-ip", Cidr>
+  /** The client that the connection's peer claims to forward for. */
+  | Test<"remote-ip", Cidr>
   | Test<"token-principal", { readonly issuer: Pattern; readonly subject: Pattern }>
   /** A claim that is a list matches if any item does. */
   | (Test<"claim", Pattern> & { readonly path: readonly string[] })

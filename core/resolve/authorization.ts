@@ -39,9 +39,14 @@ export interface Enforcement {
   readonly stages: readonly Stage[];
 }
 
-function rulesOf(mesh: Mesh, policies: readonly AuthorizationPolicy[], traffic: Traffic): PlacedRule[] {
+/** The mesh's trust domains, in the order that istiod writes a principal's aliases. */
+export function policyDomains(mesh: Mesh): string[] {
   const { trustDomain, trustDomainAliases } = meshConfig(mesh);
-  const domains = [trustDomain, ...trustDomainAliases];
+  return [trustDomain, ...trustDomainAliases];
+}
+
+function rulesOf(mesh: Mesh, policies: readonly AuthorizationPolicy[], traffic: Traffic): PlacedRule[] {
+  const domains = policyDomains(mesh);
   return policies.flatMap(({ action, origin, rules }) =>
     rules.flatMap((written, index) => {
       const rule = traffic === "tcp" ? forConnections(written, action) : written;

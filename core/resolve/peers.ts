@@ -1,11 +1,11 @@
 import type { Labels } from "../base/labels.ts";
 import { sortedSet } from "../base/order.ts";
 import { derive } from "../graph/graph.ts";
-import type { PeerMode, PortMode } from "../model/peer-authentication.ts";
+import type { PeerAuthentication, PeerMode, PortMode } from "../model/peer-authentication.ts";
 import type { Workload } from "../model/workload.ts";
+import { hasSidecar } from "./ambient/tunnel.ts";
 import { asDefault, selecting } from "./indexes.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
-import { namespaceOf } from "./topology.ts";
 
 /** What one workload accepts. */
 export interface PeerModes {
@@ -18,30 +18,25 @@ export const trustDomains = derive((mesh: Mesh): string[] => {
   return [trustDomain, ...sortedSet(trustDomainAliases).filter((alias) => alias !== trustDomain)];
 });
 
-const namespaceMode = derive((mesh: Mesh, namespace: string): PeerMode => {
+export const namespaceMode = derive((mesh: Mesh, namespace: string): PeerMode => {
   const modeOf = (name: string) => mesh.peerAuthentications.by(asDefault).get(name)[0]?.mode;
   return modeOf(namespace) ?? modeOf(meshConfig(mesh).rootNamespace) ?? "permissive";
 });
 
+/** As in istiod, a selector in the root namespace selects nothing, even there. */
+export const canSelectIn = (mesh: Mesh, namespace: string): boolean => namespace !== meshConfig(mesh).rootNamespace;
+
+export const ownPeerPolicy = (mesh: Mesh, namespace: string, labels: Labels): PeerAuthentication | undefined =>
+  canSelectIn(mesh, namespace) ? selecting(mesh.peerAuthentications, namespace, labels)[0] : undefined;
+
 /** Port, then workload, then namespace, then mesh. The oldest wins at each level, and what it leaves unset is inherited. */
 export function peerModesOf(mesh: Mesh, namespace: string, labels: Labels): PeerModes {
-  // As in istiod, a selector in the root namespace selects nothing, even there.
-  const [own] =
-    namespace === meshConfig(mesh).rootNamespace ? [] : selecting(mesh.peerAuthentications, namespace, labels);
+  const own = ownPeerPolicy(mesh, namespace, labels);
   return { mode: own?.mode ?? namespaceMode(mesh, namespace), ports: own?.ports ?? [] };
 }
 
 export const modeAt = ({ mode, ports }: PeerModes, port: number): PeerMode =>
   ports.find((own) => own.port === port)?.mode ?? mode;
-
-/** Where the manifest does not say, the workload has a sidecar unless it or its namespace opts out or is ambient. */
-function hasSidecar(mesh: Mesh, { sidecar, labels, origin }: Workload): boolean {
-  if (sidecar !== undefined) return sidecar;
-  const around = namespaceOf(mesh, origin)?.labels ?? {};
-  if (around["istio-injection"] === "disabled") return false;
-  if (labels["sidecar.istio.io/inject"] === "true" || around["istio-injection"] === "enabled") return true;
-  return (labels["istio.io/dataplane-mode"] ?? around["istio.io/dataplane-mode"]) !== "ambient";
-}
 
 /** Whether a caller can reach this port of `workload` over the mesh's mutual TLS. */
 export function acceptsMeshTls(mesh: Mesh, workload: Workload, port: number): boolean {

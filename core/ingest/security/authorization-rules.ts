@@ -85,7 +85,9 @@ function sourceConditions(source: Lists, path: Path, reading: Reading): Conditio
 /** What `when` asks for is added to every alternative of the side that it is about. */
 export function toRule({ from, to, when = [] }: Output<typeof rule>, path: Path, reading: Reading): Rule {
   const always = when.flatMap((entry, index) =>
-    conditionsOf({ values: attributeAt(entry.key)! }, entry, [...path, "when", index], reading),
+    conditionsOf({ values: attributeAt(entry.key)! }, entry, [...path, "when", index], reading).map(
+      (condition): Condition => ({ ...condition, when: index }),
+    ),
   );
   const side = <C extends Condition>(belongs: (it: Condition) => it is C, written: Condition[][] = [[]]) =>
     written.map((own): Alternative<C> => ({ allOf: [...own, ...always].filter(belongs) }));

@@ -1,14 +1,7 @@
 /** The values that a rule compares with. Each is read into the model's form, and is one that Envoy will load. */
-import type { PathTemplate, Pattern } from "../../model/authorization.ts";
+import { type PathTemplate, type Pattern, toPattern } from "../../model/authorization.ts";
 import { parsed } from "../schema/scalars.ts";
 import type { Schema } from "../schema/structure.ts";
-
-/** A `*` is a wildcard only at one end, and the start comes first. */
-export function toPattern(value: string): Pattern {
-  if (value === "*") return { type: "present" };
-  if (value.startsWith("*")) return { type: "suffix", value: value.slice(1) };
-  return value.endsWith("*") ? { type: "prefix", value: value.slice(0, -1) } : { type: "exact", value };
-}
 
 const valueThatIs = <T>(what: string, form: RegExp, read: (value: string) => T) =>
   parsed(what, (value) => (form.test(value) ? read(value) : undefined));

@@ -1,6 +1,6 @@
 import { compareText, groupBy } from "../../base/order.ts";
 import { isRecord } from "../../base/records.ts";
-import type { Authorizer, HttpCheck } from "../../model/authorization.ts";
+import { type Authorizer, type HttpCheck, toPattern } from "../../model/authorization.ts";
 import type { TelemetryConfig } from "../../model/mesh/telemetry.ts";
 import { BUILT_IN_PROVIDERS } from "../../model/providers.ts";
 import type { Path } from "../document.ts";
@@ -12,7 +12,6 @@ import { flag, integer, MAX_UINT32, orUnset, parsed, textThatIs } from "../schem
 import { atMostOne, fields, listOf, mapOf, type Output, required, ruled, type Schema } from "../schema/structure.ts";
 import { addedHeaderName, callTimeout, quotable, serviceFields, withJsonFields } from "../telemetry/fields.ts";
 import { TELEMETRY_KINDS, telemetryProvider, toProvider } from "../telemetry/providers.ts";
-import { toPattern } from "./authorization-values.ts";
 
 /** Envoy refuses any other. */
 const KNOWN_STATUS = /^(?:100|20[0-8]|226|30[0-578]|40\d|41[0-7]|42[1-4689]|431|50[0-8]|51[01])$/;
