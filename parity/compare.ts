@@ -44,7 +44,7 @@ export async function compare(
   schema: Registry,
   options: CompareOptions,
 ): Promise<Verdict> {
-  const plane = planeOf(recording.objects);
+  const plane = planeOf(recording.objects, scenario.ambient);
   const differences: Difference[] = [];
   for (const client of scenario.clients) {
     const sides = { istiod: recording.configs[client.name]!, luff: await askLuff(plane, client, schema) };
@@ -57,7 +57,7 @@ export async function compare(
     }
   }
   // Golden files and Envoy's check start from the manifests, with none of the API server's defaults.
-  const drifts = await disagreements(plane, planeOf(scenario.objects), scenario.clients);
+  const drifts = await disagreements(plane, planeOf(scenario.objects, scenario.ambient), scenario.clients);
   const listed = [...scenario.known, ...GENERAL];
   const used = new Set(listed.filter((known) => differences.some((it) => explains(known, it))));
   const unlisted = differences.filter((it) => ![...used].some((known) => explains(known, it)));

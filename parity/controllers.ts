@@ -2,8 +2,8 @@
 import { matches } from "../core/base/labels.ts";
 import { groupBy } from "../core/base/order.ts";
 import type { Labels } from "../core/index.ts";
-import { groupOf, type Manifest, ofKind } from "./manifest.ts";
-import { labelsOf, type Pod, type PodInput } from "./pods.ts";
+import type { Manifest } from "./manifest.ts";
+import { labelsOf, type Pod } from "./pods.ts";
 
 interface ServicePort {
   readonly name?: string;
@@ -27,16 +27,6 @@ interface EntrySpec {
   readonly hosts: readonly string[];
   readonly addresses?: readonly string[];
   readonly resolution?: string;
-}
-
-interface GatewaySpec {
-  readonly gatewayClassName: string;
-  readonly addresses?: readonly { readonly type?: string }[];
-  readonly listeners: readonly { readonly name: string; readonly port: number; readonly protocol: string }[];
-}
-
-interface ListenerSetSpec extends Pick<GatewaySpec, "listeners"> {
-  readonly parentRef: { readonly name: string };
 }
 
 const familyOf = (address: string) => (address.includes(":") ? "IPv6" : "IPv4");
@@ -92,28 +82,4 @@ export function withAllocatedAddresses(entry: Manifest<EntrySpec>, serial: numbe
       { host, value: `2001:2::${serial + 1}:${index + 1}` },
     ]);
   return { ...entry, status: { addresses: allocated } };
-}
-
-/** The pod and Service that are deployed for each Gateway API Gateway, unless it names a Service of its own. */
-export function gatewayDeployments(manifests: readonly Manifest[]): { pod: PodInput; service: Manifest }[] {
-  return ofKind<GatewaySpec>(manifests, "Gateway").flatMap((gateway) => {
-    const { metadata, spec } = gateway;
-    if (groupOf(gateway) !== "gateway.networking.k8s.io" || spec?.gatewayClassName !== "istio") return [];
-    if (spec.addresses?.some(({ type }) => type === "Hostname")) return [];
-    const { namespace } = metadata;
-    const name = `${metadata.name}-istio`;
-    const labels = { "gateway.networking.k8s.io/gateway-name": metadata.name };
-    const added = ofKind<ListenerSetSpec>(manifests, "ListenerSet")
-      .filter((set) => set.spec?.parentRef.name === metadata.name)
-      .flatMap((set) => set.spec!.listeners);
-    const ports = [...groupBy([...spec.listeners, ...added], ({ port }) => port)].map(([port, [{ protocol }]]) => ({
-      name: `port-${port}`,
-      port,
-      appProtocol: protocol.toLowerCase(),
-    }));
-    return {
-      pod: { name, namespace, proxy: "router", labels, serviceAccount: name },
-      service: { apiVersion: "v1", kind: "Service", metadata: { name, namespace }, spec: { selector: labels, ports } },
-    };
-  });
 }

@@ -9,8 +9,15 @@ import {
 } from "@bufbuild/protobuf";
 import { reflect, type ReflectMessage } from "@bufbuild/protobuf/reflect";
 import { type Any, AnySchema } from "@bufbuild/protobuf/wkt";
+import ipaddr from "ipaddr.js";
 
 const hex = (bytes: Uint8Array) => Buffer.from(bytes).toString("hex");
+
+/** In the workload API, all bytes are an IP address. */
+function bytesText({ parent }: DescField, bytes: Uint8Array): string {
+  const isAddress = /^istio\.(workload|security)\./.test(parent.typeName) && [4, 16].includes(bytes.length);
+  return isAddress ? ipaddr.fromByteArray([...bytes]).toString() : Buffer.from(bytes).toString("base64");
+}
 
 /** Protobuf's JSON, except that a field or a type that the schema lacks is shown as its bytes, so nothing hides. */
 export class Decoder {
@@ -45,7 +52,7 @@ export class Decoder {
     const item = (value: unknown): JsonValue => {
       if (field.message) return this.#message(value as ReflectMessage);
       if (field.enum) return field.enum.value[value as number]?.name ?? (value as number);
-      if (value instanceof Uint8Array) return Buffer.from(value).toString("base64");
+      if (value instanceof Uint8Array) return bytesText(field, value);
       return typeof value === "bigint" ? `${value}` : (value as JsonValue);
     };
     if (field.fieldKind === "list") return Array.from(message.get(field), item);

@@ -45,7 +45,24 @@ const UNORDERED: Readonly<Record<string, (item: JsonValue) => string>> = {
   "match.headers": whole,
   "match.queryParameters": whole,
   "match.dynamicMetadata": whole,
+  rangeMatchers: by("ranges"),
+  ranges: whole,
+  domainMatchers: by("domains"),
 };
+
+/** Those whose order ztunnel ignores. It prefers a workload's first address, so addresses are not among them. */
+const UNORDERED_FOR_ZTUNNEL: typeof UNORDERED = {
+  ports: by("servicePort"),
+  subjectAltNames: whole,
+  authorizationPolicies: whole,
+};
+
+function keyFor(path: string): ((item: JsonValue) => string) | undefined {
+  // Every list in an Authorization is read as "any of" or "all of".
+  if (path.startsWith("authorizations[")) return whole;
+  const table = /^(addresses|workloads)\[/.test(path) ? UNORDERED_FOR_ZTUNNEL : UNORDERED;
+  return Object.entries(table).find(([field]) => path.endsWith(`.${field}`))?.[1];
+}
 
 /** Two items with one key are both kept, so that a duplicate shows. */
 function keyed(items: readonly JsonValue[], keyOf: (item: JsonValue) => string): Map<string, JsonValue> {
@@ -68,7 +85,7 @@ const isNamed = (items: readonly JsonValue[]) =>
   items.every((item) => isObject(item) && "name" in item) && new Set(items.map(by("name"))).size === items.length;
 
 function* diffLists(path: string, left: JsonValue[], right: JsonValue[]): Iterable<Difference> {
-  const keyOf = Object.entries(UNORDERED).find(([field]) => path.endsWith(`.${field}`))?.[1];
+  const keyOf = keyFor(path);
   if (keyOf) return yield* diffKeyed(path, keyed(left, keyOf), keyed(right, keyOf));
   if (isNamed(left) && isNamed(right)) {
     const [a, b] = [keyed(left, by("name")), keyed(right, by("name"))];
@@ -86,16 +103,22 @@ function* diffValues(path: string, left?: JsonValue, right?: JsonValue): Iterabl
   if (Array.isArray(left) && Array.isArray(right)) return yield* diffLists(path, left, right);
   if (!isObject(left) || !isObject(right)) return yield { path, left, right };
   for (const key of new Set([...Object.keys(left), ...Object.keys(right)])) {
-    yield* diffValues(`${path}.${key}`, left[key], right[key]);
+    if (key === "filterChains" && "filterChainMatcher" in { ...left, ...right }) {
+      // A listener's matcher picks chains by name.
+      const chains = (listener: JsonObject) => keyed((listener[key] ?? []) as JsonValue[], by("name"));
+      yield* diffKeyed(`${path}.${key}`, chains(left), chains(right));
+    } else yield* diffValues(`${path}.${key}`, left[key], right[key]);
   }
 }
 
-/** Where two proxies' resources differ, leaving out only the order of what Envoy reads as a set. */
+const resourceKey = (resource: JsonValue) => by("resourceName")(resource) || by("name", "clusterName")(resource);
+
+/** Where two proxies' resources differ, leaving out only the order of what the proxy reads as a set. */
 export function diffConfigs<Type extends string>(
   left: Record<Type, JsonObject[]>,
   right: Record<Type, JsonObject[]>,
 ): Difference[] {
-  const resources = (config: typeof left, type: Type) => keyed(config[type], by("name", "clusterName"));
+  const resources = (config: typeof left, type: Type) => keyed(config[type], resourceKey);
   return (Object.keys(left) as Type[]).flatMap((type) => [
     ...diffKeyed(type, resources(left, type), resources(right, type)),
   ]);

@@ -2,9 +2,12 @@ import { create, fromBinary, type JsonObject, type JsonValue, toBinary } from "@
 import type { Any } from "@bufbuild/protobuf/wkt";
 import { sortedSet } from "../core/base/order.ts";
 import {
+  DeltaDiscoveryRequestSchema,
+  DeltaDiscoveryResponseSchema,
   DiscoveryRequestSchema,
   DiscoveryResponseSchema,
 } from "../core/gen/envoy/service/discovery/v3/discovery_pb.ts";
+import type { XdsProtocol } from "../core/xds/types.ts";
 import type { Client } from "./scenario.ts";
 
 const TYPES = {
@@ -16,13 +19,19 @@ const TYPES = {
   names: "istio.networking.nds.v1.NameTable",
 };
 
-/** All that one proxy holds. */
-export type Config = Record<keyof typeof TYPES, JsonObject[]>;
+const AMBIENT_TYPES = {
+  addresses: "istio.workload.Address",
+  authorizations: "istio.security.Authorization",
+  workloads: "istio.workload.Workload",
+};
+
+/** All that one proxy holds, by type. */
+export type Config = Record<string, JsonObject[]>;
 
 /** A control plane, as one client sees it. */
 export interface Server {
-  /** Opens a stream, sends one request, and gives every response. */
-  exchange(request: Uint8Array): Promise<Uint8Array[]>;
+  /** Opens a stream, sends these requests, and gives every response. */
+  exchange(protocol: XdsProtocol, requests: readonly Uint8Array[]): Promise<Uint8Array[]>;
   decode(resources: readonly Any[]): Promise<JsonObject[]>;
 }
 
@@ -39,14 +48,54 @@ function gather(
   return sortedSet(typeof found === "string" ? [found, ...inner] : inner);
 }
 
+const untyped = (resource: JsonObject) =>
+  Object.fromEntries(Object.entries(resource).filter(([key]) => key !== "@type"));
+
+/** Each resource has its name on the wire as `resourceName`. A name that the server says it lacks is `removed`. */
+async function fetchAmbient(
+  server: Server,
+  node: Client["node"],
+  type: keyof typeof AMBIENT_TYPES,
+  onDemand?: readonly string[],
+): Promise<JsonObject[]> {
+  const typeUrl = `type.googleapis.com/${AMBIENT_TYPES[type]}`;
+  // This is how ztunnel subscribes to nothing.
+  const nothing = { resourceNamesSubscribe: ["*"], resourceNamesUnsubscribe: ["*"] };
+  const asked = onDemand
+    ? [{ node, ...nothing }, ...onDemand.map((name) => ({ resourceNamesSubscribe: [name] }))]
+    : [{ node }];
+  const requests = asked.map((it) =>
+    toBinary(DeltaDiscoveryRequestSchema, create(DeltaDiscoveryRequestSchema, { typeUrl, ...it })),
+  );
+  const held = new Map<string, JsonObject>();
+  for (const response of await server.exchange("delta", requests)) {
+    const { resources, removedResources } = fromBinary(DeltaDiscoveryResponseSchema, response);
+    const decoded = await server.decode(resources.map(({ resource }) => resource!));
+    resources.forEach(({ name }, at) => held.set(name, untyped(decoded[at]!)));
+    for (const name of removedResources) held.set(name, { removed: true });
+  }
+  return Array.from(held, ([resourceName, resource]) => ({ resourceName, ...resource }));
+}
+
 /** Asks as the proxy would: for what it is told of, and no more. */
-export async function fetchConfig(server: Server, { node, role, listeners: dialled }: Client): Promise<Config> {
-  const ask = async (type: keyof Config, resourceNames?: readonly string[]) => {
+export async function fetchConfig(
+  server: Server,
+  { node, role, listeners: dialled, onDemand, workloads }: Client,
+): Promise<Config> {
+  if (role === "ztunnel") {
+    return {
+      addresses: await fetchAmbient(server, node, "addresses", onDemand),
+      authorizations: await fetchAmbient(server, node, "authorizations"),
+    };
+  }
+  const ask = async (type: keyof typeof TYPES, resourceNames?: readonly string[]) => {
     if (resourceNames?.length === 0) return [];
     const fields = { node, typeUrl: `type.googleapis.com/${TYPES[type]}`, resourceNames: [...(resourceNames ?? [])] };
-    const [response] = await server.exchange(toBinary(DiscoveryRequestSchema, create(DiscoveryRequestSchema, fields)));
+    const [response] = await server.exchange("sotw", [
+      toBinary(DiscoveryRequestSchema, create(DiscoveryRequestSchema, fields)),
+    ]);
     const decoded = await server.decode(response ? fromBinary(DiscoveryResponseSchema, response).resources : []);
-    return decoded.map((resource) => Object.fromEntries(Object.entries(resource).filter(([key]) => key !== "@type")));
+    return decoded.map(untyped);
   };
   const isGrpc = role === "grpc";
   const listeners = await ask("listeners", isGrpc ? dialled : undefined);
@@ -63,5 +112,6 @@ export async function fetchConfig(server: Server, { node, role, listeners: diall
     endpoints: await ask("endpoints", assignments),
     extensions: await ask("extensions", discovered),
     names: node.metadata["DNS_CAPTURE"] === "true" ? await ask("names") : [],
+    ...(workloads && { workloads: await fetchAmbient(server, node, "workloads") }),
   };
 }

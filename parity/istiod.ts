@@ -3,10 +3,13 @@ import { type ChannelCredentials, Client as Channel, credentials, Metadata } fro
 import { Program } from "../test/interop/harness/program.ts";
 import type { ApiServer } from "./api-server.ts";
 import { type Config, fetchConfig } from "./fetch.ts";
-import type { Client } from "./scenario.ts";
+import type { Scenario } from "./scenario.ts";
 import type { Schema } from "./schema.ts";
 
-const ADS = "/envoy.service.discovery.v3.AggregatedDiscoveryService/StreamAggregatedResources";
+const ADS = {
+  sotw: "/envoy.service.discovery.v3.AggregatedDiscoveryService/StreamAggregatedResources",
+  delta: "/envoy.service.discovery.v3.AggregatedDiscoveryService/DeltaAggregatedResources",
+};
 const REFLECTION = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo";
 const PORTS = { httpAddr: 8080, grpcAddr: 15010, secureGRPCAddr: 15012, monitoringAddr: 15014, httpsAddr: 15017 };
 
@@ -28,11 +31,19 @@ const ENVIRONMENT = {
   PILOT_MAX_REQUESTS_PER_SECOND: "10000",
 };
 
+const AMBIENT_PROFILE = { PILOT_ENABLE_AMBIENT: "true", CA_TRUSTED_NODE_ACCOUNTS: "istio-system/ztunnel" };
+
 /** istiod answers what it has been asked before it ends a call, so the end shows that nothing more will come. */
-function exchange(channel: Channel, path: string, request: Uint8Array, metadata = new Metadata()): Promise<Buffer[]> {
+function exchange(
+  channel: Channel,
+  path: string,
+  requests: readonly Uint8Array[],
+  metadata = new Metadata(),
+): Promise<Buffer[]> {
   const same = (bytes: Buffer) => bytes;
   const call = channel.makeBidiStreamRequest(path, same, same, metadata, { deadline: Date.now() + 60_000 });
-  return call.end(Buffer.from(request)).toArray();
+  for (const request of requests) call.write(Buffer.from(request));
+  return call.end().toArray();
 }
 
 const channelTo = (port: number, security: ChannelCredentials) =>
@@ -54,13 +65,13 @@ async function rootOf(api: ApiServer): Promise<Buffer> {
  */
 export async function askIstiod(
   { api, kubeconfig, schema }: { api: ApiServer; kubeconfig: string; schema: Schema },
-  clients: readonly Client[],
+  { clients, ambient }: Scenario,
 ): Promise<Record<string, Config>> {
   const flags = Object.entries(PORTS).map(([flag, port]) => `--${flag}=127.0.0.1:${port}`);
   const command = [process.env.ISTIOD_BIN!, "discovery", `--kubeconfig=${kubeconfig}`, "--ctrlz_port=0", ...flags];
   // A dual-stack install gives this setting to istiod and to the proxies alike.
   const isDualStack = JSON.stringify(clients).includes('"ISTIO_DUAL_STACK":"true"');
-  const env = { ...ENVIRONMENT, ISTIO_DUAL_STACK: `${isDualStack}` };
+  const env = { ...ENVIRONMENT, ISTIO_DUAL_STACK: `${isDualStack}`, ...(ambient && AMBIENT_PROFILE) };
   const istiod = new Program([], command, process.cwd(), { env });
   const channels: Channel[] = [];
   try {
@@ -75,8 +86,8 @@ export async function askIstiod(
       metadata.set("clusterid", ENVIRONMENT.CLUSTER_ID);
       configs[client.name] = await fetchConfig(
         {
-          exchange: (request) => exchange(secure, ADS, request, metadata),
-          decode: (resources) => schema.decode(resources, (request) => exchange(plain, REFLECTION, request)),
+          exchange: (protocol, requests) => exchange(secure, ADS[protocol], requests, metadata),
+          decode: (resources) => schema.decode(resources, (request) => exchange(plain, REFLECTION, [request])),
         },
         client,
       );

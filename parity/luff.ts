@@ -4,7 +4,7 @@ import { EXTENSION_FILES, RESOURCE_SCHEMAS } from "../core/render/envoy/schemas.
 import { wideRegistry } from "../core/wide/schema.ts";
 import { Decoder } from "./decode.ts";
 import { diffConfigs } from "./diff.ts";
-import { type Config, fetchConfig } from "./fetch.ts";
+import { type Config, fetchConfig, type Server } from "./fetch.ts";
 import { type Manifest, ofKind } from "./manifest.ts";
 import type { Client } from "./scenario.ts";
 
@@ -12,7 +12,7 @@ import type { Client } from "./scenario.ts";
 export const OWN_SCHEMA = wideRegistry(createRegistry(...EXTENSION_FILES, ...Object.values(RESOURCE_SCHEMAS)));
 
 /** A control plane that holds a cluster's objects, as it does when it follows that cluster. */
-export function planeOf(objects: readonly Manifest[]): ControlPlane {
+export function planeOf(objects: readonly Manifest[], ambient = false): ControlPlane {
   const meshConfig = ofKind(objects, "ConfigMap").find(({ metadata }) => metadata.name === "istio");
   const { discovery } = discoveryOf(meshConfig, "default");
   const labels = new Map(ofKind(objects, "Namespace").map(({ metadata }) => [metadata.name, metadata.labels ?? {}]));
@@ -20,7 +20,7 @@ export function planeOf(objects: readonly Manifest[]): ControlPlane {
     const namespace = kind === "Namespace" ? metadata.name : metadata.namespace;
     return !namespace || !discovery || discovers(discovery, namespace, labels.get(namespace));
   });
-  const plane = new ControlPlane();
+  const plane = new ControlPlane({ ambient });
   plane.apply({ put: admitted.map((value) => ({ value, discovered: true })), contain: true });
   return plane;
 }
@@ -28,12 +28,15 @@ export function planeOf(objects: readonly Manifest[]): ControlPlane {
 export async function askLuff(plane: ControlPlane, client: Client, schema: Registry): Promise<Config> {
   const decoder = new Decoder(schema);
   const streams: XdsStream[] = [];
-  const exchange = async (request: Uint8Array) => {
-    const stream = plane.openStream({ protocol: "sotw", wake: () => {}, identities: [client.identity] });
+  const exchange: Server["exchange"] = async (protocol, requests) => {
+    const stream = plane.openStream({ protocol, wake: () => {}, identities: [client.identity] });
     streams.push(stream);
-    stream.receive(request);
-    const response = stream.pull();
-    return response ? [Buffer.concat(response.parts)] : [];
+    const responses: Uint8Array[] = [];
+    for (const request of requests) {
+      stream.receive(request);
+      for (let response; (response = stream.pull());) responses.push(Buffer.concat(response.parts));
+    }
+    return responses;
   };
   try {
     return await fetchConfig({ exchange, decode: async (all) => all.map((any) => decoder.decode(any)) }, client);

@@ -2,7 +2,8 @@
 import { globSync } from "node:fs";
 import { join } from "node:path";
 import { KINDS, type Labels } from "../core/index.ts";
-import { gatewayDeployments, type ServiceSpec } from "./controllers.ts";
+import type { ServiceSpec } from "./controllers.ts";
+import { gatewayDeployments } from "./gateways.ts";
 import type { Known } from "./known.ts";
 import { groupOf, keyOf, latest, type Manifest, namespaced, ofKind } from "./manifest.ts";
 import type { PodInput } from "./pods.ts";

@@ -24,8 +24,8 @@ const client = new KubeClient(connection);
 const peers = { api: new ApiServer(client), kubeconfig, schema: new Schema() };
 
 /** Luff as it reads the API server itself. It takes no part in elections, and so writes nothing. */
-async function followCluster(): Promise<ControlPlane> {
-  const [plane, log] = [new ControlPlane(), createLogger("silent")];
+async function followCluster({ ambient }: Scenario): Promise<ControlPlane> {
+  const [plane, log] = [new ControlPlane({ ambient }), createLogger("silent")];
   const settings = { namespace: "istio-system", revision: "default", replica: "parity" };
   const cluster = new Cluster(new KubeClient(connection), settings, log);
   const synced = new ClusterSource(cluster, planeSink(plane, log)).synced.then(() => true);
@@ -37,9 +37,13 @@ async function followCluster(): Promise<ControlPlane> {
 
 async function record(scenario: Scenario): Promise<string[]> {
   const objects = await peers.api.load(scenario.objects);
-  const recording: Recording = { objects, configs: await askIstiod(peers, scenario.clients) };
+  const recording: Recording = { objects, configs: await askIstiod(peers, scenario) };
   save(recordingFile(scenario), JSON.stringify(recording));
-  const paths = await disagreements(await followCluster(), planeOf(objects), scenario.clients);
+  const paths = await disagreements(
+    await followCluster(scenario),
+    planeOf(objects, scenario.ambient),
+    scenario.clients,
+  );
   return paths.map((path) => `Luff differs when it reads the API server itself: ${path}`);
 }
 

@@ -7,13 +7,8 @@ import { compareText } from "../core/base/order.ts";
 import { isRecord } from "../core/base/records.ts";
 import type { Identity } from "../core/index.ts";
 import { REPOSITORY } from "../test/interop/harness/peers.ts";
-import {
-  gatewayDeployments,
-  type ServiceSpec,
-  slicesOf,
-  withAllocatedAddresses,
-  withClusterIp,
-} from "./controllers.ts";
+import { type ServiceSpec, slicesOf, withAllocatedAddresses, withClusterIp } from "./controllers.ts";
+import { gatewayDeployments, readyWaypoints } from "./gateways.ts";
 import { type Known, KnownSchema } from "./known.ts";
 import { keyOf, latest, type Manifest, namespaced, ofKind } from "./manifest.ts";
 import { nodeMetadata, type Pod, podManifest, podName, PodSchema } from "./pods.ts";
@@ -34,10 +29,15 @@ export interface Client {
   readonly identity: Identity;
   /** What gRPC asks for by name. Envoy asks for every listener. */
   readonly listeners: readonly string[];
+  /** The addresses that a ztunnel asks for by name. Without them it asks for all. */
+  readonly onDemand?: readonly string[];
+  /** Whether an Envoy also asks for the workloads that its telemetry looks peers up in. */
+  readonly workloads?: boolean;
 }
 
 export interface Scenario {
   readonly name: string;
+  readonly ambient: boolean;
   /** Oldest first. Those with equal timestamps are in the order in which Istio breaks ties. */
   readonly objects: readonly Manifest[];
   readonly clients: readonly Client[];
@@ -51,9 +51,12 @@ const ProxySchema = v.strictObject({
   metadata: json,
   config: json,
   dial: v.optional(v.array(v.string()), []),
+  workloads: v.optional(v.boolean()),
+  onDemand: v.optional(v.array(v.string())),
 });
 
 const HeaderSchema = v.strictObject({
+  ambient: v.optional(v.boolean(), false),
   proxies: v.array(v.union([v.string(), ProxySchema])),
   pods: v.optional(v.array(PodSchema), []),
   meshConfig: json,
@@ -71,6 +74,17 @@ const CHART = {
   trustDomain: "cluster.local",
 };
 
+/** What its ambient profile adds. */
+const AMBIENT_PROFILE = {
+  defaultConfig: { proxyMetadata: { ISTIO_META_ENABLE_HBONE: "true" } },
+  serviceScopeConfigs: [
+    {
+      servicesSelector: { matchExpressions: [{ key: "istio.io/global", operator: "In", values: ["true"] }] },
+      scope: "GLOBAL",
+    },
+  ],
+};
+
 const EPOCH = "2026-01-01T00:00:00Z";
 
 /** As Helm merges values. */
@@ -86,7 +100,13 @@ const merged = (base: JsonObject, over: JsonObject): JsonObject => ({
 
 export const readDocuments = (file: string): unknown[] => loadAll(readFileSync(file, "utf8")).filter(Boolean);
 
-const [castHeader, ...CAST] = readDocuments(join(DATA, "cast.yaml")) as [Pick<Header, "pods">, ...Manifest[]];
+function readCast(file: string) {
+  const [{ pods }, ...manifests] = readDocuments(join(DATA, file)) as [Required<Pick<Header, "pods">>, ...Manifest[]];
+  return { pods, manifests: manifests.map(namespaced) };
+}
+
+const CAST = readCast("cast.yaml");
+const AMBIENT_CAST = readCast("cast-ambient.yaml");
 
 function clientOf(entry: string | v.InferInput<typeof ProxySchema>, pods: readonly Pod[], mesh: JsonObject): Client {
   const proxy = v.parse(ProxySchema, typeof entry === "string" ? { pod: entry } : entry);
@@ -94,16 +114,25 @@ function clientOf(entry: string | v.InferInput<typeof ProxySchema>, pods: readon
   const pod = pods.find((each) => podName(each) === name);
   if (!pod) throw new Error(`proxies: there is no pod ${name}`);
   const { namespace, serviceAccount, proxy: role } = pod;
-  const type = role === "router" ? role : "sidecar";
+  if (role === "captured") throw new Error(`proxies: ${name} is captured, and its proxy is a ztunnel`);
+  const type = role === "grpc" || role === "none" ? "sidecar" : role;
   const node = {
     id: `${type}~${pod.addresses[0]}~${pod.name}.${namespace}~${namespace}.svc.cluster.local`,
-    cluster: `${pod.labels["app"] ?? pod.name}.${namespace}`,
-    userAgentName: role === "grpc" ? "gRPC Go" : "envoy",
+    cluster: role === "ztunnel" ? "" : `${pod.labels["app"] ?? pod.name}.${namespace}`,
+    userAgentName: role === "grpc" ? "gRPC Go" : role === "ztunnel" ? "" : "envoy",
     metadata: { ...nodeMetadata(pod, merged(mesh["defaultConfig"] as JsonObject, proxy.config)), ...proxy.metadata },
   };
   const served = Object.values(pod.ports).map((port) => `xds.istio.io/grpc/lds/inbound/0.0.0.0:${port}`);
   const listeners = role === "grpc" ? [...proxy.dial, ...served] : [];
-  return { name, role, node, identity: { namespace, serviceAccount }, listeners };
+  return {
+    name,
+    role,
+    node,
+    identity: { namespace, serviceAccount },
+    listeners,
+    onDemand: proxy.onDemand,
+    workloads: proxy.workloads,
+  };
 }
 
 function inCreationOrder(manifests: readonly Manifest[]): Manifest[] {
@@ -119,22 +148,33 @@ export function buildScenario(name: string, given: unknown, manifests: readonly 
   if (!parsed.success) throw new Error(v.summarize(parsed.issues));
   const header = parsed.output;
   const own = manifests.map(namespaced);
-  const deployed = gatewayDeployments(own);
-  const listed = v.parse(v.array(PodSchema), [...castHeader.pods!, ...deployed.map(({ pod }) => pod), ...header.pods]);
+  const { ambient } = header;
+  const casts = ambient ? [CAST, AMBIENT_CAST] : [CAST];
+  const deployed = gatewayDeployments(own, ambient);
+  const listed = v.parse(v.array(PodSchema), [
+    ...casts.flatMap((it) => it.pods),
+    ...deployed.map(({ pod }) => pod),
+    ...header.pods,
+  ]);
   const pods = latest(listed, podName).map((pod, at) => ({
     ...pod,
+    hbone: pod.hbone ?? (ambient || undefined),
     addresses: pod.addresses ?? [`10.244.0.${at + 1}`],
   }));
-  const mesh = merged(CHART, header.meshConfig);
+  const mesh = merged(ambient ? merged(CHART, AMBIENT_PROFILE) : CHART, header.meshConfig);
   const metadata = { name: "istio", namespace: "istio-system" };
   const configMap = { apiVersion: "v1", kind: "ConfigMap", metadata, data: { mesh: dump(mesh) } };
-  const written = latest([configMap, ...CAST.map(namespaced), ...deployed.map((it) => it.service), ...own], keyOf);
+  const written = latest(
+    [configMap, ...casts.flatMap((it) => it.manifests), ...deployed.map((it) => it.service), ...own],
+    keyOf,
+  );
   const services = ofKind<ServiceSpec>(written, "Service").map(withClusterIp);
   const objects = [
     ...written,
     ...services,
     ...services.flatMap((service) => slicesOf(service, pods)),
     ...ofKind<never>(written, "ServiceEntry").map(withAllocatedAddresses),
+    ...(ambient ? readyWaypoints(written, services) : []),
     ...pods.map(podManifest),
   ];
   const namespaces = objects.flatMap(({ metadata: { namespace } }) =>
@@ -143,7 +183,13 @@ export function buildScenario(name: string, given: unknown, manifests: readonly 
   const clients = header.proxies.map((entry) => clientOf(entry, pods, mesh));
   if (latest(clients, (client) => client.name).length < clients.length)
     throw new Error("proxies: a pod is named twice");
-  return { name, objects: inCreationOrder(latest([...namespaces, ...objects], keyOf)), clients, known: header.known };
+  return {
+    name,
+    ambient,
+    objects: inCreationOrder(latest([...namespaces, ...objects], keyOf)),
+    clients,
+    known: header.known,
+  };
 }
 
 /** Each `AREA/NAME`, and what reads it. */
