@@ -69,6 +69,8 @@ export interface EnvoyFilter extends Entity {
   readonly selector?: Labels;
   readonly targets: readonly PolicyTarget[];
   readonly priority: number;
+  /** The services that its patches call, which a waypoint would not otherwise have clusters for. */
+  readonly services?: readonly { readonly host: string; readonly namespace?: string }[];
   /** Those that can have an effect. */
   readonly patches: readonly Patch[];
 }

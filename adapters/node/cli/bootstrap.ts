@@ -11,6 +11,7 @@ export interface BootstrapFlags extends InputFlags, RoleFlags {
   readonly proxy: ProxyName;
   readonly ip?: readonly string[];
   readonly label?: Readonly<Record<string, string>>;
+  readonly metadata?: Readonly<Record<string, string>>;
   readonly xdsAddr: Address;
   readonly agent?: string;
   readonly tokenFile?: string;
@@ -27,6 +28,7 @@ export async function bootstrap(flags: BootstrapFlags): Promise<void> {
     ...flags.proxy,
     addresses: [primary, ...others],
     labels: { ...workload?.labels, ...flags.label },
+    metadata: flags.metadata,
     domainSuffix: flags.domain,
     server: flags.agent ? agentSockets(flags.agent) : flags.xdsAddr,
     token: flags.tokenFile && readToken(flags.tokenFile),

@@ -116,10 +116,18 @@ export const XDS_ADDRESS = "127.0.0.1:15010";
 export interface RoleFlags {
   readonly gateway?: boolean;
   readonly grpc?: boolean;
+  readonly waypoint?: boolean;
 }
 
 export const gatewayOption = () =>
   new Option("--gateway", "the proxy is a gateway (default: if its workload looks like one)").conflicts("grpc");
 export const grpcOption = () => new Option("--grpc", "there is no proxy: the application's gRPC library speaks xDS");
 
-export const roleOf = ({ gateway, grpc }: RoleFlags) => (grpc ? "grpc" : gateway ? "router" : undefined);
+export const waypointOption = () =>
+  new Option("--waypoint", "the proxy is a waypoint (default: if its workload looks like one)").conflicts([
+    "grpc",
+    "gateway",
+  ]);
+
+export const roleOf = ({ gateway, grpc, waypoint }: RoleFlags) =>
+  grpc ? "grpc" : gateway ? "router" : waypoint ? "waypoint" : undefined;

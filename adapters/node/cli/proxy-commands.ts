@@ -14,6 +14,7 @@ import {
   port,
   proxyOption,
   serverAddress,
+  waypointOption,
   withInputs,
   XDS_ADDRESS,
 } from "./options.ts";
@@ -26,9 +27,11 @@ export function addProxyCommands(program: Command): void {
     .description("print an Envoy or gRPC bootstrap file for a proxy outside Kubernetes")
     .addOption(proxyOption())
     .addOption(gatewayOption())
+    .addOption(waypointOption())
     .addOption(grpcOption().conflicts(["tokenFile", "adminPort", "sotw"]))
     .option("--ip <address>", "the proxy's IP address (repeats; default: the workload's, else 127.0.0.1)", addIp)
     .option("--label <key=value>", "a label of the proxy (repeats)", addLabel)
+    .option("--metadata <key=value>", "an entry of its node's metadata, such as ENABLE_HBONE=true (repeats)", addLabel)
     .addOption(
       new Option("--xds-addr <host:port>", "where the proxy finds luff serve or luff relay")
         .argParser(serverAddress)
