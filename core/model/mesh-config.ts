@@ -28,6 +28,8 @@ export interface MeshConfig extends ListenerConfig, UpstreamConfig, IngressConfi
   /** Zero waits for ever. */
   readonly protocolDetectionTimeout: Millis;
   readonly dnsRefreshRate: Millis;
+  /** How long an HBONE connection with no stream is kept. */
+  readonly tunnelIdleTimeout: Millis;
   readonly keepalive?: Keepalive;
   readonly upgradeToHttp2: boolean;
   readonly defaultRetries?: Retries;
@@ -53,6 +55,7 @@ export const DEFAULT_MESH_CONFIG: MeshConfig = {
   connectTimeout: 10_000,
   protocolDetectionTimeout: 0,
   dnsRefreshRate: 60_000,
+  tunnelIdleTimeout: 3_600_000,
   upgradeToHttp2: false,
   pathNormalization: "base",
   serviceExportTo: ["*"],

@@ -3,6 +3,7 @@ import type { Workload } from "../model/workload.ts";
 import { looksLikeGateway } from "./gateways/selection.ts";
 import type { Mesh } from "./mesh.ts";
 import { place } from "./placement.ts";
+import { isWaypointPod } from "./waypoints/binding.ts";
 
 /** The proxy that Istio would run for a known workload. */
 export function proxyBeside(mesh: Mesh, workload: Workload): Proxy {
@@ -21,6 +22,10 @@ export function proxyBeside(mesh: Mesh, workload: Workload): Proxy {
     certificates: "pilot-agent",
     listeners: DEFAULT_LISTENER_OPTIONS,
   };
-  const role = looksLikeGateway(mesh, place(mesh, sidecar)) ? "router" : "sidecar";
+  const role = isWaypointPod(workload)
+    ? "waypoint"
+    : looksLikeGateway(mesh, place(mesh, sidecar))
+      ? "router"
+      : "sidecar";
   return { ...sidecar, role, id: nodeId({ ...sidecar, role }, mesh.settings.domainSuffix) };
 }

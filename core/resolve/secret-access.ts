@@ -19,6 +19,7 @@ import { gatewaysOf } from "./gateways/selection.ts";
 import type { Mesh } from "./mesh.ts";
 import { place, type Placed } from "./placement.ts";
 import { sourceOf } from "./secrets.ts";
+import { isWaypointPod } from "./waypoints/binding.ts";
 
 /** A rule's TLS settings that name a credential, at any level, each with its SDS name. */
 export const originatedTls = (rule: DestinationRule) =>
@@ -68,7 +69,7 @@ const gatewayRights = derive((mesh: Mesh, proxy: Proxy, identity: Account) => {
   };
 });
 
-/** A rule without a selector gives credentials only to gateways. */
+/** A rule without a selector gives credentials only to gateways and waypoints. */
 function isNamedByRule(mesh: Mesh, { namespace, labels }: Placed, name: string, isGateway: boolean): boolean {
   return mesh.destinationRules
     .by(credentialsOf)
@@ -104,7 +105,8 @@ export function sourcesFor(mesh: Mesh, proxy: Proxy, reviewed: boolean): (name: 
     if (reviewed && credential.part === "roots") return from(placed.cluster);
     if (reviewed) return mesh.secretReviews.get(accountId(identity))?.allowed ? from(identity.cluster) : undefined;
     const { named, isGateway } = rights();
-    const isNamed = (each: string) => named.has(each) || isNamedByRule(mesh, placed, each, isGateway);
+    const originates = isGateway || isWaypointPod(placed);
+    const isNamed = (each: string) => named.has(each) || isNamedByRule(mesh, placed, each, originates);
     return registered && spellingsOf(credential, namespace).some(isNamed) ? from(placed.cluster) : undefined;
   };
 }

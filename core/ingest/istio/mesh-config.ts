@@ -46,6 +46,7 @@ function toMeshConfig(settings: Settings, report: Report): MeshConfig {
       connectTimeout: settings.connectTimeout,
       protocolDetectionTimeout: settings.protocolDetectionTimeout,
       dnsRefreshRate: settings.dnsRefreshRate,
+      tunnelIdleTimeout: settings.hboneIdleTimeout,
       keepalive: settings.tcpKeepalive && compact(settings.tcpKeepalive),
       upgradeToHttp2: settings.h2UpgradePolicy === "UPGRADE",
       defaultRetries: retries && toRetries(retries),

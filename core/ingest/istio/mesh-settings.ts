@@ -77,7 +77,7 @@ export const meshSettings = fields(
     certificates: ignored,
     configSources: ignored,
     discoverySelectors: listOf(labelSelector),
-    hboneIdleTimeout: ignored,
+    hboneIdleTimeout: durationThatIs('a duration such as "1h"', (millis) => millis >= 0),
     serviceScopeConfigs: ignored,
   },
   // istiod passes over settings that it has retired, and real installations still carry them.

@@ -1,4 +1,8 @@
-import type { AccessLogFilterSchema, AccessLogSchema } from "../../gen/envoy/config/accesslog/v3/accesslog_pb.ts";
+import {
+  type AccessLogFilterSchema,
+  type AccessLogSchema,
+  ComparisonFilter_Op as Op,
+} from "../../gen/envoy/config/accesslog/v3/accesslog_pb.ts";
 import { ApiVersion } from "../../gen/envoy/config/core/v3/core_pb.ts";
 import { FileAccessLogSchema } from "../../gen/envoy/extensions/access_loggers/file/v3/file_pb.ts";
 import { ExpressionFilterSchema } from "../../gen/envoy/extensions/access_loggers/filters/cel/v3/cel_pb.ts";
@@ -17,7 +21,7 @@ import { DEFAULT_TEXT, formatFields, formattersFor } from "./telemetry/log-forma
 import { grpcServiceAt } from "./telemetry/tracers.ts";
 
 /** What writes the log. */
-type Writer = "http" | "tcp" | "listener";
+type Writer = "http" | "tcp" | "listener" | "originate" | "terminate";
 
 /** What metadata exchange learns of the peer, and where proxies before Istio 1.24 keep it. */
 const PEERS = ["upstream_peer", "downstream_peer"];
@@ -70,18 +74,27 @@ function providerLog(mesh: Mesh, logger: Logger): Extension {
 function meshLogs(mesh: Mesh, writer: Writer): Extension[] {
   const { accessLog: log } = meshConfig(mesh);
   const type = writer === "http" ? "http-als" : "tcp-als";
+  const streamed = log.toService && writer !== "originate" && writer !== "terminate";
   return [
     ...(log.path ? [fileLog(log.path, log)] : []),
-    ...(log.toService ? [grpcLog({ type, logName: `${writer}_envoy_accesslog`, filterState: OLD_AND_NEW_PEERS })] : []),
+    ...(streamed ? [grpcLog({ type, logName: `${writer}_envoy_accesslog`, filterState: OLD_AND_NEW_PEERS })] : []),
   ];
 }
 
-/** A listener logs only the connections that no filter chain took, since the chains log the rest. */
+/** A listener, and either end of a tunnel, logs only what failed before any filter chain could log it. */
+const FAILURES: Partial<Record<Writer, Init<typeof AccessLogFilterSchema>>> = {
+  listener: { responseFlagFilter: { flags: ["NR"] } },
+  originate: { responseFlagFilter: { flags: ["UF"] } },
+  terminate: {
+    statusCodeFilter: { comparison: { op: Op.GE, value: { defaultValue: 400, runtimeKey: "istio.io/unset" } } },
+  },
+};
+
 function filterOf(writer: Writer, expression?: string): Init<typeof AccessLogFilterSchema> | undefined {
   const cel = (text: string) =>
     extension("envoy.access_loggers.extension_filters.cel", ExpressionFilterSchema, { expression: text });
   const filters = [
-    ...(writer === "listener" ? [{ responseFlagFilter: { flags: ["NR"] } }] : []),
+    ...(FAILURES[writer] ? [FAILURES[writer]] : []),
     ...(expression === undefined ? [] : [{ extensionFilter: cel(expression) }]),
   ];
   return filters.length > 1 ? { andFilter: { filters } } : filters[0];
