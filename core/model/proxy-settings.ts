@@ -82,6 +82,8 @@ export interface ProxySettings {
   readonly topology: Topology;
   readonly connections?: Connections;
   readonly tracing: ProxyTracing;
+  /** `ISTIO_META_ENABLE_HBONE`, which the ambient profile sets for the whole mesh. */
+  readonly hbone?: true;
 }
 
 const at = (value: unknown, ...path: string[]): unknown =>
@@ -181,5 +183,6 @@ export function readProxySettings(config: unknown): ProxySettings {
     }),
     connections: isRecord(connections) ? readConnections(connections) : undefined,
     tracing: readTracing(config),
+    hbone: on(at(config, "proxyMetadata", "ISTIO_META_ENABLE_HBONE") === "true"),
   });
 }

@@ -113,7 +113,7 @@ describe("render", () => {
 
   test("YAML by default says the same as JSON", async () => {
     const snapshot = await json([...RENDER, "-f", "-"], { stdin });
-    expect(Object.keys(snapshot).toSorted()).toEqual(["clusters", "endpoints", "listeners", "routes"]);
+    expect(Object.keys(snapshot).toSorted()).toEqual(["clusters", "endpoints", "extensions", "listeners", "names", "routes"]);
     const { stdout } = await luff([...RENDER, "-f", "-"], { stdin });
     expect(stdout).toMatch(/^clusters:\n/);
     expect(load(stdout)).toEqual(snapshot);

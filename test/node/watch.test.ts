@@ -166,7 +166,7 @@ test("a manifest that is never still does not hold up the others for ever", asyn
 });
 
 test("a reload keeps standard input, and does not repeat an unchanged file's warnings", async () => {
-  const unsupported = "apiVersion: networking.istio.io/v1alpha3\nkind: EnvoyFilter\nmetadata: { name: x }\nspec: {}\n";
+  const unsupported = "apiVersion: v1\nkind: Endpoints\nmetadata: { name: x }\n";
   const root = folder({ "a.yaml": service("a"), "odd.yaml": unsupported });
   const server = await serve(["-f", root, "-f", "-"], { stdin: service("piped") });
   writeFiles(root, { "odd.yaml": unsupported, "a.yaml": service("b") });
