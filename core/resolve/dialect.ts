@@ -1,6 +1,7 @@
 import { canonicalIp, isIpv6 } from "../base/ip.ts";
 import { isRecord } from "../base/records.ts";
 import type { Build, Certificates, Proxy } from "../model/proxy.ts";
+import { endsTunnels } from "./hbone.ts";
 import type { Mesh } from "./mesh.ts";
 import type { Placed } from "./placement.ts";
 
@@ -23,6 +24,8 @@ export interface Dialect extends Families {
   readonly build: Build;
   readonly certificates: Certificates;
   readonly serverFiles?: MountedFiles;
+  /** It ends tunnels, and its release of Istio's build has no hashable text for filter state. */
+  readonly unhashedState?: true;
 }
 
 export function mountedFiles({ metadata = {} }: Proxy, side: "CLIENT" | "SERVER"): MountedFiles | undefined {
@@ -42,10 +45,22 @@ function familiesOf({ addresses, proxy }: Placed): Families {
   return { ipv6: families[0] ?? false };
 }
 
-export function dialectOf(_mesh: Mesh, placed: Placed): Dialect {
+function predatesHashedState({ version = "" }: Proxy): boolean {
+  const [, minor, patch = 0] = /^1\.(\d+)(?:\.(\d+))?/.exec(version) ?? [];
+  return Number(minor) < 29 || (Number(minor) === 29 && Number(patch) < 2);
+}
+
+export function dialectOf(mesh: Mesh, placed: Placed): Dialect {
   const { build, certificates } = placed.proxy;
   const serverFiles = certificates === "pilot-agent" ? mountedFiles(placed.proxy, "SERVER") : undefined;
-  return { build, certificates, ...familiesOf(placed), ...(serverFiles && { serverFiles }) };
+  const unhashedState = build === "istio" && predatesHashedState(placed.proxy) && endsTunnels(mesh, placed.proxy);
+  return {
+    build,
+    certificates,
+    ...familiesOf(placed),
+    ...(serverFiles && { serverFiles }),
+    ...(unhashedState && { unhashedState }),
+  };
 }
 
 export const speaks = ({ ipv6, dualStack }: Families, address: string): boolean =>

@@ -6,7 +6,7 @@ import type { Identity } from "../identity/spiffe.ts";
 import { fromCluster, refKey } from "../model/origin.ts";
 import type { Resolution, Service, ServicePort, Slice, SliceEndpoint } from "../model/service.ts";
 import type { Health, Locality, Workload } from "../model/workload.ts";
-import { takesHbone } from "./ambient/tunnel.ts";
+import { hasSidecar, takesHbone } from "./ambient/tunnel.ts";
 import { labelKeys } from "./indexes.ts";
 import type { Mesh } from "./mesh.ts";
 import { acceptsMeshTls } from "./peers.ts";
@@ -35,6 +35,7 @@ export interface Endpoint {
   readonly meshTls: boolean;
   /** Whether it takes HBONE. It says so even in a mesh that is not ambient. */
   readonly hbone: boolean;
+  readonly sidecar: boolean;
   readonly account: Identity | undefined;
   readonly labels: Labels | undefined;
   readonly dnsName: string | undefined;
@@ -177,6 +178,7 @@ export const endpointsOf = derive((mesh: Mesh, query: EndpointQuery): Endpoint[]
       weight: workload?.weight || 1,
       locality: whereabouts.locality,
       meshTls: workload !== undefined && acceptsMeshTls(mesh, workload, first.port!),
+      sidecar: workload !== undefined && hasSidecar(mesh, workload),
       hbone: workload !== undefined && takesHbone(mesh, workload),
       account: workload?.serviceAccount
         ? { namespace: workload.origin.namespace, serviceAccount: workload.serviceAccount }

@@ -11,9 +11,10 @@ import { narrowsEgress, sidecarFor } from "./sidecars.ts";
 const byCallers = ({ callers, origin }: DestinationRule) => (callers ? [selectorKey(origin.namespace, callers)] : []);
 
 /** Labels matter to egress only through the selectors that they match, so those stand for them in the scope. */
-function matchedSelectors(mesh: Mesh, { namespace, labels }: Placed): string[] {
+function matchedSelectors(mesh: Mesh, { namespace, labels, proxy }: Placed): string[] {
   const selectors: Labels[] = [
-    ...sourceSelectorsFor(mesh, labels),
+    // A waypoint's labels are not its callers'.
+    ...(proxy.role === "waypoint" ? [] : sourceSelectorsFor(mesh, labels)),
     ...maySelect(mesh.destinationRules, byCallers, namespace, labels).map((rule) => rule.callers!),
   ];
   return sortedSet(selectors.filter((selector) => matches(selector, labels)).map(selectorText));
@@ -25,7 +26,7 @@ export function scopeOf(mesh: Mesh, placed: Placed): Scope {
     namespace: placed.namespace,
     selectors: matchedSelectors(mesh, placed),
     sidecar: sidecar && narrowsEgress(sidecar) ? sidecar.id : undefined,
-    capturesDns: placed.proxy.capturesDns,
+    capturesDns: placed.proxy.role === "waypoint" || placed.proxy.capturesDns,
     cluster: placed.cluster,
   };
 }

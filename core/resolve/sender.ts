@@ -8,6 +8,7 @@ import type { Service } from "../model/service.ts";
 import { type DestinationRule, portPoliciesOf } from "../model/traffic-policy.ts";
 import { type Dialect, dialectOf, type MountedFiles, mountedFiles } from "./dialect.ts";
 import type { EndpointQuery } from "./endpoints.ts";
+import { type Tunnelling, tunnellingOf } from "./hbone.ts";
 import { selecting } from "./indexes.ts";
 import { labelsWeighedBy } from "./locality.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
@@ -18,6 +19,9 @@ import { labelsAt, localityOf } from "./topology.ts";
 /** What a cluster must know of its proxy, and a listener need not. */
 export interface Sender extends Dialect {
   readonly router?: true;
+  readonly waypoint?: true;
+  /** Absent outside an ambient mesh. */
+  readonly tunnelling?: Tunnelling;
   readonly keepsHeaderCase?: true;
   readonly clientFiles?: MountedFiles;
 }
@@ -85,6 +89,8 @@ export function senderView(mesh: Mesh, placed: Placed): SenderView {
     sender: compact<Sender>({
       ...dialectOf(mesh, placed),
       router: proxy.role === "router" || undefined,
+      waypoint: proxy.role === "waypoint" || undefined,
+      tunnelling: tunnellingOf(mesh, proxy),
       keepsHeaderCase: proxySettingsOf(mesh, proxy).headers.preserveCase || undefined,
       clientFiles: mountedFiles(proxy, "CLIENT"),
     }),

@@ -63,7 +63,7 @@ export function addressesFor(mesh: Mesh, caller: Caller, service: Service): read
 }
 
 /** Of the settings that cover a host, the most specific decides, and of equals the last. */
-function isClusterLocal(mesh: Mesh, host: string): boolean {
+export function isClusterLocal(mesh: Mesh, host: string): boolean {
   const { domainSuffix } = mesh.settings;
   const builtIn = ["*.kube-system", "kubernetes.default", `istiod.${mesh.settings.systemNamespace}`];
   const settings = [

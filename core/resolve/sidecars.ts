@@ -1,6 +1,9 @@
+import { canonicalIp } from "../base/ip.ts";
+import { sortedSet } from "../base/order.ts";
 import type { Sidecar, UnknownTraffic } from "../model/sidecar.ts";
 import { authorizationFor } from "./authorization.ts";
 import type { Policies } from "./entrances.ts";
+import { endsTunnels } from "./hbone.ts";
 import { receivingPorts } from "./inbound-ports.ts";
 import type { InboundPort } from "./inbound.ts";
 import { asDefault, selecting } from "./indexes.ts";
@@ -23,11 +26,13 @@ export interface SidecarView {
   readonly inbound: Inbound;
   /** Where it serves its workload as an HTTP proxy. */
   readonly httpProxyPort: number | undefined;
+  /** If it ends HBONE: its own addresses, which are all that a tunnel may ask for. Its replicas then share no view. */
+  readonly tunnelledAddresses: readonly string[] | undefined;
 }
 
 /** Exactly one applies: one that selects the workload, else its namespace's default, else the root's. */
 export function sidecarFor(mesh: Mesh, { namespace, labels, proxy }: Placed): Sidecar | undefined {
-  if (proxy.role === "router") return undefined;
+  if (proxy.role === "router" || proxy.role === "waypoint") return undefined;
   const defaults = mesh.sidecars.by(asDefault);
   return (
     selecting(mesh.sidecars, namespace, labels)[0] ??
@@ -53,9 +58,14 @@ function httpProxyPortOf(mesh: Mesh, { proxy }: Placed, ports: readonly InboundP
 
 export function sidecarView(mesh: Mesh, placed: Placed): SidecarView {
   const sidecar = sidecarFor(mesh, placed);
-  const ports = receivingPorts(mesh, placed, sidecar);
+  const { role } = placed.proxy;
+  const ports = role === "waypoint" ? [] : receivingPorts(mesh, placed, sidecar);
+  const tunnelled = role === "sidecar" && endsTunnels(mesh, placed.proxy);
   return {
     httpProxyPort: httpProxyPortOf(mesh, placed, ports),
+    tunnelledAddresses: tunnelled
+      ? sortedSet([...placed.addresses, ...placed.proxy.addresses].filter(canonicalIp))
+      : undefined,
     unknownTraffic: sidecar?.unknownTraffic ?? meshConfig(mesh).unknownTraffic,
     inbound: {
       ports,

@@ -22,7 +22,7 @@ export type UpstreamSecurity =
     }
   | { readonly type: "originated"; readonly tls: OriginatedTls; readonly serverNames: readonly string[] };
 
-type Client = Pick<Sender, "certificates" | "clientFiles" | "router">;
+type Client = Pick<Sender, "certificates" | "clientFiles" | "router" | "waypoint">;
 
 const UNREACHABLE: UpstreamSecurity = { type: "unreachable" };
 
@@ -49,8 +49,11 @@ const allAcceptMeshTls = derive((mesh: Mesh, query: EndpointQuery): boolean => {
 });
 
 /** Every sidecar that sees a rule would wait for its Secret, so only those that it selects may use one. */
-const mayUse = (credential: string, { selective }: Pick<Upstream, "selective">, { router }: Client): boolean =>
-  router ?? selective ?? credential.startsWith("configmap://");
+const mayUse = (
+  credential: string,
+  { selective }: Pick<Upstream, "selective">,
+  { router, waypoint }: Client,
+): boolean => router ?? waypoint ?? selective ?? credential.startsWith("configmap://");
 
 /** What a rule's own TLS settings come to. `identities` are the names that the servers are known to have. */
 export function statedSecurity(
@@ -84,6 +87,11 @@ export function upstreamSecurity(mesh: Mesh, upstream: Upstream, sender: Client,
   const everyone = { ...upstream.endpoints, labels: {} };
   const identities = () => serverIdentities(mesh, everyone);
   if (upstream.passedThrough) return { type: "plaintext" };
+  if (upstream.vip) {
+    // A waypoint has no mutual TLS but its tunnels'. It takes no names of servers from the service.
+    const own = tls?.mode === "simple" || tls?.mode === "mutual";
+    return own ? statedSecurity(tls, { ...upstream, external: true }, sender, () => []) : { type: "plaintext" };
+  }
   if (tls) {
     // A pod's own certificate need not name its service account, but a ServiceEntry says what its servers show.
     const unknown = upstream.service.origin.kind === "Service" && (tls.mode !== "mesh" || sender.clientFiles);

@@ -13,6 +13,8 @@ export interface Target {
   readonly host: string;
   readonly port: number;
   readonly subset?: string | undefined;
+  /** Set where a waypoint serves the host: the layer at which it forwards. */
+  readonly vip?: "http" | "tcp" | undefined;
 }
 
 export interface Upstream extends Target {

@@ -32,7 +32,7 @@ function keepaliveOptions(keepalive: Keepalive | undefined): ClusterFields["upst
   );
 }
 
-export function connectionFields(config: MeshConfig, pool: ConnectionPool = {}, budget?: RetryBudget): ClusterFields {
+export function circuitBreakers(pool: ConnectionPool = {}, budget?: RetryBudget): ClusterFields["circuitBreakers"] {
   const thresholds = {
     maxConnections: pool.maxConnections ?? UNLIMITED,
     maxPendingRequests: pool.maxPendingRequests ?? UNLIMITED,
@@ -44,9 +44,13 @@ export function connectionFields(config: MeshConfig, pool: ConnectionPool = {}, 
       minRetryConcurrency: budget.minimum,
     },
   };
+  return { thresholds: [thresholds] };
+}
+
+export function connectionFields(config: MeshConfig, pool: ConnectionPool = {}, budget?: RetryBudget): ClusterFields {
   return {
     connectTimeout: duration(pool.connectTimeout ?? config.connectTimeout),
-    circuitBreakers: { thresholds: [thresholds] },
+    circuitBreakers: circuitBreakers(pool, budget),
     upstreamConnectionOptions: keepaliveOptions(
       pool.keepalive ? { ...config.keepalive, ...pool.keepalive } : config.keepalive,
     ),

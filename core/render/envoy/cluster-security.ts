@@ -1,16 +1,17 @@
 import { ProxyProtocolConfig_Version as ProxyVersion } from "../../gen/envoy/config/core/v3/core_pb.ts";
 import { ProxyProtocolUpstreamTransportSchema } from "../../gen/envoy/extensions/transport_sockets/proxy_protocol/v3/upstream_proxy_protocol_pb.ts";
-import { RawBufferSchema } from "../../gen/envoy/extensions/transport_sockets/raw_buffer/v3/raw_buffer_pb.ts";
 import type { PortPolicy } from "../../model/traffic-policy.ts";
 import type { Dialect } from "../../resolve/dialect.ts";
 import type { Mesh } from "../../resolve/mesh.ts";
 import type { UpstreamSecurity } from "../../resolve/upstream-security.ts";
-import { type Extension, extension, once } from "../encoding.ts";
+import { type Extension, extension } from "../encoding.ts";
 import type { ClusterFields, HostChecks } from "./cluster-policy.ts";
+import { TUNNEL_MATCH } from "./hbone/names.ts";
+import { rawBuffer, tunnelSocket, waypointSocket } from "./hbone/sockets.ts";
 import { MESH_TLS_MATCH } from "./names.ts";
 import { meshClientSocket, originatingSocket } from "./tls.ts";
 
-const plaintextSocket = once(() => extension("envoy.transport_sockets.raw_buffer", RawBufferSchema, {}));
+const plaintextSocket = (): Extension => ({ ...rawBuffer(), name: "envoy.transport_sockets.raw_buffer" });
 
 export interface Transport {
   readonly security: UpstreamSecurity;
@@ -18,6 +19,8 @@ export interface Transport {
   /** The server name for the mesh's TLS, where a rule gives none. Without it, each request's host is used. */
   readonly meshName?: string;
   readonly proxyProtocol?: PortPolicy["proxyProtocol"];
+  /** Whether endpoints may be behind `connect_originate`. A waypoint's own cluster has one socket for both kinds. */
+  readonly tunnels?: "per-endpoint" | "waypoint";
 }
 
 function tlsSocket(mesh: Mesh, { security, http2, meshName }: Transport, dialect: Dialect): Extension | undefined {
@@ -28,8 +31,22 @@ function tlsSocket(mesh: Mesh, { security, http2, meshName }: Transport, dialect
   return meshClientSocket(security.sni ?? meshName, security.serverNames, http2, dialect.build);
 }
 
+type Match = readonly [name: string, match: Record<string, string> | undefined, socket: Extension];
+
+/** A tunnel takes the place of the mesh's mutual TLS, and carries any other TLS inside it. */
+function matchesOf({ security, tunnels }: Transport, socket: Extension | undefined): Match[] {
+  const tunnel: Match[] = tunnels
+    ? [["hbone", TUNNEL_MATCH, tunnelSocket(security.type === "originated" ? socket : plaintextSocket())]]
+    : [];
+  const plaintext: Match = ["tlsMode-disabled", {}, plaintextSocket()];
+  if (security.type === "mesh" && security.perEndpoint)
+    return [...tunnel, ["tlsMode-istio", MESH_TLS_MATCH, socket!], plaintext];
+  if (!tunnels) return [];
+  return [...tunnel, socket ? [security.type === "mesh" ? "tlsMode-istio" : "user", undefined, socket] : plaintext];
+}
+
 export function socketFields(mesh: Mesh, transport: Transport, dialect: Dialect): ClusterFields {
-  const { security, proxyProtocol } = transport;
+  const { proxyProtocol, tunnels } = transport;
   const announced = (transportSocket: Extension) =>
     proxyProtocol
       ? extension("envoy.transport_sockets.upstream_proxy_protocol", ProxyProtocolUpstreamTransportSchema, {
@@ -38,13 +55,11 @@ export function socketFields(mesh: Mesh, transport: Transport, dialect: Dialect)
         })
       : transportSocket;
   const socket = tlsSocket(mesh, transport, dialect);
-  if (!socket) return proxyProtocol ? { transportSocket: announced({ ...plaintextSocket(), name: "raw_buffer" }) } : {};
-  if (security.type !== "mesh" || !security.perEndpoint) return { transportSocket: announced(socket) };
+  if (tunnels === "waypoint") return { transportSocket: waypointSocket(announced(socket ?? rawBuffer())) };
+  const matches = matchesOf(transport, socket);
+  if (matches.length === 0) return socket || proxyProtocol ? { transportSocket: announced(socket ?? rawBuffer()) } : {};
   return {
-    transportSocketMatches: [
-      { name: "tlsMode-istio", match: MESH_TLS_MATCH, transportSocket: announced(socket) },
-      { name: "tlsMode-disabled", match: {}, transportSocket: announced(plaintextSocket()) },
-    ],
+    transportSocketMatches: matches.map(([name, match, own]) => ({ name, match, transportSocket: announced(own) })),
   };
 }
 

@@ -5,15 +5,16 @@ import { derive } from "../../graph/graph.ts";
 import type { Origin } from "../../model/origin.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { ClientTls } from "../../model/traffic-policy.ts";
+import { allTakeHbone } from "../../resolve/hbone.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import type { Sender } from "../../resolve/sender.ts";
 import { statedSecurity, type UpstreamSecurity, upstreamSecurity } from "../../resolve/upstream-security.ts";
-import type { ServiceName, Upstream } from "../../resolve/upstreams.ts";
+import { resolutionFor, type ServiceName, type Upstream } from "../../resolve/upstreams.ts";
 import { duration, piece, resource, type ResourceDetails } from "../encoding.ts";
 import { UPSTREAM_ALPN_METADATA } from "./alpn.ts";
 import { discovery, ORIGINAL_DESTINATION } from "./cluster-discovery.ts";
 import { type ClusterFields, connectionFields, httpFields, httpVersion, outlierDetection } from "./cluster-policy.ts";
-import { hostChecks, socketFields } from "./cluster-security.ts";
+import { hostChecks, socketFields, type Transport } from "./cluster-security.ts";
 import { anyHostCache, cacheOf, forwardingFields } from "./dynamic-dns.ts";
 import { clusterNameOf } from "./endpoints.ts";
 import { tcpMetadataExchange } from "./istio-filters.ts";
@@ -34,24 +35,39 @@ export const istioMetadata = (services: readonly ServiceName[] | undefined, rule
 });
 
 function outboundMetadata(
+  mesh: Mesh,
   upstream: Upstream,
   security: UpstreamSecurity,
-  { build }: Sender,
+  { build, tunnelling }: Sender,
 ): ClusterFields["metadata"] {
-  const { subset, service, cited, external, resolution, policy } = upstream;
+  const { subset, service, cited, external, resolution, policy, passedThrough } = upstream;
+  if (upstream.vip) {
+    return { filterMetadata: { istio: { ...istioMetadata([service], cited), subset: names.vipSubset(upstream) } } };
+  }
+  // With no sidecar to take them off, the headers of metadata exchange would reach the application.
+  const unexchanged =
+    tunnelling && build === "istio" && !subset && !passedThrough && allTakeHbone(mesh, upstream.endpoints);
   const istio = {
     ...istioMetadata(resolution === "dynamic-dns" ? undefined : [service], cited),
-    ...(subset ? { subset } : external && { external }),
+    ...(subset ? { subset } : unexchanged ? { disable_mx: true } : external && { external }),
     ...((policy.tls?.mode === "simple" || policy.tls?.mode === "mutual") && { alpn_override: "false" }),
   };
   const inMesh = security.type === "mesh" || (security.type === "originated" && !("alpn_override" in istio));
   return { filterMetadata: { istio, ...(inMesh && build === "upstream" && UPSTREAM_ALPN_METADATA) } };
 }
 
+function tunnelsOf(upstream: Upstream, security: UpstreamSecurity, sender: Sender): Transport["tunnels"] {
+  if (upstream.vip) return "waypoint";
+  if (!sender.tunnelling || upstream.passedThrough) return undefined;
+  // A cluster that keeps its destination has no endpoints to match, so one socket that is not plaintext stands alone.
+  const secured = upstream.policy.tls !== undefined || security.type !== "plaintext";
+  return secured && resolutionFor(upstream, sender) === "original" ? undefined : "per-endpoint";
+}
+
 /** `vantage` is only for a cluster that lists its own endpoints, and orders them by where its caller is. */
 export const outboundCluster = derive(
   (mesh: Mesh, upstream: Upstream, sender: Sender, vantage?: Labels): Resource | undefined => {
-    const { protocol, policy, passedThrough } = upstream;
+    const { protocol, policy, passedThrough, vip } = upstream;
     const dynamic = upstream.resolution === "dynamic-dns";
     const security = upstreamSecurity(mesh, upstream, sender, names.meshServerName(upstream));
     if (security.type === "unreachable") return undefined;
@@ -72,8 +88,9 @@ export const outboundCluster = derive(
       http2: version === "http2",
       meshName: dynamic ? undefined : names.meshServerName(upstream),
       proxyProtocol: passedThrough ? undefined : policy.proxyProtocol,
+      tunnels: tunnelsOf(upstream, security, sender),
     };
-    const statName = !dynamic && config.outboundStatName && statNameOf(config.outboundStatName, upstream);
+    const statName = !dynamic && !vip && config.outboundStatName && statNameOf(config.outboundStatName, upstream);
     const fields: ClusterFields = {
       ...source,
       ...socketFields(mesh, transport, sender),
@@ -81,8 +98,8 @@ export const outboundCluster = derive(
       ...http,
       ...(statName && { altStatName: names.statName(statName) }),
       outlierDetection: outlier && outlierDetection(outlier),
-      filters: tcpMetadataExchange(sender.build),
-      metadata: outboundMetadata(upstream, security, sender),
+      filters: vip ? [] : tcpMetadataExchange(sender.build),
+      metadata: outboundMetadata(mesh, upstream, security, sender),
     };
     const name = clusterNameOf(upstream);
     const needs = source.edsClusterConfig ? [name] : [];
@@ -95,7 +112,7 @@ export const blackHoleCluster = derive((mesh: Mesh): Resource => {
   return cluster(mesh, names.BLACK_HOLE_CLUSTER, { type: DiscoveryType.STATIC, connectTimeout });
 });
 
-const IDLE_FIVE_MINUTES = { httpIdleTimeout: 300_000 };
+export const IDLE_FIVE_MINUTES = { httpIdleTimeout: 300_000 };
 
 /** For connections that go where they were dialled, as they came. */
 export function passthroughFields(mesh: Mesh, { keepsHeaderCase }: Sender): ClusterFields {

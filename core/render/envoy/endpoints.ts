@@ -1,4 +1,4 @@
-import { isIpv6 } from "../../base/ip.ts";
+import { canonicalIp, isIpv6 } from "../../base/ip.ts";
 import type { Labels } from "../../base/labels.ts";
 import { sortedSet } from "../../base/order.ts";
 import { nonEmpty } from "../../base/records.ts";
@@ -8,11 +8,14 @@ import { derive } from "../../graph/graph.ts";
 import { type LocalityPolicy, TOPOLOGY } from "../../model/locality.ts";
 import type { Families } from "../../resolve/dialect.ts";
 import { type Endpoint, type EndpointQuery, endpointsOf } from "../../resolve/endpoints.ts";
+import { type Detour, detourOf, waypointEndpoints } from "../../resolve/ingress-waypoints.ts";
 import { groupsOf, priorityLabels } from "../../resolve/locality.ts";
 import type { Mesh } from "../../resolve/mesh.ts";
-import type { Replicas } from "../../resolve/sender.ts";
+import type { Replicas, Sender } from "../../resolve/sender.ts";
 import type { Upstream } from "../../resolve/upstreams.ts";
 import { type Init, piece, resource } from "../encoding.ts";
+import { tunnelTo } from "./hbone/endpoints.ts";
+import { TUNNEL_MATCH } from "./hbone/names.ts";
 import { MESH_TLS_MATCH, meshServerName, outboundClusterName, socketAddress } from "./names.ts";
 
 /** What a cluster's endpoints depend on, which is far less than the cluster does. */
@@ -29,6 +32,9 @@ export interface Assignment extends Families {
   readonly workloadName?: string;
   readonly locality?: LocalityPolicy;
   readonly vantage?: Labels;
+  /** Which endpoints it reaches over HBONE: all that take it, or only those that have no sidecar. */
+  readonly tunnels?: "all" | "needed";
+  readonly detour?: Detour;
 }
 
 export const clusterNameOf = (upstream: Upstream): string =>
@@ -51,9 +57,18 @@ export function assignmentOf(upstream: Upstream, { ipv6, dualStack }: Families, 
   };
 }
 
+/** For a cluster whose endpoints come over EDS. Envoy takes an internal address in no cluster that resolves names. */
+export function discoveredAssignment(mesh: Mesh, upstream: Upstream, sender: Sender, vantage?: Labels): Assignment {
+  const direct = assignmentOf(upstream, sender, vantage);
+  if (!sender.tunnelling || upstream.passedThrough) return direct;
+  const detour = sender.router && detourOf(mesh, upstream);
+  if (detour) return { ...direct, detour, locality: undefined };
+  return sender.tunnelling === "sends" ? { ...direct, tunnels: upstream.vip ? "all" : "needed" } : direct;
+}
+
 export function assignedEndpoints(mesh: Mesh, assignment: Assignment): Endpoint[] {
-  const { query, readyOnly, noMeshTls, meshOnly, nodeLocal, workloadName, vantage } = assignment;
-  return endpointsOf(mesh, query).filter(
+  const { query, readyOnly, noMeshTls, meshOnly, nodeLocal, workloadName, vantage, detour } = assignment;
+  return (detour ? waypointEndpoints(mesh, detour) : endpointsOf(mesh, query)).filter(
     (endpoint) =>
       (endpoint.healthy || !readyOnly) &&
       (!meshOnly || (endpoint.meshTls && !noMeshTls)) &&
@@ -68,14 +83,44 @@ function withinBounds(endpoints: readonly Endpoint[]): readonly Endpoint[] {
   return scale >= 1 ? endpoints : endpoints.map((it) => ({ ...it, weight: Math.ceil(it.weight * scale) }));
 }
 
-function addressesOf({ addresses, port }: Endpoint, { ipv6, dualStack }: Families) {
-  // A dual-stack proxy tries the first, and the others if that is slow to answer.
-  const first = addresses.find((it) => isIpv6(it) === ipv6) ?? addresses[0]!;
+const firstAddress = ({ addresses }: Endpoint, { ipv6 }: Families) =>
+  addresses.find((it) => isIpv6(it) === ipv6) ?? addresses[0]!;
+
+function tunnelOf(endpoint: Endpoint, assignment: Assignment) {
+  const { tunnels, detour } = assignment;
+  const address = firstAddress(endpoint, assignment);
+  const chosen = endpoint.hbone && (tunnels === "all" || (tunnels === "needed" && !endpoint.sidecar));
+  return (detour ?? chosen) && canonicalIp(address) ? tunnelTo(address, endpoint.port, detour) : undefined;
+}
+
+/** A dual-stack proxy tries the first, and the others if that is slow to answer. */
+function addressesOf(endpoint: Endpoint, families: Families) {
+  const { addresses, port } = endpoint;
+  const first = firstAddress(endpoint, families);
   const path = /^unix:\/\/(.*)/.exec(first)?.[1];
-  const others = dualStack ? addresses.filter((it) => it !== first) : [];
+  const others = families.dualStack ? addresses.filter((it) => it !== first) : [];
   return {
     address: path ? { pipe: { path } } : socketAddress(first, port),
     additionalAddresses: others.map((it) => ({ address: socketAddress(it, port) })),
+  };
+}
+
+function lbEndpoint(endpoint: Endpoint, assignment: Assignment) {
+  const tunnel = tunnelOf(endpoint, assignment);
+  // A waypoint's own clusters have one socket.
+  const match =
+    tunnel && assignment.tunnels !== "all" ? TUNNEL_MATCH : endpoint.meshTls && !assignment.noMeshTls && MESH_TLS_MATCH;
+  return {
+    endpoint: tunnel?.endpoint ?? addressesOf(endpoint, assignment),
+    healthStatus: endpoint.healthy ? HealthStatus.HEALTHY : HealthStatus.UNHEALTHY,
+    metadata: {
+      filterMetadata: {
+        ...tunnel?.metadata,
+        ...(match && { "envoy.transport_socket_match": match }),
+        istio: { workload: endpoint.telemetry.join(";") },
+      },
+    },
+    loadBalancingWeight: endpoint.weight,
   };
 }
 
@@ -83,24 +128,13 @@ export function loadAssignment(
   assignment: Assignment,
   endpoints: readonly Endpoint[],
 ): Init<typeof ClusterLoadAssignmentSchema> {
-  const lbEndpoint = (endpoint: Endpoint) => ({
-    endpoint: addressesOf(endpoint, assignment),
-    healthStatus: endpoint.healthy ? HealthStatus.HEALTHY : HealthStatus.UNHEALTHY,
-    metadata: {
-      filterMetadata: {
-        ...(endpoint.meshTls && !assignment.noMeshTls && { "envoy.transport_socket_match": MESH_TLS_MATCH }),
-        istio: { workload: endpoint.telemetry.join(";") },
-      },
-    },
-    loadBalancingWeight: endpoint.weight,
-  });
   return {
     clusterName: assignment.name,
     endpoints: groupsOf(withinBounds(endpoints), assignment.locality, assignment.vantage).map((group) => {
       const [region, zone, subZone] = group.locality.split("/");
       return {
         locality: { region, zone, subZone },
-        lbEndpoints: group.endpoints.map(lbEndpoint),
+        lbEndpoints: group.endpoints.map((endpoint) => lbEndpoint(endpoint, assignment)),
         loadBalancingWeight: group.weight,
         priority: group.priority,
       };

@@ -82,25 +82,34 @@ function routeTable(entrance: Entrance): Init<typeof RouteConfigurationSchema> {
   };
 }
 
-function requestFilters(
-  mesh: Mesh,
-  entrance: Entrance,
-  name: string | undefined,
-  policies: Policies,
-  options: ChainOptions,
-) {
-  const { custom, rbac } = authorizationFilters(mesh, policies.authorization, "http");
+/** What the chains of all a workload's entrances have in common. */
+interface Reception {
+  readonly policies: Policies;
+  readonly options: ChainOptions;
+  /** Their connections come out of HBONE tunnels. */
+  readonly tunnelled?: true;
+}
+
+function requestFilters(mesh: Mesh, entrance: Entrance, name: string | undefined, reception: Reception) {
+  const { policies, options, tunnelled } = reception;
+  const { custom, rbac } = authorizationFilters(mesh, policies.authorization, "http", tunnelled);
   const guards = { custom, jwt: jwtFilters(mesh, policies.jwt), rbac };
   const { protocol, port } = entrance;
-  return httpFilters(mesh, { side: "inbound", port, grpcWeb: entrance.variant === "grpc-web" }, options, guards, {
+  const place = {
+    side: "inbound",
+    port,
+    grpcWeb: entrance.variant === "grpc-web",
+    tunnelled: entrance.service && tunnelled,
+  } as const;
+  return httpFilters(mesh, place, options, guards, {
     statPrefix: names.statName(name ? `inbound_${name}` : clusterOf(entrance)),
     routeConfig: routeTable(entrance),
     http2ProtocolOptions: protocol === "http2" || protocol === "grpc" ? {} : undefined,
   });
 }
 
-function connectionFilters(mesh: Mesh, entrance: Entrance, policies: Policies, options: ChainOptions): Filter[] {
-  const guards = authorizationFilters(mesh, policies.authorization, "tcp");
+function connectionFilters(mesh: Mesh, entrance: Entrance, { policies, options, tunnelled }: Reception): Filter[] {
+  const guards = authorizationFilters(mesh, policies.authorization, "tcp", tunnelled);
   const { inboundStatName } = meshConfig(mesh);
   const fields = {
     ...toCluster(clusterOf(entrance), { tcpIdleTimeout: options.idleTimeout }),
@@ -122,26 +131,27 @@ export const blackHoleChain = (mesh: Mesh, port: number | undefined, options: Ch
   filters: blackHoleFilters(mesh, "inbound", options),
 });
 
+export function chainsOf(mesh: Mesh, entrance: Entrance, reception: Reception): Chain[] {
+  const { port, service, mode, ingress } = entrance;
+  const { options } = reception;
+  if (mode === "closed") return [blackHoleChain(mesh, port, options)];
+  const name = service && names.listenerName(ingress?.address ?? anyAddress(options.ipv6), port!);
+  const filters: Partial<Record<Door["layer"], Filter[]>> = {};
+  const filtersAt = (layer: Door["layer"]) =>
+    (filters[layer] ??=
+      layer === "http"
+        ? requestFilters(mesh, entrance, name, reception)
+        : connectionFilters(mesh, entrance, reception));
+  return doorsOf(entrance, options.http10).map(({ layer, meshTls, transportProtocol, applicationProtocols = [] }) => ({
+    name: name ?? (layer === "http" ? `${VIRTUAL_INBOUND}-catchall-http` : VIRTUAL_INBOUND),
+    filterChainMatch: { destinationPort: port, transportProtocol, applicationProtocols: [...applicationProtocols] },
+    filters: filtersAt(layer),
+    metadata: ingress && names.configMetadata(ingress.origin),
+    transportSocket: meshTls ? meshServerSocket(mesh, layer, options.build, options.serverFiles) : undefined,
+  }));
+}
+
 export const entranceChains = derive(
-  (mesh: Mesh, entrance: Entrance, policies: Policies, options: ChainOptions): Piece => {
-    const { port, service, mode, ingress } = entrance;
-    if (mode === "closed") return piece(ListenerSchema, { filterChains: [blackHoleChain(mesh, port, options)] });
-    const name = service && names.listenerName(ingress?.address ?? anyAddress(options.ipv6), port!);
-    const filters: Partial<Record<Door["layer"], Filter[]>> = {};
-    const filtersAt = (layer: Door["layer"]) =>
-      (filters[layer] ??=
-        layer === "http"
-          ? requestFilters(mesh, entrance, name, policies, options)
-          : connectionFilters(mesh, entrance, policies, options));
-    const filterChains = doorsOf(entrance, options.http10).map(
-      ({ layer, meshTls, transportProtocol, applicationProtocols = [] }): Chain => ({
-        name: name ?? (layer === "http" ? `${VIRTUAL_INBOUND}-catchall-http` : VIRTUAL_INBOUND),
-        filterChainMatch: { destinationPort: port, transportProtocol, applicationProtocols: [...applicationProtocols] },
-        filters: filtersAt(layer),
-        metadata: ingress && names.configMetadata(ingress.origin),
-        transportSocket: meshTls ? meshServerSocket(mesh, layer, options.build, options.serverFiles) : undefined,
-      }),
-    );
-    return piece(ListenerSchema, { filterChains });
-  },
+  (mesh: Mesh, entrance: Entrance, policies: Policies, options: ChainOptions): Piece =>
+    piece(ListenerSchema, { filterChains: chainsOf(mesh, entrance, { policies, options }) }),
 );

@@ -1,6 +1,5 @@
 import { TrafficDirection } from "../../gen/envoy/config/core/v3/core_pb.ts";
 import { ListenerSchema } from "../../gen/envoy/config/listener/v3/listener_pb.ts";
-import { OriginalDstSchema } from "../../gen/envoy/extensions/filters/listener/original_dst/v3/original_dst_pb.ts";
 import { OriginalSrcSchema } from "../../gen/envoy/extensions/filters/listener/original_src/v3/original_src_pb.ts";
 import { derive } from "../../graph/graph.ts";
 import type { Resource } from "../../model/resource.ts";
@@ -8,6 +7,7 @@ import { type Entrance, entrancesOf } from "../../resolve/entrances.ts";
 import { type Listening, reservedPortsOf, wildcards } from "../../resolve/listeners.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import type { Inbound } from "../../resolve/sidecars.ts";
+import type { View } from "../../resolve/view.ts";
 import { type Extension, extension, type Piece, piece, resource } from "../encoding.ts";
 import { blackHoleChain, entranceChains, VIRTUAL_INBOUND } from "./inbound-chains.ts";
 import {
@@ -17,13 +17,19 @@ import {
   inspecting,
   type ListenerFields,
   listeningAt,
+  originalDestination,
   tlsInspector,
 } from "./listener-parts.ts";
 import { listenerName } from "./names.ts";
-import { type ChainOptions, listenerAccessLogs } from "./network-filters.ts";
+import { type ChainOptions, chainOptionsOf, listenerAccessLogs } from "./network-filters.ts";
 
 export interface InboundOptions extends Listening, ChainOptions {
   readonly balance: boolean;
+}
+
+export function inboundOptionsOf(view: View): InboundOptions {
+  const { balanceInbound, balanceOutbound: _outbound, ...common } = view.listeners;
+  return { ...common, ...chainOptionsOf(view, "inbound"), balance: balanceInbound };
 }
 
 /** Whether an inspector runs on most ports, and the ports where it is the other way. */
@@ -67,7 +73,7 @@ const head = derive((mesh: Mesh, tls: Inspection, http: Inspection, options: Inb
     ...receiving(mesh, options),
     transparent: transparent || undefined,
     listenerFilters: [
-      extension("envoy.filters.listener.original_dst", OriginalDstSchema, {}),
+      originalDestination(),
       ...(transparent ? [originalSource()] : []),
       ...inspector(tlsInspector(), tls),
       ...inspector(httpInspector(), http),
@@ -79,6 +85,12 @@ const head = derive((mesh: Mesh, tls: Inspection, http: Inspection, options: Inb
 
 const takesTls = ({ mode }: Entrance) => mode === "strict" || mode === "permissive";
 const sniffs = ({ mode, protocol }: Entrance) => protocol === "auto" && (mode === "permissive" || mode === "disable");
+
+/** For a listener whose entrance for all other ports sniffs, and which no one dials at a port of its own. */
+export function sniffer(entrances: readonly Entrance[]) {
+  const except = entrances.filter((entrance) => !sniffs(entrance)).map(({ port }) => port!);
+  return inspector(httpInspector(), { usually: true, except })[0] ?? httpInspector();
+}
 
 /** Receives all captured inbound traffic. Workloads share the pieces that they have in common. */
 function virtualInbound(mesh: Mesh, entrances: readonly Entrance[], inbound: Inbound, options: InboundOptions) {

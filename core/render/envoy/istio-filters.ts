@@ -26,3 +26,13 @@ export const tcpMetadataExchange = istioOnly(
   "envoy.tcp.metadataexchange.config.MetadataExchange",
   { enable_discovery: true, protocol: "istio-peer-exchange" },
 );
+
+/** Looks up a tunnel's caller by its address, for the telemetry of the connection inside. */
+export const tunnelPeerMetadata = istioOnly("waypoint_downstream_peer_metadata", "io.istio.http.peer_metadata.Config", {
+  downstream_discovery: [{ workload_discovery: {} }],
+  shared_with_upstream: true,
+});
+
+export const upstreamDiscovery = istioOnly("waypoint_upstream_peer_metadata", "io.istio.http.peer_metadata.Config", {
+  upstream_discovery: [{ workload_discovery: {} }],
+});

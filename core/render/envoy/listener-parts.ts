@@ -1,13 +1,16 @@
 import type { FilterChainSchema, ListenerSchema } from "../../gen/envoy/config/listener/v3/listener_pb.ts";
 import { HttpInspectorSchema } from "../../gen/envoy/extensions/filters/listener/http_inspector/v3/http_inspector_pb.ts";
+import { OriginalDstSchema } from "../../gen/envoy/extensions/filters/listener/original_dst/v3/original_dst_pb.ts";
 import { TlsInspectorSchema } from "../../gen/envoy/extensions/filters/listener/tls_inspector/v3/tls_inspector_pb.ts";
 import type { Addresses } from "../../resolve/listeners.ts";
 import { duration, extension, type Init, once } from "../encoding.ts";
+import { ORIGINAL_DST } from "./hbone/names.ts";
 import { socketAddress } from "./names.ts";
 
 export type ListenerFields = Omit<Init<typeof ListenerSchema>, "$typeName">;
 export type Chain = Omit<Init<typeof FilterChainSchema>, "$typeName">;
 
+export const originalDestination = once(() => extension(ORIGINAL_DST, OriginalDstSchema, {}));
 export const tlsInspector = once(() =>
   extension("envoy.filters.listener.tls_inspector", TlsInspectorSchema, { initialReadBufferSize: 512 }),
 );

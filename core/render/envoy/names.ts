@@ -16,8 +16,16 @@ export const INBOUND_PASSTHROUGH_CLUSTER = "InboundPassthroughCluster";
 export { routeTableName } from "../../resolve/outbound-chains.ts";
 export const HTTP_PROXY_TABLE = "http_proxy";
 
-export const outboundClusterName = ({ host, port, subset = "" }: Target): string =>
-  host === INVALID_BACKEND.host ? "UnknownService" : `outbound|${port}|${subset}|${host}`;
+/** A waypoint's cluster for one of its own services has the layer where others have the subset. */
+export const vipSubset = ({ vip, subset }: Pick<Target, "vip" | "subset">): string =>
+  subset ? `${vip}/${subset}` : `${vip}`;
+
+export function outboundClusterName(target: Target): string {
+  const { host, port, subset = "", vip } = target;
+  if (host === INVALID_BACKEND.host) return "UnknownService";
+  return vip ? `inbound-vip|${port}|${vipSubset(target)}|${host}` : `outbound|${port}|${subset}|${host}`;
+}
+
 export function unknownTrafficCluster(unknown: UnknownTraffic): string {
   if (typeof unknown === "object") return outboundClusterName(unknown);
   return unknown === "block" ? BLACK_HOLE_CLUSTER : PASSTHROUGH_CLUSTER;

@@ -14,8 +14,9 @@ import type { View } from "../../resolve/view.ts";
 import { fromShares, layerOf, perHost } from "../layers.ts";
 import type { Renderer } from "../renderer.ts";
 import { anyHostCluster, fixedClusters } from "./clusters.ts";
+import { tunnelClusters, tunnelListeners } from "./hbone/index.ts";
 import { inboundClusters } from "./inbound-clusters.ts";
-import { inboundListeners, type InboundOptions } from "./inbound-listener.ts";
+import { inboundListeners, type InboundOptions, inboundOptionsOf } from "./inbound-listener.ts";
 import { HTTP_PROXY_TABLE, listenerName, routeTableName } from "./names.ts";
 import { chainOptionsOf } from "./network-filters.ts";
 import { httpProxyListener, outboundListener, type OutboundOptions, virtualOutbound } from "./outbound-listeners.ts";
@@ -109,8 +110,7 @@ const ownListeners = derive(
 
 function listeners(mesh: Mesh, view: View): Layers {
   const { scope, unknownTraffic } = view;
-  const { balanceInbound, balanceOutbound, ...common } = view.listeners;
-  const inbound = { ...common, ...chainOptionsOf(view, "inbound"), balance: balanceInbound };
+  const { balanceInbound: _inbound, balanceOutbound, ...common } = view.listeners;
   const capturesDns = unknownTraffic === "resolve" ? scope.capturesDns : undefined;
   const outbound = {
     ...common,
@@ -120,7 +120,8 @@ function listeners(mesh: Mesh, view: View): Layers {
     capturesDns,
   };
   return [
-    ownListeners(mesh, view.inbound, view.httpProxyPort, inbound, outbound),
+    tunnelListeners(mesh, view),
+    ownListeners(mesh, view.inbound, view.httpProxyPort, inboundOptionsOf(view), outbound),
     ...outboundListeners(mesh, scope, outbound),
   ];
 }
@@ -140,6 +141,7 @@ function routes(mesh: Mesh, { scope, unknownTraffic, httpProxyPort, telemetry, d
 
 export const SIDECAR: Renderer = {
   clusters: (mesh, view) => [
+    tunnelClusters(mesh, view),
     ownClusters(mesh, view.inbound.ports, view.sender),
     ...(view.unknownTraffic === "resolve" ? [resolvingCluster(mesh, view.sender, view.scope.capturesDns)] : []),
     ...upstreamLayers(mesh, "clusters", view),

@@ -29,18 +29,15 @@ const MESH_CIPHERS = [
 /** Envoy offers at most TLS 1.2 as a client unless it is told otherwise. */
 const VERSIONS = { tlsMinimumProtocolVersion: TlsProtocol.TLSv1_2, tlsMaximumProtocolVersion: TlsProtocol.TLSv1_3 };
 
-function meshIdentity(
-  matchSubjectAltNames: ({ exact: string } | { prefix: string })[],
-  files?: MountedFiles,
-): TlsContext {
+export function meshIdentity(checks: Parameters<typeof trusting>[1], files?: MountedFiles): TlsContext {
   const own: CertificateSource = files
     ? { type: "files", chain: files.certificate, key: files.key }
     : { type: "workload" };
   const roots: RootsSource = files?.roots ? { type: "file", path: files.roots } : { type: "workload" };
-  return { ...presenting([own], "pilot-agent"), ...trusting(roots, { matchSubjectAltNames }, "pilot-agent") };
+  return { ...presenting([own], "pilot-agent"), ...trusting(roots, checks, "pilot-agent") };
 }
 
-const anyoneInMesh = (mesh: Mesh) => trustDomains(mesh).map((domain) => ({ prefix: `spiffe://${domain}/` }));
+export const anyoneInMesh = (mesh: Mesh) => trustDomains(mesh).map((domain) => ({ prefix: `spiffe://${domain}/` }));
 const exactly = (names: readonly string[]) => names.map((exact) => ({ exact }));
 
 /** Ends the mesh's mutual TLS, for any client of this trust domain or its aliases. */
@@ -51,7 +48,7 @@ export const meshServerSocket = derive(
     return extension(SOCKET, DownstreamTlsContextSchema, {
       requireClientCertificate: true,
       commonTlsContext: {
-        ...meshIdentity(anyoneInMesh(mesh), files),
+        ...meshIdentity({ matchSubjectAltNames: anyoneInMesh(mesh) }, files),
         tlsParams: {
           ...VERSIONS,
           tlsMinimumProtocolVersion,
@@ -74,7 +71,7 @@ export function meshClientSocket(
   return extension(SOCKET, UpstreamTlsContextSchema, {
     sni,
     commonTlsContext: {
-      ...meshIdentity(exactly(serverNames)),
+      ...meshIdentity({ matchSubjectAltNames: exactly(serverNames) }),
       tlsParams: VERSIONS,
       alpnProtocols,
     },

@@ -19,7 +19,7 @@ import { isPassable, labelsAskedBy, type Upstream } from "../../resolve/upstream
 import type { View } from "../../resolve/view.ts";
 import { layerOf } from "../layers.ts";
 import { blackHoleCluster, outboundCluster } from "./clusters.ts";
-import { assignmentOf, clusterNameOf, endpointsResource, replicasAssignment } from "./endpoints.ts";
+import { clusterNameOf, discoveredAssignment, endpointsResource, replicasAssignment } from "./endpoints.ts";
 
 type Part = "clusters" | "endpoints";
 
@@ -49,13 +49,18 @@ function reachOf(upstream: Upstream | undefined, part: Part): Reach | undefined 
   return asked.length > 0 ? EVERY_REACH.find((reach) => asked.every(REACHES[reach])) : undefined;
 }
 
-function render(mesh: Mesh, upstream: Upstream, { part, sender }: Key, vantage?: Labels): Resource | undefined {
+export function renderUpstream(
+  mesh: Mesh,
+  upstream: Upstream,
+  { part, sender }: Key,
+  vantage?: Labels,
+): Resource | undefined {
   const asked = labelsAskedBy(upstream);
   const narrow = vantage && reachOf(upstream, part) && only(vantage, (name) => asked.includes(name));
   if (part === "clusters") return outboundCluster(mesh, upstream, sender, narrow);
   const cluster = resolvesNames(upstream.resolution) ? undefined : outboundCluster(mesh, upstream, sender, undefined);
   if (!cluster?.needs.length) return undefined;
-  return endpointsResource(mesh, assignmentOf(upstream, sender, narrow), cluster.version);
+  return endpointsResource(mesh, discoveredAssignment(mesh, upstream, sender, narrow), cluster.version);
 }
 
 /** An upstream that a scope has and ANYONE has otherwise, or the name of one that it lacks. */
@@ -76,7 +81,7 @@ function differences({ own, shared }: ScopedDestination, twins: boolean | undefi
 
 function entries(mesh: Mesh, scope: Scope, all: readonly Difference[], key: Key, vantage?: Labels) {
   return all.flatMap(([name, upstream]): Entry<Resource | null>[] => {
-    const resource = upstream && render(mesh, upstream, key, vantage);
+    const resource = upstream && renderUpstream(mesh, upstream, key, vantage);
     return resource || buildsOnAnyone(scope) ? [[name, resource ?? null]] : [];
   });
 }
@@ -133,7 +138,7 @@ const outbound = (mesh: Mesh, scope: Scope, key: Key, vantage: Labels): Layer[] 
 const stack = derive(
   (mesh: Mesh, part: Part, scope: Scope, view: SenderView, providers: readonly Upstream[], twins: boolean): Layers => {
     const { sender, vantage, replicas } = view;
-    const own = providers.flatMap((upstream) => render(mesh, upstream, { part, sender }, vantage) ?? []);
+    const own = providers.flatMap((upstream) => renderUpstream(mesh, upstream, { part, sender }, vantage) ?? []);
     if (part === "clusters" && sender.router) own.push(blackHoleCluster(mesh));
     if (part === "endpoints" && replicas) own.push(endpointsResource(mesh, replicasAssignment(replicas, sender)));
     return [

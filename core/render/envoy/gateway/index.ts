@@ -5,6 +5,7 @@ import { wildcards } from "../../../resolve/listeners.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
 import type { View } from "../../../resolve/view.ts";
 import type { Renderer } from "../../renderer.ts";
+import { tunnelClusters, tunnelListeners } from "../hbone/index.ts";
 import { chainOptionsOf } from "../network-filters.ts";
 import { upstreamLayers } from "../upstream-layers.ts";
 import { gatewayListeners } from "./listeners.ts";
@@ -22,17 +23,18 @@ const upstreams = (part: "clusters" | "endpoints") => (mesh: Mesh, view: View) =
   upstreamLayers(mesh, part, view, passesMeshTls(mesh, entrywayOf(view).binder));
 
 export const GATEWAY: Renderer = {
-  clusters: upstreams("clusters"),
+  clusters: (mesh, view) => [tunnelClusters(mesh, view), ...upstreams("clusters")(mesh, view)],
   endpoints: upstreams("endpoints"),
   listeners(mesh, view) {
     const chains = { filters: chainOptionsOf(view, "gateway"), policies: view.gateway!.policies };
     const { topology, connections } = view.telemetry.client.conduct;
-    return gatewayListeners(mesh, entrywayOf(view), {
+    const servers = gatewayListeners(mesh, entrywayOf(view), {
       chains,
       proxyProtocol: topology?.proxyProtocol,
       bufferLimit: connections?.bufferLimit,
       balance: view.listeners.balanceOutbound,
     });
+    return [tunnelListeners(mesh, view), ...servers];
   },
   routes(mesh, view) {
     const { attemptCount, forwardedHost } = view.telemetry.client.conduct.headers ?? {};
