@@ -29,8 +29,23 @@ export interface Reported extends Entity {
   readonly generation?: number;
 }
 
+/** How a ztunnel hands connections to a waypoint that it captures. Port 0 keeps the port that was dialled. */
+export interface InboundBinding {
+  readonly protocol: "NONE" | "PROXY";
+  readonly port: number;
+}
+
+/** A Gateway's win over its class's. */
+export interface WaypointSettings {
+  /** `istio.io/waypoint-for`, as written. */
+  readonly takes?: string;
+  /** Null if it is malformed, which still hides the class's. */
+  readonly inbound?: InboundBinding | null;
+}
+
 export interface ApiGatewayClass extends Reported {
   readonly controller: string;
+  readonly waypoint: WaypointSettings;
 }
 
 export type NamespaceFilter = "All" | "Same" | "None" | LabelSelector;
@@ -93,6 +108,11 @@ export interface ApiGateway extends ListenerOwner {
   readonly serviceName?: string;
   readonly serviceAccount?: string;
   readonly addressType?: string;
+  readonly waypoint: WaypointSettings;
+  /** Those in its status, whoever wrote them. */
+  readonly writtenAddresses: readonly Required<Address>[];
+  /** It comes from a cluster, where a status keeps the address that it once had. */
+  readonly remembered: boolean;
 }
 
 export interface ApiListenerSet extends ListenerOwner {

@@ -52,3 +52,6 @@ export interface Workload extends Entity {
   /** A pod's `hostname.subdomain`, by which DNS knows it behind a headless Service. */
   readonly dnsName?: string;
 }
+
+/** Where ztunnels, waypoints and sidecars take HBONE. */
+export const HBONE_PORT = 15_008;

@@ -17,9 +17,7 @@ const CASES = ISTIO_SRC
 
 /** By case: why, and the statements that differ for that reason. Every other statement of the case must agree. */
 const LEFT_OUT = {
-  waypoint: { "Luff runs no waypoints": /^istiod Gateway ns\// },
-  "east-west-ambient": { "Luff runs no ambient gateways": /^istiod Gateway / },
-  "listenerset-invalid": { "Luff runs no waypoints": /^istiod \w+ istio-system\/(waypoint|invalid-class):/ },
+  "east-west-ambient": { "Luff runs no east-west gateways": /^istiod Gateway / },
   http: { "InferencePool is not in the standard channel": /HTTPRoute \S*(infpool|inferencepool).* ResolvedRefs=/ },
   "reference-policy-inferencepool": {
     "InferencePool is not in the standard channel": /backend-allowed-ip: .* ResolvedRefs=/,

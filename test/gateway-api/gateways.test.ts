@@ -52,9 +52,9 @@ describe("a Gateway's status", () => {
     ]);
   });
 
-  test("a waypoint has none, and a finding", () => {
+  test("an east-west gateway has none, and a finding", () => {
     const plane = planeOf([
-      gateway("{ name: mesh, port: 15008, protocol: HBONE }").replace("istio,", "istio-waypoint,"),
+      gateway("{ name: mesh, port: 15008, protocol: HBONE }").replace("istio,", "istio-east-west,"),
     ]);
     expect([doorStatus(plane), plane.findings().map(({ code }) => code)]).toEqual([undefined, ["unsupported"]]);
   });

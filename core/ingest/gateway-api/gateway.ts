@@ -21,6 +21,7 @@ import {
   whole,
 } from "./common.ts";
 import { listeners, namespaceSelector, secretReference, toListener, toNamespaceFilter } from "./listeners.ts";
+import { toWaypointSettings, writtenAddresses } from "./waypoint.ts";
 
 const gatewayClass = apiResource(
   fields({
@@ -31,7 +32,13 @@ const gatewayClass = apiResource(
 );
 
 export const readGatewayClass = reader(gatewayClass, (resource, context) => ({
-  gatewayClasses: [{ ...reported(resource, context), controller: resource.spec.controllerName }],
+  gatewayClasses: [
+    {
+      ...reported(resource, context),
+      controller: resource.spec.controllerName,
+      waypoint: toWaypointSettings(resource.metadata, context.problems),
+    },
+  ],
 }));
 
 const addressType = textMatching(
@@ -122,6 +129,9 @@ export const readGateway = reader(gateway, (resource, context) => {
         serviceName: annotations["gateway.istio.io/name-override"] || undefined,
         serviceAccount: annotations["gateway.istio.io/service-account"] || undefined,
         addressType: annotations["networking.istio.io/address-type"],
+        waypoint: toWaypointSettings(metadata, context.problems),
+        writtenAddresses: writtenAddresses(resource.status),
+        remembered: context.discovered ?? false,
       },
     ],
   };

@@ -1,51 +1,48 @@
 import { GATEWAY_CONTROLLER, MESH_CONTROLLER } from "../../model/gateway-api-status.ts";
 import type { ApiGateway, ApiGatewayClass } from "../../model/gateway-api.ts";
-import { refKey } from "../../model/origin.ts";
+import { isAmbient } from "../ambient/mode.ts";
 import type { Mesh } from "../mesh.ts";
+import { controllerOf, EAST_WEST_CONTROLLER, REMOTE_CONTROLLER } from "./controllers.ts";
 import { SUPPORTED_FEATURES } from "./features.ts";
 import { condition, NO_REPORT, type Report } from "./reports.ts";
 
-const REMOTE_CONTROLLER = "istio.io/unmanaged-gateway";
-const EAST_WEST_CONTROLLER = "istio.io/eastwest-controller";
+export { BUILT_IN_CLASSES } from "./controllers.ts";
 
-/** They work without a GatewayClass, though one of the same name takes their place. */
-export const BUILT_IN_CLASSES = [
-  { name: "istio", controllerName: GATEWAY_CONTROLLER, description: "Gateways that the mesh configures" },
-  { name: "istio-remote", controllerName: REMOTE_CONTROLLER, description: "Gateways that run in another cluster" },
-];
-
-const IMPLIED_CONTROLLERS = new Map([
-  ...BUILT_IN_CLASSES.map(({ name, controllerName }) => [name, controllerName] as const),
-  ["istio-waypoint", MESH_CONTROLLER],
-  ["istio-east-west", EAST_WEST_CONTROLLER],
-]);
-
-/** A `remote` gateway only states an address. `foreign` is another project's, and `unknown` has no class yet. */
-export type GatewayRole = "ingress" | "remote" | "ambient" | "foreign" | "unknown";
+/**
+ * A `remote` gateway only states an address, and a `dormant` one is a waypoint in a mesh without ambient mode.
+ * `foreign` is another project's, and `unknown` has no class yet.
+ */
+export type GatewayRole = "ingress" | "waypoint" | "remote" | "dormant" | "east-west" | "foreign" | "unknown";
 
 const ROLES = new Map<string, GatewayRole>([
   [GATEWAY_CONTROLLER, "ingress"],
   [REMOTE_CONTROLLER, "remote"],
-  [MESH_CONTROLLER, "ambient"],
-  [EAST_WEST_CONTROLLER, "ambient"],
+  [MESH_CONTROLLER, "waypoint"],
+  [EAST_WEST_CONTROLLER, "east-west"],
 ]);
 
-export function roleOf(mesh: Mesh, { className: name }: ApiGateway): GatewayRole {
-  const written = mesh.gatewayClasses.get(refKey({ kind: "GatewayClass", namespace: "", name }));
-  const controller = written?.controller ?? IMPLIED_CONTROLLERS.get(name);
-  return controller === undefined ? "unknown" : (ROLES.get(controller) ?? "foreign");
+function roleUnder(mesh: Mesh, controller: string | undefined): GatewayRole {
+  const role = controller === undefined ? "unknown" : (ROLES.get(controller) ?? "foreign");
+  return role === "waypoint" && !isAmbient(mesh) ? "dormant" : role;
 }
 
-export const ambientReport = (field: string): Report => ({
-  flaws: [
-    { reason: "Unsupported", message: "Luff does not run waypoints or ambient gateways, so this has no effect", field },
-  ],
+export const roleOf = (mesh: Mesh, { className }: ApiGateway): GatewayRole =>
+  roleUnder(mesh, controllerOf(mesh, className));
+
+const IDLE = {
+  dormant: "ambient mode is turned off, so this has no effect",
+  "east-west": "Luff does not run ambient east-west gateways, so this has no effect",
+};
+
+export const idleReport = (role: keyof typeof IDLE, field: string): Report => ({
+  flaws: [{ reason: "Unsupported", message: IDLE[role], field }],
 });
 
-export function classReport(row: ApiGatewayClass): Report {
-  const role = ROLES.get(row.controller);
-  if (!role) return NO_REPORT;
-  if (role === "ambient") return ambientReport("spec.controllerName");
+export function classReport(mesh: Mesh, row: ApiGatewayClass): Report {
+  const role = roleUnder(mesh, row.controller);
+  // Unless the settings forbid it, the first Gateway of a dormant class wakes it.
+  if (role === "foreign" || (role === "dormant" && mesh.settings.ambient === undefined)) return NO_REPORT;
+  if (role === "dormant" || role === "east-west") return idleReport(role, "spec.controllerName");
   const features = role === "ingress" && { supportedFeatures: SUPPORTED_FEATURES.map((name) => ({ name })) };
   return { status: { conditions: [condition(row, "Accepted")], ...features }, flaws: [] };
 }

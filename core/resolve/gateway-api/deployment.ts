@@ -7,6 +7,7 @@ import type { Service } from "../../model/service.ts";
 import { endpointsOf } from "../endpoints.ts";
 import { atHost } from "../indexes.ts";
 import type { Mesh } from "../mesh.ts";
+import { roleOf } from "./classes.ts";
 import { serviceHost } from "./references.ts";
 
 export interface Deployment {
@@ -16,11 +17,14 @@ export interface Deployment {
   readonly flaw?: Flaw;
 }
 
-/** No address, or one IP address, asks for a deployment named `<name>-<class>`. Hostnames name existing Services. */
+/**
+ * No address, or one IP address, asks for a deployment named `<name>-<class>`, or `<name>` for a waypoint.
+ * Hostnames name existing Services.
+ */
 export function deploymentOf(mesh: Mesh, gateway: ApiGateway): Deployment {
   const { addresses, origin } = gateway;
   if (addresses.length <= 1 && addresses.every(({ type }) => type === "IPAddress")) {
-    const name = `${origin.name}-${gateway.className}`;
+    const name = roleOf(mesh, gateway) === "waypoint" ? origin.name : `${origin.name}-${gateway.className}`;
     const host = serviceHost(mesh, gateway.serviceName ?? name, origin.namespace);
     return { hosts: [host], serviceAccount: gateway.serviceAccount ?? name };
   }
@@ -40,7 +44,7 @@ const isBacked = derive(
 
 interface Exposure {
   readonly host: string;
-  /** Empty unless some port is served. */
+  /** Those that give the Gateway its addresses. */
   readonly services: readonly Service[];
   readonly pending?: boolean;
   readonly flaws: readonly Flaw[];
@@ -49,17 +53,21 @@ interface Exposure {
 const unusable = (message: string): Flaw => ({ reason: "AddressNotUsable", message });
 const unassigned = (message: string): Flaw => ({ reason: "AddressNotAssigned", message });
 
-function exposureOf(mesh: Mesh, host: string, namespace: string, ports: readonly number[]): Exposure {
+function exposureOf(mesh: Mesh, host: string, gateway: ApiGateway, ports: readonly number[]): Exposure {
+  const { namespace } = gateway.origin;
   const services = mesh.services
     .by(atHost)
     .get(host)
     .filter(({ origin }) => origin.namespace === namespace);
-  const failing = (flaw: Flaw) => ({ host, services: [], flaws: [flaw] });
+  const offered = services.flatMap((service) => service.ports);
+  // Without an address a waypoint is bypassed. Where no status remembers one, its Service alone must stand for it.
+  const lasting =
+    !gateway.remembered && roleOf(mesh, gateway) === "waypoint" && offered.some((it) => ports.includes(it.number));
+  const failing = (...flaws: Flaw[]) => ({ host, services: lasting ? services : [], flaws });
   if (services.length === 0) {
     return failing(unusable(`${namespace} has no Service ${host}; Luff deploys no gateway, so create it and its pods`));
   }
   const ids = services.map(({ id }) => id);
-  const offered = services.flatMap((service) => service.ports);
   const backed = offered.filter(({ number }) => isBacked(mesh, ids, number)).map(({ number }) => number);
   if (backed.length === 0 && ports.length > 0) return failing(unassigned(`${host} has no endpoints`));
   const flaws = ports
@@ -68,14 +76,14 @@ function exposureOf(mesh: Mesh, host: string, namespace: string, ports: readonly
       const meant = offered.find(({ number, target }) => target === port && number !== port);
       return unusable(`${host} serves no port ${port}${meant ? `; name the Service's port, ${meant.number}` : ""}`);
     });
-  if (flaws.length === ports.length) return { host, services: [], flaws };
+  if (flaws.length === ports.length) return failing(...flaws);
   const pending = services.some((it) => it.loadBalancer) && !services.some((it) => it.externalAddresses?.length);
   if (pending) flaws.push(unassigned(`the load balancer of ${host} has no address yet`));
   return { host, services, pending, flaws };
 }
 
-/** Load balancers' addresses, or failing those the Services' names. An annotation can ask for their IP addresses. */
-function addressesOf(exposures: readonly Exposure[], { addressType = "Hostname" }: ApiGateway): string[] {
+/** Load balancers' addresses, or failing those the Services' own, of one type or of both. */
+function addressesOf(exposures: readonly Exposure[], addressType: string | undefined): string[] {
   const services = exposures.flatMap((it) => it.services);
   const external = sortedSet(services.flatMap((it) => it.externalAddresses ?? []));
   if (external.length > 0) return external;
@@ -94,11 +102,12 @@ export function reachOf(
 ): { addresses: Required<Address>[]; flaw?: Flaw } {
   const { hosts, flaw } = deploymentOf(mesh, gateway);
   if (hosts.length === 0) return { addresses: [], flaw };
-  const exposures = hosts.map((host) => exposureOf(mesh, host, gateway.origin.namespace, [...new Set(ports)]));
+  const exposures = hosts.map((host) => exposureOf(mesh, host, gateway, [...new Set(ports)]));
   const flaws = exposures.flatMap((it) => it.flaws);
   const worst = flaws.find(({ reason }) => reason === "AddressNotUsable") ?? flaws[0];
+  const addressType = gateway.addressType ?? (roleOf(mesh, gateway) === "waypoint" ? undefined : "Hostname");
   return {
-    addresses: addressesOf(exposures, gateway)
+    addresses: addressesOf(exposures, addressType)
       .slice(0, MAX_ADDRESSES)
       .map((value) => ({ type: canonicalIp(value) ? "IPAddress" : "Hostname", value })),
     flaw: worst && { reason: worst.reason, message: flaws.map(({ message }) => message).join("; ") },

@@ -5,11 +5,12 @@ import type { ListenerStatus, StatusCondition } from "../../model/gateway-api-st
 import type { ApiGateway, ApiListenerSet, Flaw, ListenerOwner } from "../../model/gateway-api.ts";
 import { byId } from "../indexes.ts";
 import type { Mesh } from "../mesh.ts";
-import { ambientReport, roleOf } from "./classes.ts";
-import { listenerSetsOf, mayJoin } from "./conflicts.ts";
+import { gatewayAddresses, gatewayReach, joinedListeners } from "./addresses.ts";
+import { idleReport, roleOf } from "./classes.ts";
+import { mayJoin } from "./conflicts.ts";
 import { deploymentOf, reachOf } from "./deployment.ts";
 import { certificateFlaw } from "./listener-tls.ts";
-import { listenersOf, type SettledListener } from "./listeners.ts";
+import { isValid, listenersOf, portsOf, type SettledListener } from "./listeners.ts";
 import { gatewayAt, typeOf } from "./references.ts";
 import { at, condition, NO_REPORT, present, type Report, stating } from "./reports.ts";
 import { settledRoute } from "./routes.ts";
@@ -21,9 +22,6 @@ const routesByListener = deriveGroups(
 
 const attachedRoutes = derive((mesh: Mesh, id: string): number => routesByListener(mesh).get(id)?.size ?? 0);
 
-/** A Gateway's HTTPS listener without `tls` serves nothing, and yet is as it should be. */
-const isValid = ({ serving, refusal, listener }: SettledListener) => !refusal && (!!serving || !listener.tls);
-
 function listenerStatus(mesh: Mesh, owner: ListenerOwner, settled: SettledListener): ListenerStatus {
   const { conflict, refusal, unresolved } = settled;
   const idle = isValid(settled)
@@ -34,7 +32,7 @@ function listenerStatus(mesh: Mesh, owner: ListenerOwner, settled: SettledListen
     attachedRoutes: attachedRoutes(mesh, settled.id),
     supportedKinds: settled.kinds,
     conditions: [
-      condition(owner, "Accepted", refusal),
+      condition(owner, "Accepted", refusal ?? settled.misfit),
       stating(owner, "Conflicted", !!conflict, conflict ?? { reason: "NoConflicts", message: "No conflicts" }),
       condition(owner, "Programmed", idle),
       ...(conflict && !unresolved ? [] : [condition(owner, "ResolvedRefs", unresolved)]),
@@ -43,14 +41,12 @@ function listenerStatus(mesh: Mesh, owner: ListenerOwner, settled: SettledListen
 }
 
 const listenerFlaws = (listeners: readonly SettledListener[]): Flaw[] =>
-  listeners.flatMap(({ refusal, unresolved }, index) => present(at(`spec.listeners[${index}]`, refusal ?? unresolved)));
+  listeners.flatMap(({ refusal, misfit, unresolved }, index) =>
+    present(at(`spec.listeners[${index}]`, refusal ?? misfit ?? unresolved)),
+  );
 
 const noneValid = (listeners: readonly SettledListener[]): Flaw | undefined =>
   listeners.some(isValid) ? undefined : { reason: "ListenersNotValid", message: "no listener is valid" };
-
-/** A listener that waits for its certificate still has its port, and so the Gateway its address. */
-const portsOf = (listeners: readonly SettledListener[]): number[] =>
-  listeners.flatMap(({ listener, conflict }) => (conflict ? [] : listener.port));
 
 function parametersFlaw({ parameters }: ApiGateway): Flaw | undefined {
   if (!parameters || typeOf(parameters) === "ConfigMap") return undefined;
@@ -70,14 +66,11 @@ function acceptance(
 
 const INSECURE = { reason: "ConfigurationChanged", message: "Clients without a valid certificate are let in" };
 
-function ingressReport(mesh: Mesh, gateway: ApiGateway): Report {
+function servedReport(mesh: Mesh, gateway: ApiGateway): Report {
   const { origin, clientCertificate } = gateway;
   const listeners = listenersOf(mesh, gateway.id);
-  const joined = listenerSetsOf(mesh, gateway)
-    .map((set) => listenersOf(mesh, set.id).filter(isValid))
-    .filter((valid) => valid.length > 0);
   const refusal = deploymentOf(mesh, gateway).flaw ?? parametersFlaw(gateway);
-  const { addresses, flaw: unreached } = reachOf(mesh, gateway, portsOf([...listeners, ...joined.flat()]));
+  const { addresses, flaw: unreached } = gatewayReach(mesh, gateway);
   const unresolved =
     clientCertificate && certificateFlaw(mesh, clientCertificate, origin, "InvalidClientCertificateRef");
   const insecure = gateway.clientValidations.some((it) => it.insecure);
@@ -91,7 +84,7 @@ function ingressReport(mesh: Mesh, gateway: ApiGateway): Report {
       ],
       ...(addresses.length > 0 && { addresses }),
       listeners: listeners.map((it) => listenerStatus(mesh, gateway, it)),
-      attachedListenerSets: joined.length,
+      attachedListenerSets: joinedListeners(mesh, gateway).length,
     },
     flaws: [...present(refusal, unreached, at("spec.tls.backend", unresolved)), ...listenerFlaws(listeners)],
   };
@@ -99,16 +92,19 @@ function ingressReport(mesh: Mesh, gateway: ApiGateway): Report {
 
 export function gatewayReport(mesh: Mesh, gateway: ApiGateway): Report {
   const field = "spec.gatewayClassName";
-  switch (roleOf(mesh, gateway)) {
+  const role = roleOf(mesh, gateway);
+  switch (role) {
     case "ingress":
-      return ingressReport(mesh, gateway);
+    case "waypoint":
+      return servedReport(mesh, gateway);
     case "remote": {
-      const addresses = gateway.addresses.flatMap(({ type, value }) => (value ? { type, value } : []));
+      const addresses = gatewayAddresses(mesh, gateway);
       const conditions = [condition(gateway, "Accepted"), condition(gateway, "Programmed")];
       return { status: { conditions, addresses, listeners: [] }, flaws: [] };
     }
-    case "ambient":
-      return ambientReport(field);
+    case "dormant":
+    case "east-west":
+      return idleReport(role, field);
     case "unknown":
       return { flaws: [{ reason: "Pending", message: `GatewayClass ${gateway.className} does not exist`, field }] };
     case "foreign":
@@ -128,10 +124,10 @@ export function listenerSetReport(mesh: Mesh, set: ApiListenerSet): Report {
   const gateway = gatewayAt(mesh, parent, origin);
   if (!gateway) return { flaws: [{ reason: "Pending", message: `${subject} is no Gateway that exists`, field }] };
   const role = roleOf(mesh, gateway);
-  if (role === "ambient") return ambientReport(field);
+  if (role === "dormant" || role === "east-west") return idleReport(role, field);
   if (role === "foreign" || role === "unknown") return NO_REPORT;
-  if (role === "remote" || !mayJoin(mesh, set, gateway)) {
-    const why = role === "remote" ? "is remote" : `has no allowedListeners that admit ${origin.namespace}`;
+  if (role !== "ingress" || !mayJoin(mesh, set, gateway)) {
+    const why = role === "ingress" ? `has no allowedListeners that admit ${origin.namespace}` : `is a ${role} gateway`;
     return refusedSet(set, { reason: "NotAllowed", message: `${subject} ${why}`, field });
   }
   const { hosts, flaw } = deploymentOf(mesh, gateway);

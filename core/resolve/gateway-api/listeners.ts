@@ -10,6 +10,7 @@ import {
 } from "../../model/gateway-api.ts";
 import type { Gateway, Serving } from "../../model/gateway.ts";
 import { API_GATEWAY, refKey } from "../../model/origin.ts";
+import { HBONE_PORT } from "../../model/workload.ts";
 import type { Mesh } from "../mesh.ts";
 import { roleOf } from "./classes.ts";
 import { conflictOf, listenerId, mayJoin } from "./conflicts.ts";
@@ -28,7 +29,21 @@ export interface SettledListener {
   readonly conflict?: Flaw;
   readonly refusal?: Flaw;
   readonly unresolved?: Flaw;
+  /** It is well formed, and not what a waypoint listens on. istiod counts it as valid and does not accept it. */
+  readonly misfit?: Flaw;
 }
+
+/** A Gateway's HTTPS listener without `tls` serves nothing, and yet is as it should be. */
+export const isValid = ({ serving, refusal, listener }: SettledListener): boolean =>
+  !refusal && (!!serving || !listener.tls);
+
+/** A listener that waits for its certificate still has its port, and so the Gateway its address. */
+export const portsOf = (listeners: readonly SettledListener[]): number[] =>
+  listeners.flatMap(({ listener, conflict }) => (conflict ? [] : listener.port));
+
+export const isHbone = ({ protocol, port }: ApiListener): boolean => protocol === "HBONE" && port === HBONE_PORT;
+
+const MISFIT = { reason: "UnsupportedProtocol", message: `a waypoint listens only for HBONE on port ${HBONE_PORT}` };
 
 function carriedKinds({ protocol, tls }: ApiListener): string[] {
   if (protocol === "HTTP" || protocol === "HTTPS") return ["HTTPRoute", "GRPCRoute"];
@@ -54,6 +69,7 @@ function outcomeOf(mesh: Mesh, listener: ApiListener, owner: ListenerOwner, gate
   const { protocol, tls } = listener;
   if (protocol === "HTTP") return { serving: { type: "http" } };
   if (protocol === "TCP") return { serving: { type: "tcp" } };
+  if (protocol === "HBONE" && roleOf(mesh, gateway) === "waypoint") return {};
   if (protocol !== "HTTPS" && protocol !== "TLS") return unsupported(`${protocol} is none of HTTP, HTTPS, TLS and TCP`);
   // On a Gateway, such a listener only opens the port for those of its ListenerSets.
   if (!tls) return owner === gateway ? {} : unsupported(`${protocol} needs tls`);
@@ -83,7 +99,9 @@ function nameOf(mesh: Mesh, { origin }: ListenerOwner, { name }: ApiListener): s
 function servedOwner(mesh: Mesh, id: string): { owner: ListenerOwner; gateway: ApiGateway } | undefined {
   const set = mesh.listenerSets.get(id);
   const gateway = set ? gatewayAt(mesh, set.parent, set.origin) : mesh.apiGateways.get(id);
-  if (!gateway || roleOf(mesh, gateway) !== "ingress" || (set && !mayJoin(mesh, set, gateway))) return undefined;
+  if (!gateway) return undefined;
+  const role = roleOf(mesh, gateway);
+  if (role === "ingress" ? set && !mayJoin(mesh, set, gateway) : set || role !== "waypoint") return undefined;
   return deploymentOf(mesh, gateway).hosts.length > 0 ? { owner: set ?? gateway, gateway } : undefined;
 }
 
@@ -97,14 +115,15 @@ export const listenersOf = derive((mesh: Mesh, ownerId: string): SettledListener
     const conflict = conflictOf(mesh, gateway.id, id);
     const outcome = conflict ? { conflict, refusal: conflict } : outcomeOf(mesh, listener, owner, gateway);
     const unresolved = flaw ?? ("unresolved" in outcome ? outcome.unresolved : undefined);
-    return { listener, id, name: nameOf(mesh, owner, listener), kinds, ...outcome, unresolved };
+    const misfit = roleOf(mesh, gateway) === "waypoint" && !isHbone(listener) ? MISFIT : undefined;
+    return { listener, id, name: nameOf(mesh, owner, listener), kinds, ...outcome, unresolved, misfit };
   });
 });
 
-/** One for each listener that is programmed, so that a route can attach to it alone. */
+/** One for each listener that is programmed, so that a route can attach to it alone. A waypoint has none. */
 export function gatewaysOf(mesh: Mesh, ownerId: string): Gateway[] {
   const served = servedOwner(mesh, ownerId);
-  if (!served) return [];
+  if (!served || roleOf(mesh, served.gateway) === "waypoint") return [];
   const { origin, created } = served.owner;
   const { namespace } = served.gateway.origin;
   const { hosts, serviceAccount } = deploymentOf(mesh, served.gateway);

@@ -41,10 +41,7 @@ function reporting<T extends Entity>(table: (mesh: Mesh) => Table<T>, report: (m
 }
 
 const KINDS = [
-  reporting(
-    (mesh) => mesh.gatewayClasses,
-    (_, row) => classReport(row),
-  ),
+  reporting((mesh) => mesh.gatewayClasses, classReport),
   reporting((mesh) => mesh.apiGateways, gatewayReport),
   reporting((mesh) => mesh.listenerSets, listenerSetReport),
   reporting(
