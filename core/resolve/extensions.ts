@@ -1,7 +1,7 @@
 import type { TrafficExtension, WasmModule } from "../model/extension.ts";
 import type { Proxy } from "../model/proxy.ts";
 import { isFor, type Side } from "../model/telemetry.ts";
-import { attached } from "./attachment.ts";
+import { attached, type Subject } from "./attachment.ts";
 import type { Mesh } from "./mesh.ts";
 import type { Placed } from "./placement.ts";
 
@@ -23,18 +23,25 @@ const loadsOf = ({ lacksWasm, certificates }: Proxy): Loads =>
 export const canLoad = (loads: Loads, { source }: WasmModule): boolean =>
   loads === "any" || (loads === "files" && "file" in source);
 
+export type Loader = Pick<Extensions, "loads" | "trusted">;
+
+export const loaderOf = ({ proxy, namespace }: Placed): Loader => ({
+  loads: loadsOf(proxy),
+  trusted: proxy.identity?.namespace === namespace,
+});
+
+export const runningOn = (mesh: Mesh, subject: Subject, side: Side): string[] =>
+  attached(mesh, mesh.trafficExtensions, subject)
+    .filter(({ matches }) => matches.length === 0 || matches.some(isFor(side)))
+    .toSorted((a, b) => b.priority - a.priority)
+    .map(({ id }) => id);
+
 export function extensionsFor(mesh: Mesh, placed: Placed): Extensions | undefined {
-  const { proxy } = placed;
-  if (proxy.role === "grpc") return undefined;
-  const rows = attached(mesh, mesh.trafficExtensions, placed).toSorted((a, b) => b.priority - a.priority);
-  if (rows.length === 0) return undefined;
-  const on = (side: Side) =>
-    rows.filter(({ matches }) => matches.length === 0 || matches.some(isFor(side))).map(({ id }) => id);
-  return {
-    running: { client: on("client"), server: proxy.role === "router" ? [] : on("server") },
-    loads: loadsOf(proxy),
-    trusted: proxy.identity?.namespace === placed.namespace,
-  };
+  const { role } = placed.proxy;
+  if (role === "grpc") return undefined;
+  const client = runningOn(mesh, placed, "client");
+  const server = role === "router" ? [] : runningOn(mesh, placed, "server");
+  return client.length + server.length > 0 ? { running: { client, server }, ...loaderOf(placed) } : undefined;
 }
 
 /** A chain for every other port has no port, and takes only the extensions that list none. */

@@ -45,6 +45,10 @@ export function routeSetsFor(mesh: Mesh, caller: Caller, listener: EgressListene
   return byPrecedence(mesh, caller, naming);
 }
 
+/** Sets with the same key are merged. */
+export const poolKey = (routeSet: RouteSet): string | RouteSet =>
+  routeSet.merges ? `${routeSet.origin.namespace}/${poolOf(routeSet)}` : routeSet;
+
 /** The routes of the first set or pool that has any for this caller and port. */
 export function requestRoutes(
   mesh: Mesh,
@@ -52,7 +56,7 @@ export function requestRoutes(
   routeSets: readonly RouteSet[],
   port: number,
 ): BoundRoute[] | undefined {
-  for (const pool of groupBy(routeSets, (it) => (it.merges ? `${it.origin.namespace}/${poolOf(it)}` : it)).values()) {
+  for (const pool of groupBy(routeSets, poolKey).values()) {
     const attached = pool.map((routeSet) => ({ routeSet, gateway: "mesh", port }));
     const routes = bindAll(mesh, caller, attached);
     if (routes.length > 0) return routes;
@@ -64,11 +68,20 @@ const hasStreams = ({ tcp, tls }: RouteSet) => tcp.length + tls.length > 0;
 const atStreamPatterns = (routeSet: RouteSet) => (hasStreams(routeSet) ? atRoutedPatterns(routeSet) : []);
 const underStreamPatterns = (routeSet: RouteSet) => (hasStreams(routeSet) ? underRoutedPatterns(routeSet) : []);
 
-/** Connections follow every set whose hosts overlap the service's, however specific, as in istiod. */
-export function streamSetsFor(mesh: Mesh, caller: Caller, listener: EgressListener, host: string): RouteSet[] {
-  const within = isWildcard(host) ? mesh.routeSets.by(underStreamPatterns).get(patternKey(host)) : [];
-  const overlapping = [...new Set([...mayCover(mesh.routeSets, atStreamPatterns, host), ...within])].filter(
+type Filing = Readonly<Record<"at" | "under", (routeSet: RouteSet) => string[]>>;
+
+function overlapping(mesh: Mesh, caller: Caller, listener: EgressListener, host: string, { at, under }: Filing) {
+  const within = isWildcard(host) ? mesh.routeSets.by(under).get(patternKey(host)) : [];
+  const routeSets = [...new Set([...mayCover(mesh.routeSets, at, host), ...within])].filter(
     (routeSet) => patternsFor(routeSet, host, overlaps).length > 0 && importsRoutes(mesh, caller, listener, routeSet),
   );
-  return byPrecedence(mesh, caller, overlapping);
+  return byPrecedence(mesh, caller, routeSets);
 }
+
+/** Connections follow every set whose hosts overlap the service's, however specific, as in istiod. */
+export const streamSetsFor = (mesh: Mesh, caller: Caller, listener: EgressListener, host: string): RouteSet[] =>
+  overlapping(mesh, caller, listener, host, { at: atStreamPatterns, under: underStreamPatterns });
+
+/** At a waypoint, so do requests. */
+export const overlappingSets = (mesh: Mesh, caller: Caller, host: string): RouteSet[] =>
+  overlapping(mesh, caller, caller.egress[0]!, host, { at: atRoutedPatterns, under: underRoutedPatterns });

@@ -1,4 +1,4 @@
-import { isRecord } from "../../base/records.ts";
+import { isRecord, nonEmpty } from "../../base/records.ts";
 import type { EnvoyFilter, Operation, Patch, PatchContext } from "../../model/envoy-filter.ts";
 import type { PolicyTarget } from "../../model/target.ts";
 import type { Path } from "../document.ts";
@@ -68,13 +68,16 @@ const target = fields({
   namespace: textThatIs("left out, since a filter targets only its own namespace", (namespace) => namespace === ""),
 });
 
-const isGateway = (ref: unknown) =>
-  isRecord(ref) && ref["kind"] === "Gateway" && ref["group"] === "gateway.networking.k8s.io";
+/** As in istiod, a filter patches a whole proxy, so it cannot target a service. */
+const namesProxies = (ref: unknown): ref is PolicyTarget =>
+  isRecord(ref) &&
+  (ref["kind"] === "Gateway" || ref["kind"] === "GatewayClass") &&
+  ref["group"] === "gateway.networking.k8s.io";
 
 const envoyFilter = ruled(
   fields({
     workloadSelector,
-    targetRefs: listOf(unsupported(target, { when: (ref) => !isGateway(ref), effect: "it selects nothing" }), {
+    targetRefs: listOf(unsupported(target, { when: (ref) => !namesProxies(ref), effect: "it selects nothing" }), {
       max: 16,
     }),
     priority: integer(-(2 ** 31), 2 ** 31 - 1),
@@ -130,12 +133,21 @@ function toPatch({ applyTo, match = {}, patch }: Output<typeof configPatch>, ind
   return [];
 }
 
-export const readEnvoyFilter = reader(istioResource(envoyFilter, anything), ({ spec }, context) => {
+const REFERENCED_SERVICES = "envoyfilter.istio.io/referenced-services";
+
+const referencedServices = (list: string) =>
+  (list.match(/[^\s,]+/g) ?? []).map((entry) => {
+    const [host, namespace] = entry.split("/").toReversed();
+    return { host: host!, namespace };
+  });
+
+export const readEnvoyFilter = reader(istioResource(envoyFilter, anything), ({ metadata, spec }, context) => {
   const { targetRefs = [], configPatches = [] } = spec;
   const record: EnvoyFilter = {
     ...context.entity,
     selector: targetRefs.length > 0 ? undefined : (spec.workloadSelector?.labels ?? {}),
-    targets: targetRefs.filter(isGateway).map(({ name }): PolicyTarget => ({ kind: "Gateway", name })),
+    targets: targetRefs.flatMap((ref) => (namesProxies(ref) ? [{ kind: ref.kind, name: ref.name }] : [])),
+    services: nonEmpty(referencedServices(metadata.annotations?.[REFERENCED_SERVICES] ?? "")),
     priority: spec.priority ?? 0,
     patches: configPatches.flatMap((patch, index) => toPatch(patch, index, context)),
   };

@@ -10,6 +10,8 @@ export interface BootstrapOptions {
   /** The proxy's IP addresses, the primary first. */
   readonly addresses: readonly [string, ...string[]];
   readonly labels: Labels;
+  /** More of the node's metadata, such as ENABLE_HBONE. */
+  readonly metadata?: Labels | undefined;
   readonly domainSuffix: string;
   /** The control plane's plaintext xDS port, by IP address or DNS name; or the socket paths of `luff agent`. */
   readonly server: { readonly host: string; readonly port: number } | { readonly xds: string; readonly sds: string };
@@ -32,6 +34,15 @@ export function envoyBootstrap(options: BootstrapOptions): JsonObject {
   return {
     node: bootstrapNode(options),
     admin: { address: socketAddress("127.0.0.1", options.adminPort) },
+    // HBONE passes through internal listeners, and a mesh may take it up after the proxy has started.
+    bootstrap_extensions: [
+      {
+        name: "envoy.bootstrap.internal_listener",
+        typed_config: {
+          "@type": "type.googleapis.com/envoy.extensions.bootstrap.internal_listener.v3.InternalListener",
+        },
+      },
+    ],
     layered_runtime: {
       layers: [
         // Envoy's own limit of 100 refuses regular expressions that work under Istio.
@@ -59,11 +70,13 @@ const xdsService = ({ token }: BootstrapOptions): JsonObject => ({
 });
 
 /** There is no ISTIO_VERSION here, since it would claim the filters of Istio's own Envoy build. */
-export function bootstrapNode({ role, namespace, name, addresses, labels, domainSuffix, server }: BootstrapOptions) {
+export function bootstrapNode(options: BootstrapOptions) {
+  const { role, namespace, name, addresses, labels, domainSuffix, server } = options;
   return {
     id: nodeId({ role, namespace, name, addresses }, domainSuffix),
     cluster: `${labels["app"] ?? name}.${namespace}`,
     metadata: {
+      ...options.metadata,
       NAME: name,
       NAMESPACE: namespace,
       INSTANCE_IPS: addresses.join(","),

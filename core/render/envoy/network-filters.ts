@@ -19,7 +19,7 @@ import { duration, type Extension, extension, type Init, once, pack } from "../e
 import { accessLogs } from "./access-logs.ts";
 import { alpnFilters } from "./alpn.ts";
 import { type Filter, pluginFilters, type Plugins } from "./extensions/filters.ts";
-import { httpMetadataExchange, tcpMetadataExchange } from "./istio-filters.ts";
+import { httpMetadataExchange, tcpMetadataExchange, upstreamDiscovery } from "./istio-filters.ts";
 import { BLACK_HOLE_CLUSTER } from "./names.ts";
 import { CORS_FILTER, FAULT_FILTER } from "./routes.ts";
 import {
@@ -63,6 +63,9 @@ export interface ChainPlace {
   readonly grpcWeb?: boolean;
   /** Whether a gateway's TCP chain ends the mesh's mutual TLS, and so hears its clients' metadata. */
   readonly meshTls?: boolean;
+  /** Whether a sidecar's chain is behind an HBONE tunnel, whose clients send no metadata. */
+  readonly tunnelled?: true | undefined;
+  readonly waypoint?: true;
 }
 
 /** The filters that decide who gets in, in their order. Plugins go between them. */
@@ -86,17 +89,21 @@ function pluginsAt(mesh: Mesh, { side, port }: ChainPlace, options: ChainOptions
   });
 }
 
-function guarded(plugins: ReturnType<typeof pluginsAt>, { custom = [], jwt = [], rbac = [] }: Guards): Filter[] {
-  return [...custom, ...plugins("authn"), ...jwt, ...plugins("authz"), ...rbac, ...plugins("stats", "last")];
+type Phases = ReturnType<typeof pluginsAt>;
+
+function admission(plugins: Phases, { custom = [], jwt = [], rbac = [] }: Guards): Filter[] {
+  return [...custom, ...plugins("authn"), ...jwt, ...plugins("authz"), ...rbac];
 }
 
-function stats(mesh: Mesh, side: Side, options: ChainOptions): Extension[] {
+const guarded = (plugins: Phases, guards: Guards) => [...admission(plugins, guards), ...plugins("stats", "last")];
+
+function stats(mesh: Mesh, { side, waypoint }: ChainPlace, options: ChainOptions): Extension[] {
   const { meters } = instrumentsOf(side, options);
-  return meters ? statsFilters(mesh, meters, side === "outbound") : [];
+  return meters ? statsFilters(mesh, meters, side === "outbound", waypoint) : [];
 }
 
-const exchange = ({ side, meshTls }: ChainPlace, { build }: ChainOptions) =>
-  side === "inbound" || meshTls ? tcpMetadataExchange(build) : [];
+const exchange = ({ side, meshTls, tunnelled }: ChainPlace, { build }: ChainOptions) =>
+  (side === "inbound" && !tunnelled) || meshTls ? tcpMetadataExchange(build) : [];
 
 export type TcpFields = Omit<Init<typeof TcpProxySchema>, "$typeName">;
 
@@ -121,7 +128,7 @@ export function tcpFilters(
   return [
     ...exchange(place, options),
     ...guarded(pluginsAt(mesh, place, options, "network"), guards),
-    ...stats(mesh, side, options),
+    ...stats(mesh, place, options),
     ...(guards.resolvers ?? []),
     extension(TCP_PROXY, TcpProxySchema, { ...fields, accessLog }),
   ];
@@ -130,7 +137,7 @@ export function tcpFilters(
 /** Closes every connection, and logs none. */
 export const blackHoleFilters = (mesh: Mesh, side: Side, options: ChainOptions): Extension[] => [
   ...exchange({ side }, options),
-  ...stats(mesh, side, options),
+  ...stats(mesh, { side }, options),
   extension(TCP_PROXY, TcpProxySchema, toCluster(BLACK_HOLE_CLUSTER)),
 ];
 
@@ -143,25 +150,34 @@ const grpcStats = once(() =>
 );
 const perRoute = once(() => [extension(FAULT_FILTER, HTTPFaultSchema, {}), extension(CORS_FILTER, CorsSchema, {})]);
 
+const serving = ({ side, grpcWeb }: ChainPlace, options: ChainOptions): Extension[] => [
+  ...(grpcWeb ? [extension("envoy.filters.http.grpc_web", GrpcWebSchema, {})] : []),
+  grpcStats(),
+  ...(side === "inbound" ? [] : alpnFilters(options)),
+  ...perRoute(),
+];
+
+const router = ({ side }: ChainPlace, options: ChainOptions): Extension =>
+  extension("envoy.filters.http.router", RouterSchema, {
+    suppressEnvoyHeaders: instrumentsOf(side, options).headers?.debug === false,
+  });
+
 function requestFilters(mesh: Mesh, place: ChainPlace, options: ChainOptions, guards: Guards): Filter[] {
   const { side } = place;
-  const { exchangeInMeshOnly, debug } = instrumentsOf(side, options).headers ?? {};
+  const { exchangeInMeshOnly } = instrumentsOf(side, options).headers ?? {};
   const peers = side === "inbound" ? side : exchangeInMeshOnly ? "inMeshOnly" : "outbound";
   return [
-    ...httpMetadataExchange[peers](options.build),
+    ...(place.tunnelled ? [] : httpMetadataExchange[peers](options.build)),
     ...guarded(pluginsAt(mesh, place, options, "http"), guards),
-    ...(place.grpcWeb ? [extension("envoy.filters.http.grpc_web", GrpcWebSchema, {})] : []),
-    grpcStats(),
-    ...(side === "inbound" ? [] : alpnFilters(options)),
-    ...perRoute(),
-    ...stats(mesh, side, options),
+    ...serving(place, options),
+    ...stats(mesh, place, options),
     ...(guards.resolvers ?? []),
-    extension("envoy.filters.http.router", RouterSchema, { suppressEnvoyHeaders: debug === false }),
+    router(place, options),
   ];
 }
 
 /** `fields` override the defaults, except that protocol options are merged. */
-function manager(mesh: Mesh, side: Side, options: ChainOptions, fields: HttpFields): Extension {
+function manager(mesh: Mesh, { side, waypoint }: ChainPlace, options: ChainOptions, fields: HttpFields): Extension {
   const { headers = {}, topology = {}, connections, logs, sampling, sampleByRequestId } = instrumentsOf(side, options);
   const limits = connectionFields(meshConfig(mesh).pathNormalization, {
     idleTimeout: options.idleTimeout,
@@ -177,7 +193,7 @@ function manager(mesh: Mesh, side: Side, options: ChainOptions, fields: HttpFiel
     proxy100Continue: true,
     upgradeConfigs: [{ upgradeType: "websocket" }],
     ...headerFields(headers, side === "outbound" ? "" : "istio-envoy"),
-    ...(side === "inbound" && serverFields(headers)),
+    ...(side === "inbound" && !waypoint && serverFields(headers)),
     ...(side === "gateway" && gatewayFields(topology)),
     ...limits,
     accessLog: accessLogs(mesh, "http", logs),
@@ -199,7 +215,28 @@ export const httpFilters = (
   guards: Guards,
   fields: HttpFields,
 ): Filter[] => [
-  ...exchange({ side: place.side }, options),
+  ...exchange({ ...place, meshTls: false }, options),
   ...guarded(pluginsAt(mesh, place, options, "network"), {}),
-  manager(mesh, place.side, options, { httpFilters: requestFilters(mesh, place, options, guards), ...fields }),
+  manager(mesh, place, options, { httpFilters: requestFilters(mesh, place, options, guards), ...fields }),
 ];
+
+/** A waypoint's HTTP chain has no other network filter. As in istiod, its last plugins run later than a sidecar's. */
+export function waypointManager(
+  mesh: Mesh,
+  place: ChainPlace,
+  options: ChainOptions,
+  guards: Guards,
+  fields: HttpFields,
+): Extension {
+  const plugins = pluginsAt(mesh, place, options, "http");
+  const filters = [
+    ...admission(plugins, guards),
+    ...serving(place, options),
+    ...(guards.resolvers ?? []),
+    ...plugins("stats", "last"),
+    ...upstreamDiscovery(options.build),
+    ...stats(mesh, place, options),
+    router(place, options),
+  ];
+  return manager(mesh, place, options, { httpFilters: filters, ...fields });
+}

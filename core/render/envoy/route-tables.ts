@@ -85,10 +85,12 @@ const catchAll = derive((_: Mesh, options: TableOptions): Piece =>
   piece(RouteConfigurationSchema, { virtualHosts: [catchAllHost(options)] }),
 );
 
+export const MAX_DIRECT_RESPONSE = 1024 * 1024;
+
 export const tableFields = (name: string, proxied = false) => ({
   name,
   validateClusters: false,
-  maxDirectResponseBodySizeBytes: 1024 * 1024,
+  maxDirectResponseBodySizeBytes: MAX_DIRECT_RESPONSE,
   ignorePortInHostMatching: !proxied,
 });
 

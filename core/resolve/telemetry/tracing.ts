@@ -1,6 +1,7 @@
 import { compareText } from "../../base/order.ts";
 import { compact } from "../../base/records.ts";
 import type { Tracer } from "../../model/providers.ts";
+import type { Build, Role } from "../../model/proxy.ts";
 import type { ProxyTracing } from "../../model/proxy-settings.ts";
 import { isFor, type Side, type SpanTag, type Telemetry, type TraceSettings } from "../../model/telemetry.ts";
 import { type Mesh, meshConfig } from "../mesh.ts";
@@ -47,34 +48,71 @@ function workloadTags({ labels, namespace, proxy }: Placed): SpanTag[] {
   }).map(([name, value]) => ({ name: `istio.${name}`, type: "literal", source: value || "unknown" }));
 }
 
-function serviceNameOf({ labels, namespace, proxy }: Placed, tracer: Tracer | undefined): string {
-  if (tracer?.type !== "opentelemetry" || !tracer.conventions) {
-    return proxy.serviceCluster || `${labels["app"] ?? proxy.name}.${namespace}`;
-  }
-  return (
-    proxy.annotations?.["resource.opentelemetry.io/service.name"] ||
-    labels["app.kubernetes.io/instance"] ||
-    labels["app.kubernetes.io/name"] ||
-    proxy.metadata?.["WORKLOAD_NAME"] ||
-    proxy.name
-  );
+const PEER_FIELDS = {
+  workload: "workload",
+  namespace: "namespace",
+  cluster_id: "cluster",
+  canonical_service: "service",
+  canonical_revision: "revision",
+  app: "app",
+  app_version: "version",
+  workload_type: "type",
+  instance_name: "name",
+};
+
+/** A waypoint is neither end of a call, so its spans name both. Only Istio's Envoy knows them. */
+const PEER_TAGS = Object.entries({ source: "downstream", destination: "upstream" }).flatMap(([end, peer]) =>
+  Object.entries(PEER_FIELDS).map(([name, field]): SpanTag => ({
+    name: `istio.${end}_${name}`,
+    type: "formatter",
+    source: `%FILTER_STATE(${peer}_peer_obj:FIELD:${field})%`,
+  })),
+);
+
+/** What spans say of the proxy that reports them. */
+export interface Reporter {
+  readonly role: Role;
+  readonly build: Build;
+  readonly tags: readonly SpanTag[];
+  readonly serviceName: string;
+  /** Its name by OpenTelemetry's conventions. */
+  readonly conventionalName: string;
+  readonly release: number | undefined;
 }
 
-function spansOf(placed: Placed, own: ProxyTracing, tracer: Tracer | undefined, settings: TraceSettings): Spans {
-  const { proxy } = placed;
-  const { istioTags = true } = settings;
+export function reporterOf(placed: Placed): Reporter {
+  const { labels, namespace, proxy } = placed;
   const minor = /^1\.(\d+)/.exec(proxy.version ?? "")?.[1];
-  const release = minor === undefined ? undefined : Number(minor);
+  return {
+    role: proxy.role,
+    build: proxy.build,
+    tags: workloadTags(placed),
+    serviceName: proxy.serviceCluster || `${labels["app"] ?? proxy.name}.${namespace}`,
+    conventionalName:
+      proxy.annotations?.["resource.opentelemetry.io/service.name"] ||
+      labels["app.kubernetes.io/instance"] ||
+      labels["app.kubernetes.io/name"] ||
+      proxy.metadata?.["WORKLOAD_NAME"] ||
+      proxy.name,
+    release: minor === undefined ? undefined : Number(minor),
+  };
+}
+
+function spansOf(reporter: Reporter, own: ProxyTracing, tracer: Tracer | undefined, settings: TraceSettings): Spans {
+  const { role, build, release } = reporter;
+  const { istioTags = true } = settings;
+  const peers = role === "waypoint" && build === "istio" ? PEER_TAGS : [];
   const written = (settings.tags ?? own.tags ?? []).filter(({ type }) => type !== "formatter" || (release ?? 29) >= 29);
   const decidesItself = tracer?.type === "opentelemetry" && tracer.sampler;
   return compact({
     percent: decidesItself ? 100 : (settings.sampling ?? own.sampling ?? DEFAULT_SAMPLING),
     maxPathLength: tracer?.maxPathLength ?? own.maxPathLength,
     tracer,
-    serviceName: serviceNameOf(placed, tracer),
-    tags: [...(istioTags ? workloadTags(placed) : []), ...written].toSorted((a, b) => compareText(a.name, b.name)),
+    serviceName:
+      tracer?.type === "opentelemetry" && tracer.conventions ? reporter.conventionalName : reporter.serviceName,
+    tags: [...(istioTags ? reporter.tags : []), ...peers, ...written].toSorted((a, b) => compareText(a.name, b.name)),
     dryRunTags: istioTags,
-    upstreamSpan: tracer !== undefined && (proxy.role === "router" || tracer.type === "skywalking"),
+    upstreamSpan: tracer !== undefined && (role === "router" || tracer.type === "skywalking"),
     withholdContext: settings.withholdContext === true && (release ?? 30) >= 30,
     release,
   });
@@ -83,7 +121,7 @@ function spansOf(placed: Placed, own: ProxyTracing, tracer: Tracer | undefined, 
 /** Any tracing rule or default provider takes the place of the bootstrap's tracer, on both sides. */
 export function tracingOf(
   mesh: Mesh,
-  placed: Placed,
+  reporter: Reporter,
   own: ProxyTracing,
   layers: readonly Telemetry[],
   side: Side,
@@ -91,7 +129,7 @@ export function tracingOf(
   const { defaultProviders, bootstrapTracing } = meshConfig(mesh);
   const written = layers.flatMap(({ tracing }) => tracing);
   if (written.length === 0 && defaultProviders.tracing.length === 0) {
-    return bootstrapTracing ? byBootstrap(placed, own) : {};
+    return bootstrapTracing ? byBootstrap(reporter, own) : {};
   }
   const rules = written.filter(isFor(side));
   const settings = rules.reduce<TraceSettings>((merged, rule) => ({ ...merged, ...rule.settings }), {});
@@ -99,12 +137,12 @@ export function tracingOf(
   const tracer = usableProvider(mesh, "tracing", name);
   if (!tracer || settings.disabled) return {};
   return compact<Tracing>({
-    spans: spansOf(placed, own, tracer, settings),
+    spans: spansOf(reporter, own, tracer, settings),
     sampleByRequestId: settings.sampleByRequestId === false ? false : undefined,
   });
 }
 
-function byBootstrap(placed: Placed, own: ProxyTracing): Tracing {
-  if (own.ownTracer) return { spans: spansOf(placed, own, undefined, { istioTags: own.istioTags }) };
+function byBootstrap(reporter: Reporter, own: ProxyTracing): Tracing {
+  if (own.ownTracer) return { spans: spansOf(reporter, own, undefined, { istioTags: own.istioTags }) };
   return { sampling: compact({ percent: own.sampling ?? DEFAULT_SAMPLING, maxPathLength: own.maxPathLength }) };
 }

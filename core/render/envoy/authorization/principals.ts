@@ -1,6 +1,7 @@
 import type { PrincipalSchema } from "../../../gen/envoy/config/rbac/v3/rbac_pb.ts";
 import type { Alternative, CallerCondition, Pattern } from "../../../model/authorization.ts";
 import type { Init } from "../../encoding.ts";
+import { PEER_PRINCIPAL } from "../hbone/names.ts";
 import {
   anyValue,
   cidrRange,
@@ -38,13 +39,17 @@ const asAccount = ({ namespace, name }: { namespace: string; name: string }) =>
   regex(`${SCHEME}.+/ns/${literal(namespace)}/(.+/|)sa/${literal(name)}(/.+)?`);
 
 const anyId = (ids: Principal[]): Principal => ({ orIds: { ids } });
-const anyPeer = (names: Text[]) => anyId(names.map((name) => ({ authenticated: { principalName: name } })));
+
+/** A tunnel's TLS ends at another listener, which hands on its peer's name. */
+const peerNamed = (name: Text, tunnelled: boolean): Principal =>
+  tunnelled ? { filterState: { key: PEER_PRINCIPAL, stringMatch: name } } : { authenticated: { principalName: name } };
 
 const claim = (path: readonly string[], value: ReturnType<typeof textValue>): Principal => ({
   metadata: metadataAt("envoy.filters.http.jwt_authn", ["payload", ...path], value),
 });
 
-function matching(condition: CallerCondition): Principal {
+function matching(condition: CallerCondition, tunnelled: boolean): Principal {
+  const anyPeer = (names: Text[]) => anyId(names.map((name) => peerNamed(name, tunnelled)));
   switch (condition.attribute) {
     case "principal":
       return anyPeer(condition.anyOf.map(principalName));
@@ -73,10 +78,10 @@ function matching(condition: CallerCondition): Principal {
   }
 }
 
-export function principals(callers: readonly Alternative<CallerCondition>[]): Principal[] {
+export function principals(callers: readonly Alternative<CallerCondition>[], tunnelled = false): Principal[] {
   if (callers.length === 0) return [{ notId: { any: true } }];
   return callers.map(({ allOf }) => {
-    const ids = allOf.map((condition) => (condition.negated ? { notId: matching(condition) } : matching(condition)));
+    const ids = allOf.map((it) => (it.negated ? { notId: matching(it, tunnelled) } : matching(it, tunnelled)));
     return { andIds: { ids: ids.length > 0 ? ids : [{ any: true }] } };
   });
 }

@@ -11,6 +11,7 @@ import { canLoad, type Extensions } from "../../../resolve/extensions.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
 import { registryLogins } from "../../../resolve/secrets.ts";
 import type { View } from "../../../resolve/view.ts";
+import { extensionsAt } from "../../../resolve/waypoints/fronts.ts";
 import { duration, extension, pack, piece, resource } from "../../encoding.ts";
 import { layerOf } from "../../layers.ts";
 import { NO_LAYERS } from "../../renderer.ts";
@@ -65,5 +66,7 @@ const modulesOf = derive((mesh: Mesh, { running, loads, trusted }: Extensions): 
 });
 
 /** A proxy can ask only for the modules that its own listeners name. */
-export const extensionLayers = (mesh: Mesh, { extensions }: View): Layers =>
-  extensions ? modulesOf(mesh, extensions) : NO_LAYERS;
+export function extensionLayers(mesh: Mesh, { extensions, waypoint }: View): Layers {
+  if (waypoint) return modulesOf(mesh, extensionsAt(mesh, waypoint));
+  return extensions ? modulesOf(mesh, extensions) : NO_LAYERS;
+}

@@ -8,7 +8,7 @@ import {
   FilterChainSchema,
   FilterSchema,
 } from "../../../gen/envoy/config/listener/v3/listener_pb.ts";
-import { RouteConfigurationSchema } from "../../../gen/envoy/config/route/v3/route_pb.ts";
+import { type RouteConfiguration, RouteConfigurationSchema } from "../../../gen/envoy/config/route/v3/route_pb.ts";
 import {
   HttpConnectionManagerSchema as ManagerSchema,
   HttpFilterSchema,
@@ -52,11 +52,15 @@ function editManagers(chain: FilterChain, edit: (manager: NonNullable<ReturnType
   }
 }
 
+/** As in istiod, a waypoint's table is patched only where no written route fills it. Those name their source. */
+const isWritten = ({ virtualHosts }: RouteConfiguration) =>
+  virtualHosts.some(({ routes }) => routes.some(({ metadata }) => metadata));
+
 function patchInlineTables(chain: FilterChain, patches: readonly Patch[], report: Report): void {
   editManagers(chain, (manager) => {
     const table = manager.routeConfig;
     const matching = patches.filter(({ match }) => table && isSidecarTable(match, table.name));
-    if (!table || matching.length === 0) return;
+    if (!table || matching.length === 0 || isWritten(table)) return;
     const { pieces = [], report: own } = patchTable([toBinary(RouteConfigurationSchema, table)], matching);
     manager.routeConfig = fromBinary(RouteConfigurationSchema, concatBytes(...pieces.map(({ bytes }) => bytes)));
     report.absorb(own);

@@ -59,7 +59,7 @@ const selections = deriveGroups(
   (mesh: Mesh) => mesh.workloads.by(alike).keys(),
   (mesh, _, kind) => {
     const proxy = exemplar(mesh, kind);
-    const ids = proxy ? filtersFor(mesh, proxy).map(({ id }) => id) : [];
+    const ids = proxy ? filtersFor(mesh, { ...proxy, proxy }).map(({ id }) => id) : [];
     return ids.map((id): Entry<string> => [id, `${proxy?.role} ${ids.join(" ")}`]);
   },
 );
@@ -68,7 +68,10 @@ const selections = deriveGroups(
 const viewFor = derive((mesh: Mesh, kind: string, condition: string): View | undefined => {
   const proxy = exemplar(mesh, kind);
   if (!proxy) return undefined;
-  const patches = patchesOf(filtersFor(mesh, proxy), (other) => !other.proxy || conditionOf(other) === condition);
+  const patches = patchesOf(
+    filtersFor(mesh, { ...proxy, proxy }),
+    (other) => !other.proxy || conditionOf(other) === condition,
+  );
   return { ...viewOf(mesh, proxy), patches };
 });
 

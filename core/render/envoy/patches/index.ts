@@ -11,8 +11,8 @@ import { additionsTo, isAddition } from "./additions.ts";
 import { isOfTable } from "./attempt.ts";
 import { mapLayers, type Transform } from "./layers.ts";
 import { remembered } from "./remembered.ts";
-import { type Outcome, PATCHERS } from "./resources.ts";
-import { type ServerPorts, serverPortsAt } from "./table-names.ts";
+import { type Outcome, PATCHERS, type Program } from "./resources.ts";
+import { serverPortsAt } from "./table-names.ts";
 
 export type Type = keyof Snapshot;
 
@@ -48,10 +48,12 @@ export interface Patching {
   readonly additions: readonly Patch[];
 }
 
-const patching = derive((mesh: Mesh, refs: Patches, type: Type, serverPorts: ServerPorts | undefined): Patching => {
+const patching = derive((mesh: Mesh, refs: Patches, type: Type, proxy: Omit<Program, "patches">): Patching => {
   const all = refs.flatMap((ref) => patchAt(mesh, ref) ?? []);
-  const additions = type === "endpoints" ? [] : all.filter(isAddition);
-  const program = { patches: all.filter((patch) => !additions.includes(patch)), serverPorts };
+  const adding = type === "endpoints" ? [] : all.filter(isAddition);
+  const program = { ...proxy, patches: all.filter((patch) => !adding.includes(patch)) };
+  // As in istiod, a waypoint gains no outbound cluster.
+  const additions = adding.filter(({ context }) => !(proxy.waypoint && type === "clusters" && context === "outbound"));
   const outcome: Patching["outcome"] = (resource) =>
     type === "extensions" || type === "names" ? { resource } : PATCHERS[type](program, resource);
   return { outcome, transform: (resource) => outcome(resource).resource, additions };
@@ -62,8 +64,9 @@ export function patchingOf(mesh: Mesh, view: View, type: Type): Patching | undef
   const gateway = view.role === "router";
   const refs = view.patches.length > 0 ? narrowed(mesh, view.patches, type, gateway) : [];
   if (refs.length === 0) return undefined;
-  if (!gateway) return patching(mesh, refs, type, undefined);
-  return patching(mesh, refs, type, type === "routes" ? serverPortsAt(mesh, entrywayOf(view).binder) : {});
+  if (!gateway) return patching(mesh, refs, type, { serverPorts: undefined, waypoint: view.role === "waypoint" });
+  const serverPorts = type === "routes" ? serverPortsAt(mesh, entrywayOf(view).binder) : {};
+  return patching(mesh, refs, type, { serverPorts, waypoint: false });
 }
 
 const applied = remembered((layers: Layers, { transform, additions }: Patching): Layers => {

@@ -45,8 +45,13 @@ export function isListener({ subject, match }: Patch, { name, port }: Outline): 
 
 const chainPiece = remembered(({ bytes }: Chain) => fieldPiece(CHAINS, bytes));
 
-function checkChains(chains: readonly Chain[], hasDefault: boolean, report: Report): void {
-  if (chains.length === 0 && !hasDefault) report.flaws.push("there is no filter chain");
+function checkChains(chains: readonly Chain[], listener: Listener, report: Report): void {
+  if (chains.length === 0 && !listener.defaultFilterChain) report.flaws.push("there is no filter chain");
+  if (listener.filterChainMatcher) {
+    const names = new Set(chains.map(({ identity }) => identity.name).filter(Boolean));
+    if (names.size < chains.length) report.flaws.push("a filter chain has no name of its own for the matcher to pick");
+    return;
+  }
   const connections = chains.flatMap((chain) => chain.connections);
   if (new Set(connections).size < connections.length) report.flaws.push("two filter chains match the same connections");
 }
@@ -80,7 +85,7 @@ export function patchListener(resource: Resource, patches: readonly Patch[]): At
   const chains = [...parts.items.flatMap(({ value }) => edit(value)), ...additions.map(({ value }) => chainIn(value))];
   const fallback = listener.defaultFilterChain ? edit(toBinary(FilterChainSchema, listener.defaultFilterChain)) : [];
   listener.defaultFilterChain = fallback[0] && fromBinary(FilterChainSchema, fallback[0].bytes);
-  checkChains(chains, fallback.length > 0, report);
+  checkChains(chains, listener, report);
   return {
     pieces: [pieceOf(toBinary(ListenerSchema, listener)), ...chains.map((chain) => chainPiece(chain))],
     needs: sortedSet([...chains, ...fallback].flatMap(({ tables }) => tables)),

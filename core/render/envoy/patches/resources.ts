@@ -3,6 +3,7 @@ import { digestOfDigests } from "../../../base/digest.ts";
 import { isMerge, type Patch, type PatchContext } from "../../../model/envoy-filter.ts";
 import type { Resource } from "../../../model/resource.ts";
 import { resource as encoded } from "../../encoding.ts";
+import { CONNECT_ORIGINATE, CONNECT_TERMINATE, ENCAP, MAIN_INTERNAL } from "../hbone/names.ts";
 import { about, type Attempt, is, isOfTable, type Report, soundly } from "./attempt.ts";
 import { assignmentNamedBy, isCluster, isInboundCluster, patchCluster } from "./clusters.ts";
 import { isListener, outlineOf, patchListener } from "./listeners.ts";
@@ -16,6 +17,7 @@ export interface Program {
   readonly patches: readonly Patch[];
   /** Present for a gateway. */
   readonly serverPorts: ServerPorts | undefined;
+  readonly waypoint: boolean;
 }
 
 export interface Outcome {
@@ -53,24 +55,34 @@ const following = rememberedByPatches((assignment: Resource, patches): Outcome =
   },
 }));
 
+/** As in istiod, no patch reaches the clusters of tunnels, or those of a waypoint's own services. */
+const isOutOfReach = ({ name }: Resource) =>
+  name.startsWith("inbound-vip|") || [MAIN_INTERNAL, ENCAP, CONNECT_ORIGINATE].includes(name);
+
 export type PatchedType = "clusters" | "endpoints" | "listeners" | "routes";
 
 export const PATCHERS: Readonly<Record<PatchedType, (program: Program, resource: Resource) => Outcome>> = {
-  clusters: (program, resource) =>
-    clusters(
+  clusters(program, resource) {
+    const patches = isOutOfReach(resource) ? [] : inContext(program, isInboundCluster(resource.name));
+    return clusters(
       resource,
-      inContext(program, isInboundCluster(resource.name)).filter((patch) => isCluster(patch, resource)),
-    ),
+      patches.filter((patch) => isCluster(patch, resource)),
+    );
+  },
 
   endpoints(program, resource) {
+    if (isOutOfReach(resource)) return { resource };
     const merges = inContext(program, false).filter((patch) => isMerge(patch) && isCluster(patch, resource));
     const patches = [...merges, ...program.patches.filter((patch) => assignmentNamedBy(patch) === resource.name)];
     return patches.length > 0 ? following(resource, patches) : { resource };
   },
 
   listeners(program, resource) {
+    // As in istiod, every listener of a waypoint counts as inbound, and another proxy's way into tunnels as none.
+    if (resource.name === CONNECT_ORIGINATE && !program.waypoint) return { resource };
     const outline = outlineOf(resource);
-    const all = inContext(program, outline.inbound).filter((patch) => outline.inbound || !isOfTable(patch));
+    const inbound = outline.inbound || program.waypoint || resource.name === CONNECT_TERMINATE;
+    const all = inContext(program, inbound).filter((patch) => outline.inbound || !isOfTable(patch));
     const reaching = all.filter((patch) => isOfTable(patch) || isListener(patch, outline));
     // A merge can change the port that later patches match.
     return listeners(resource, about(reaching, "listener").length > 0 ? all : reaching);

@@ -11,7 +11,7 @@ export type ServerPorts = Readonly<Record<number, readonly number[]>>;
 
 /** A sidecar's table is named for its port, or for an inbound cluster. One that is named for a host has no port. */
 export const isSidecarTable = ({ name, port }: PatchMatch, table: string): boolean =>
-  is(name, table) && is(port, Number(/^(?:inbound\|)?(\d+)(?:\||$)/.exec(table)?.[1]));
+  is(name, table) && is(port, Number(/^(?:inbound(?:-vip)?\|)?(\d+)(?:\||$)/.exec(table)?.[1]));
 
 function gatewayTable(table: string) {
   const [, plain, secure, portName, name, namespace] =

@@ -1,5 +1,5 @@
 import { compareText, sortedSet } from "../../../base/order.ts";
-import { type MetricConfigSchema, PluginConfigSchema } from "../../../gen/stats/config_pb.ts";
+import { type MetricConfigSchema, PluginConfigSchema, Reporter } from "../../../gen/stats/config_pb.ts";
 import { derive } from "../../../graph/graph.ts";
 import { type MetricOverride, STANDARD_METRICS } from "../../../model/telemetry.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
@@ -24,12 +24,14 @@ function metricConfigs(overrides: readonly MetricOverride[]): Init<typeof Metric
 }
 
 /** The same filter serves HTTP and TCP. A Host header that anyone can send must not become a label. */
-export const statsFilters = derive((_mesh: Mesh, meters: readonly Meter[], trustsHost: boolean): Extension[] =>
-  meters.map(({ interval, overrides = [] }) =>
-    extension("istio.stats", PluginConfigSchema, {
-      disableHostHeaderFallback: !trustsHost,
-      tcpReportingDuration: duration(interval),
-      metrics: metricConfigs(overrides),
-    }),
-  ),
+export const statsFilters = derive(
+  (_mesh: Mesh, meters: readonly Meter[], trustsHost: boolean, waypoint?: true): Extension[] =>
+    meters.map(({ interval, overrides = [] }) =>
+      extension("istio.stats", PluginConfigSchema, {
+        disableHostHeaderFallback: !trustsHost,
+        tcpReportingDuration: duration(interval),
+        reporter: waypoint && Reporter.SERVER_GATEWAY,
+        metrics: metricConfigs(overrides),
+      }),
+    ),
 );

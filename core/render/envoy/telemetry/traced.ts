@@ -16,12 +16,14 @@ import type { Mesh } from "../../../resolve/mesh.ts";
 import type { Spans } from "../../../resolve/telemetry/tracing.ts";
 import type { View } from "../../../resolve/view.ts";
 import { piece } from "../../encoding.ts";
+import { CONNECT_TERMINATE } from "../hbone/names.ts";
 import { remembered } from "../patches/remembered.ts";
 import { type Outline, outlineOf, sizeOf, splicer } from "./splice.ts";
 import { tracingFields } from "./tracing.ts";
 
-/** Undefined for a listener with no HTTP chain. */
-const httpListenerOf = remembered(({ parts }: Resource): { side: Side; outline: Outline } | undefined => {
+/** Undefined for a listener with no HTTP chain. A tunnel is no request, and has no span. */
+const httpListenerOf = remembered(({ name, parts }: Resource): { side: Side; outline: Outline } | undefined => {
+  if (name === CONNECT_TERMINATE) return undefined;
   const outlines = parts.map((part) => outlineOf(part));
   if (!outlines.some(Boolean)) return undefined;
   const inbound = fromBinary(ListenerSchema, concatBytes(...parts)).trafficDirection === TrafficDirection.INBOUND;
@@ -61,5 +63,8 @@ const tracerOf = derive((mesh: Mesh, { telemetry, patches }: View): ((layers: La
   };
 });
 
+/** A waypoint traces each service in its own way, so its chains have their tracing already. */
 export const traced = (mesh: Mesh, view: View, listeners: Layers): Layers =>
-  (view.telemetry.client.spans ?? view.telemetry.server.spans) ? tracerOf(mesh, view)(listeners) : listeners;
+  !view.waypoint && (view.telemetry.client.spans ?? view.telemetry.server.spans)
+    ? tracerOf(mesh, view)(listeners)
+    : listeners;

@@ -1,0 +1,46 @@
+/** The hosts and workloads that a waypoint stands for. */
+import { type Cidr, parseCidr } from "../../base/ip.ts";
+import { sortedSet, uniqueBy } from "../../base/order.ts";
+import { Trie } from "../../base/trie.ts";
+import { derive } from "../../graph/graph.ts";
+import type { Service } from "../../model/service.ts";
+import { Caller, type Scope } from "../caller.ts";
+import type { Mesh } from "../mesh.ts";
+import { type Owner, ownerOf } from "../services.ts";
+import { servicesBehind, workloadsBehind } from "./binding-members.ts";
+import type { Post } from "./view.ts";
+
+/** A waypoint calls for all its clients alike, so no Sidecar narrows it and no label sets it apart. */
+export const scopeAt = ({ namespace, cluster }: Post): Scope => ({
+  namespace,
+  selectors: [],
+  capturesDns: true,
+  cluster,
+});
+
+const canServe = ({ resolution, external }: Service) =>
+  resolution !== "alias" && (resolution !== "dynamic-dns" || external);
+
+/** The id of each host's service, oldest first. A waypoint has one set of clusters for a host, so the oldest takes it. */
+export const servedInOrder = derive((mesh: Mesh, { gateways }: Post): (readonly [host: string, id: string])[] =>
+  uniqueBy(servicesBehind(mesh, gateways).filter(canServe), ({ host }) => host).map(({ host, id }) => [host, id]),
+);
+
+export const servedHosts = derive((mesh: Mesh, post: Post): Trie<string> => Trie.of(servedInOrder(mesh, post)));
+
+/** Undefined for a host that is not served here. One that is need not be exported to the waypoint's namespace. */
+export const servedOwner = derive((mesh: Mesh, post: Post, host: string): Owner | undefined => {
+  const id = servedHosts(mesh, post).get(host);
+  const service = id === undefined ? undefined : mesh.services.get(id);
+  if (!service) return undefined;
+  const seen = ownerOf(mesh, new Caller(mesh, { ...scopeAt(post), namespace: service.origin.namespace }), host);
+  const shares = seen?.members.some((member) => member.id === id);
+  return shares ? seen : { service, members: [service], ports: service.ports };
+});
+
+/** Undefined where no workload is served. One that has only a DNS name has no address here. */
+export const workloadAddresses = derive((mesh: Mesh, { gateways }: Post): Cidr[] | undefined => {
+  const workloads = workloadsBehind(mesh, gateways);
+  const addresses = sortedSet(workloads.flatMap((workload) => workload.addresses));
+  return workloads.length > 0 ? addresses.flatMap((address) => parseCidr(address) ?? []) : undefined;
+});
