@@ -1,4 +1,5 @@
 import { findingsOf } from "./findings.ts";
+import type { Identity } from "./identity/spiffe.ts";
 import { parseManifests } from "./ingest/index.ts";
 import { KeySets } from "./key-sets.ts";
 import { DEFAULT_SETTINGS, type Settings } from "./model/facts.ts";
@@ -6,6 +7,7 @@ import type { Diagnostic } from "./model/origin.ts";
 import type { Proxy } from "./model/proxy.ts";
 import { perType, type ResourceType, type Snapshot } from "./model/resource.ts";
 import { snapshotOf } from "./render/snapshot.ts";
+import { impersonated } from "./resolve/impersonation.ts";
 import { Mesh, meshConfig } from "./resolve/mesh.ts";
 import { workloadNamed, workloadNames } from "./resolve/placement.ts";
 import { proxyBeside } from "./resolve/proxies.ts";
@@ -107,6 +109,11 @@ export class ControlPlane {
   /** `NAMESPACE/NAME` of every workload that `proxyOf` knows. */
   workloads(): string[] {
     return workloadNames(this.#mesh);
+  }
+
+  /** The identity that a node's ztunnel asks the CA for on a pod's behalf. Throws a Refusal unless it may have it. */
+  impersonated(caller: Identity, spiffeId: string): Identity {
+    return impersonated(this.#mesh, caller, spiffeId);
   }
 
   snapshot(proxy: Proxy): Snapshot {

@@ -68,6 +68,8 @@ export interface Settings {
   readonly offline: boolean;
   /** Whether the mesh has ambient mode. Absent, its resources decide. */
   readonly ambient?: boolean;
+  /** Who may have the certificates of the pods on its node, as `NAMESPACE/NAME`. Absent, the system namespace's ztunnel. */
+  readonly trustedNodeAccounts?: readonly string[];
 }
 
 export const DEFAULT_SETTINGS: Settings = {
