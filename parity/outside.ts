@@ -14,6 +14,8 @@ interface Group extends Header {
   readonly each: string;
   /** Files that go beneath each. */
   readonly with?: readonly string[];
+  /** In ambient mode, the namespace that is given a waypoint called `waypoint`, and is labelled to use it. */
+  readonly enrol?: string;
 }
 
 interface Index {
@@ -63,12 +65,29 @@ function modernised(manifest: Manifest): Manifest {
 
 const DUAL_STACK = { meshConfig: { defaultConfig: { proxyMetadata: { ISTIO_DUAL_STACK: "true" } } } };
 
-function read(name: string, files: readonly string[], header: Header): Scenario {
-  const all = latest((files.flatMap(readDocuments) as Manifest[]).map(namespaced).map(modernised), keyOf);
+/** What `istioctl waypoint apply --enroll-namespace` does. */
+const enrolment = (namespace: string): Manifest[] => [
+  {
+    apiVersion: "v1",
+    kind: "Namespace",
+    metadata: { name: namespace, labels: { "istio.io/use-waypoint": "waypoint" } },
+  },
+  {
+    apiVersion: "gateway.networking.k8s.io/v1",
+    kind: "Gateway",
+    metadata: { name: "waypoint", namespace },
+    spec: { gatewayClassName: "istio-waypoint", listeners: [{ name: "mesh", port: 15008, protocol: "HBONE" }] },
+  },
+];
+
+function read(name: string, files: readonly string[], { enrol, ...header }: Omit<Group, "each" | "with">): Scenario {
+  const written = [...(files.flatMap(readDocuments) as Manifest[]), ...(enrol ? enrolment(enrol) : [])];
+  const all = latest(written.map(namespaced).map(modernised), keyOf);
   const manifests = all.filter((it) => it.kind !== "Deployment" && KINDS.get(groupOf(it))?.has(it.kind));
   const isDualStack = ofKind<ServiceSpec>(all, "Service").some(({ spec }) => spec?.ipFamilies?.includes("IPv6"));
   const deployed = ofKind<DeploymentSpec>(all, "Deployment").map((deployment, index) => ({
     ...podOf(deployment),
+    ...(header.ambient && { proxy: "captured" as const }),
     ...(isDualStack && { addresses: [`10.244.1.${index + 1}`, `fd00:244::${index + 1}`] }),
   }));
   const pods = [...deployed, ...(header.pods ?? [])];
@@ -80,7 +99,7 @@ function read(name: string, files: readonly string[], header: Header): Scenario 
   );
 }
 
-/** Each is named for its file: `samples/bookinfo.networking.bookinfo-gateway`. */
+/** Each is named for its file: `samples/bookinfo.networking.bookinfo-gateway`, or `ambient-samples/...`. */
 export function outsideScenarios(): Map<string, () => Scenario> {
   const source = process.env.ISTIO_SRC;
   if (!source) return new Map();
@@ -90,7 +109,7 @@ export function outsideScenarios(): Map<string, () => Scenario> {
     if (files.length === 0) throw new Error(`${source} has no ${each}`);
     return files.map((file) => {
       const [area, ...path] = file.replaceAll(/^tests\/|\.yaml$/g, "").split("/");
-      const name = `${area}/${path.join(".")}`;
+      const name = `${header.ambient ? "ambient-" : ""}${area}/${path.join(".")}`;
       const paths = [...beneath, file].map((it) => join(source, it));
       return [
         name,

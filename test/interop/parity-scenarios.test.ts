@@ -17,9 +17,9 @@ function withoutPrivateFilters(object) {
 }
 
 async function expectAccepted([, read], { expect }) {
-  const { objects, clients } = read();
-  const plane = planeOf(objects.map(withoutPrivateFilters));
-  for (const client of clients.filter(({ role }) => role !== "grpc")) {
+  const { objects, clients, ambient } = read();
+  const plane = planeOf(objects.map(withoutPrivateFilters), ambient);
+  for (const client of clients.filter(({ role }) => role !== "grpc" && role !== "ztunnel")) {
     // Its extensions tell Luff that this is upstream's Envoy, which lacks Istio's filters.
     const node = { ...client.node, extensions: [{ name: "envoy.filters.http.router" }] };
     const resources = inlined(await askLuff(plane, { ...client, node }, OWN_SCHEMA));

@@ -4,8 +4,11 @@ import { diffConfigs } from "../../parity/diff.ts";
 
 const LONG = 200;
 
-const nameOf = (resource) => resource.name ?? resource.clusterName ?? "";
-const unnamed = (resource) => ({ ...resource, name: undefined, clusterName: undefined });
+const nameOf = (resource) => resource.resourceName ?? resource.name ?? resource.clusterName ?? "";
+const unnamed = (resource) =>
+  resource.resourceName
+    ? { ...resource, resourceName: undefined }
+    : { ...resource, name: undefined, clusterName: undefined };
 
 const shorten = (text: string) =>
   text
@@ -39,13 +42,13 @@ function changes(before, after): string {
 }
 
 /** Chains and virtual hosts stand as resources of their own, since a new one is mostly like another. */
-function takenApart({ listeners, routes, ...rest }) {
-  const chainsOf = ({ name, filterChains = [], defaultFilterChain }) =>
+function takenApart({ listeners = [], routes = [], ...rest }) {
+  const chainsOf = ({ name, filterChains = [], defaultFilterChain, filterChainMatcher }) =>
     [...filterChains, ...(defaultFilterChain ? [{ ...defaultFilterChain, filterChainMatch: "default" }] : [])].map(
       ({ filterChainMatch = {}, ...chain }) => ({
         ...chain,
         chainName: chain.name,
-        name: `${name} ${JSON.stringify(filterChainMatch).replaceAll('"', "")}`,
+        name: `${name} ${filterChainMatcher ? chain.name : JSON.stringify(filterChainMatch).replaceAll('"', "")}`,
       }),
     );
   return {
@@ -62,7 +65,7 @@ function takenApart({ listeners, routes, ...rest }) {
 /** `known` is what a reader has met: by type, pairs of a label and a resource. It grows. */
 export function goldenText(proxy: string, base, config, known): string {
   const entries = Object.entries(takenApart(config)).flatMap(([type, resources]) => {
-    const before = base ? takenApart(base)[type] : [];
+    const before = (base && takenApart(base)[type]) ?? [];
     const models = (known[type] ??= []);
     const gone = before.filter((it) => !resources.some((other) => nameOf(other) === nameOf(it)));
     const present = resources

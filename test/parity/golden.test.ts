@@ -9,9 +9,11 @@ import { goldenText } from "./golden-text.ts";
 const SCENARIOS = ownScenarios();
 const GOLDEN = join(DATA, "golden");
 
-async function configsOf({ objects, clients }) {
-  const plane = planeOf(objects);
-  return Promise.all(clients.map(async (client) => ({ ...client, config: await askLuff(plane, client, OWN_SCHEMA) })));
+async function configsOf({ objects, clients, ambient }) {
+  const plane = planeOf(objects, ambient);
+  return Promise.all(
+    clients.map(async (client) => ({ ...client, ambient, config: await askLuff(plane, client, OWN_SCHEMA) })),
+  );
 }
 
 let cast;
@@ -24,8 +26,9 @@ beforeAll(async () => {
 test.for([...SCENARIOS])("%s", async ([scenario, read]) => {
   const known = {};
   const text = [];
-  for (const { name, role, config } of await configsOf(read())) {
-    const like = cast.find((it) => it.name === name) ?? cast.find((it) => it.role === role);
+  for (const { name, role, ambient, config } of await configsOf(read())) {
+    const peers = cast.filter((it) => it.ambient === ambient && it.role === role);
+    const like = peers.find((it) => it.name === name) ?? peers[0];
     const base = scenario.startsWith("cast/") ? undefined : like;
     text.push(
       `# ${name}${base ? `, against the cast's ${base.name}` : ""}`,

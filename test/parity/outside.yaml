@@ -68,6 +68,29 @@ groups:
       - { name: app, namespace: consumerns, labels: { app: consumeronly } }
       - { name: app, namespace: istio-system, labels: { app: envoyfilter-test-app } }
     proxies: [ns1/app, consumerns/app, istio-system/app, istio-system/ingress]
+  # In ambient mode each Deployment's pod is captured. `enrol` gives a namespace a waypoint.
+  - each: samples/bookinfo/platform/kube/bookinfo{,-dualstack}.yaml
+    ambient: true
+    proxies: [istio-system/ztunnel, sidecar]
+  - each: samples/bookinfo/gateway-api/*.yaml
+    with: [samples/bookinfo/platform/kube/bookinfo.yaml, samples/bookinfo/platform/kube/bookinfo-versions.yaml]
+    ambient: true
+    enrol: default
+    proxies: [istio-system/ztunnel, waypoint]
+  - each: samples/bookinfo/networking/{virtual-service-{all-v1,ratings-test-*,reviews-{50-v3,jason-v2-v3}},destination-rule-reviews,egress-rule-google-apis}.yaml
+    with: [samples/bookinfo/platform/kube/bookinfo.yaml, samples/bookinfo/networking/destination-rule-all.yaml]
+    ambient: true
+    enrol: default
+    proxies: [istio-system/ztunnel, waypoint, sidecar]
+  - each: samples/{external/*,curl/curl,httpbin/httpbin,helloworld/helloworld}.yaml
+    ambient: true
+    enrol: default
+    proxies: [istio-system/ztunnel, waypoint, sidecar]
+  - each: samples/tcp-echo/{,gateway-api/}tcp-echo-20-v2.yaml
+    with: [samples/tcp-echo/tcp-echo-services.yaml, samples/tcp-echo/gateway-api/tcp-echo-all-v1.yaml]
+    ambient: true
+    enrol: default
+    proxies: [istio-system/ztunnel, waypoint]
 known:
   testdata/networking.ingress-gateway.configs:
     - { reason: entry-address-domains, at: "*.domains[10.96.0.13]", istiod: absent }

@@ -29,6 +29,20 @@ describe("order", () => {
     expect(paths({ alpnProtocols: ["h2", "x"] }, { alpnProtocols: ["x", "h2"] })).toEqual(["routes[80].alpnProtocols"]);
   });
 
+  test("is ignored where ztunnel reads a set, but not among a workload's addresses", () => {
+    const config = (...items) => ({
+      addresses: [{ resourceName: "a", workload: { addresses: items, authorizationPolicies: items } }],
+      authorizations: [{ resourceName: "p", groups: items.map((exact) => ({ rules: [{ exact }] })) }],
+    });
+    const found = diffConfigs(config("x", "y"), config("y", "x"));
+    expect(found.map(({ path }) => path)).toEqual(["addresses[a].workload.addresses"]);
+  });
+
+  test("is ignored among chains that a matcher picks by name", () => {
+    const listener = (...filterChains) => ({ filterChainMatcher: {}, filterChains });
+    expect(paths(listener(a, b), listener(b, { ...a, filters: [] }))).toEqual(["routes[80].filterChains[a].filters"]);
+  });
+
   test("does not hide an item that is there twice", () => {
     expect(paths({ domains: ["x"] }, { domains: ["x", "x"] })).toEqual(["routes[80].domains[x']"]);
   });
