@@ -30,6 +30,8 @@ export const offersTunnel = (labels: Labels): boolean =>
 /** Something that runs: a Pod, a WorkloadEntry, an endpoint listed in a ServiceEntry, or a pod template. */
 export interface Workload extends Entity {
   readonly type: "pod" | "entry" | "inline" | "template";
+  /** A pod's own, which tells it from an earlier pod of its name. */
+  readonly uid?: string;
   readonly labels: Labels;
   readonly serviceAccount: string;
   /** The name that telemetry uses: the owning Deployment, StatefulSet and so on, else its own. */

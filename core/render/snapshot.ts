@@ -8,6 +8,8 @@ import { wideMessage, wideRegistry } from "../wide/schema.ts";
 import { once } from "./encoding.ts";
 import { EXTENSION_FILES, RESOURCE_SCHEMAS } from "./envoy/schemas.ts";
 import { layersOf, type ViewType } from "./renderers.ts";
+import { addressLayers } from "./ztunnel/addresses.ts";
+import { authorizationLayers } from "./ztunnel/authorizations.ts";
 
 const byName = (resources: readonly Resource[]) => resources.toSorted((a, b) => compareText(a.name, b.name));
 
@@ -31,6 +33,14 @@ export function snapshotOf(mesh: Mesh, view: View): Snapshot {
   };
 }
 
+/** What a ztunnel holds. */
+export type ZtunnelSnapshot = Readonly<Record<"addresses" | "authorizations", readonly Resource[]>>;
+
+export const ztunnelSnapshotOf = (mesh: Mesh, cluster: string | undefined): ZtunnelSnapshot => ({
+  addresses: byName(allResources(addressLayers(mesh, cluster))),
+  authorizations: byName(allResources(authorizationLayers(mesh))),
+});
+
 const registry = once(() => createRegistry(...EXTENSION_FILES));
 
 /** What a patch has touched may hold any field of Envoy's, so it is read with the wide schema. */
@@ -43,15 +53,11 @@ export function resourceToJson(type: ResourceType, { parts, origins }: Resource)
   });
 }
 
-/** Canonical protobuf JSON. */
-export function snapshotToJson(snapshot: Snapshot): Record<ViewType, JsonValue[]> {
-  const decode = (type: ViewType) => snapshot[type].map((resource) => resourceToJson(type, resource));
-  return {
-    clusters: decode("clusters"),
-    endpoints: decode("endpoints"),
-    listeners: decode("listeners"),
-    routes: decode("routes"),
-    extensions: decode("extensions"),
-    names: decode("names"),
-  };
+/** Canonical protobuf JSON, under the snapshot's own keys. */
+export function snapshotToJson<Held extends Snapshot | ZtunnelSnapshot>(
+  snapshot: Held,
+): Record<keyof Held, JsonValue[]> {
+  const lists = Object.entries(snapshot) as [ResourceType, readonly Resource[]][];
+  const decoded = lists.map(([type, resources]) => [type, resources.map((it) => resourceToJson(type, it))]);
+  return Object.fromEntries(decoded) as Record<keyof Held, JsonValue[]>;
 }

@@ -1,4 +1,5 @@
 import { findResource, type Layers, type Resource, type ResourceType } from "../model/resource.ts";
+import type { PolicyOrder } from "./policy-order.ts";
 import type { Request } from "./requests.ts";
 import type { Update } from "./responses.ts";
 import type { Subscription } from "./subscription.ts";
@@ -12,6 +13,8 @@ export interface Feed {
 export interface Step {
   readonly subscription: Subscription;
   readonly update: Update;
+  /** Learns the nonce of its response. */
+  readonly sent?: (nonce: number) => void;
 }
 
 /** One state of the mesh, of which the clusters have gone out and the rest is still to. */
@@ -37,20 +40,25 @@ function keepingRemoved(subscription: Subscription, next: Layers): Layers {
  */
 export class Rounds {
   readonly feeds: Partial<Record<ResourceType, Feed>> = {};
+  /** Present for a ztunnel, whose policies and addresses it sends. */
+  readonly policyOrder: PolicyOrder | undefined;
   readonly #isEnvoy: boolean;
   readonly #isGrpc: boolean;
   #unfinished: Change | undefined;
   /** Clusters sent before the client subscribed to any endpoints. After a second batch, any may be warming. */
   #warming: readonly Resource[] | "any" | undefined;
 
-  constructor(client: "envoy" | "grpc" | "other") {
+  constructor(client: "envoy" | "grpc" | "other", policyOrder?: PolicyOrder) {
+    this.policyOrder = policyOrder;
     this.#isEnvoy = client === "envoy";
     this.#isGrpc = client === "grpc";
   }
 
-  add(feed: Feed, { held }: Request): void {
+  add(feed: Feed, request: Request): void {
     const { subscription } = feed;
+    const { held } = request;
     this.feeds[subscription.type] = feed;
+    if (subscription.type === "authorizations") this.policyOrder?.open(request);
     if (subscription.type !== "endpoints") return;
     // Envoy asks for no clusters while one is warming, and that one may be waiting for a version that it holds.
     const warming = this.#isEnvoy && !this.feeds.clusters ? "any" : (this.#warming ?? []);
@@ -58,9 +66,9 @@ export class Rounds {
     this.#warming = undefined;
   }
 
-  /** Whether part of a change is held back until the client asks for endpoints. */
+  /** Whether part of a change is held back until the client asks for endpoints, or accepts a policy. */
   get isWaiting(): boolean {
-    return this.#unfinished !== undefined;
+    return this.#unfinished !== undefined || (this.policyOrder?.isWaiting ?? false);
   }
 
   /** A client that has refused a cluster will not ask for its endpoints. */
@@ -79,8 +87,10 @@ export class Rounds {
     const change = resumed ?? this.#begin(steps);
     this.#send(steps, "endpoints");
     // A cluster may be warming for a secret, and none of these depends on what is held back.
-    for (const type of ["secrets", "extensions", "names", "authorizations", "addresses", "workloads"] as const)
-      this.#send(steps, type);
+    for (const type of ["secrets", "extensions", "names", "workloads"] as const) this.#send(steps, type);
+    const { authorizations, addresses } = this.feeds;
+    if (this.policyOrder) steps.push(...this.policyOrder.next(authorizations?.subscription, addresses));
+    else for (const type of ["authorizations", "addresses"] as const) this.#send(steps, type);
     change.awaited = change.awaited.filter((name) => !this.feeds.endpoints?.subscription.wants(name));
     this.#unfinished = change.awaited.length > 0 ? change : undefined;
     if (this.#unfinished) return steps;

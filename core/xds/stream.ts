@@ -3,7 +3,7 @@ import type { Identity } from "../identity/spiffe.ts";
 import type { Proxy } from "../model/proxy.ts";
 import { RESOURCE_TYPES, type ResourceType } from "../model/resource.ts";
 import { layersOf } from "../render/renderers.ts";
-import { addressLayers } from "../render/ztunnel/addresses.ts";
+import { answerTo, demandedLayers } from "../render/ztunnel/addresses-on-demand.ts";
 import { authorizationLayers } from "../render/ztunnel/authorizations.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import { type View, viewOf } from "../resolve/view.ts";
@@ -14,6 +14,8 @@ import { DeltaSubscription } from "./delta.ts";
 import { XdsError } from "./error.ts";
 import type { NameSets } from "./name-sets.ts";
 import { readNode } from "./node.ts";
+import { OnDemandSubscription } from "./on-demand.ts";
+import { PolicyOrder } from "./policy-order.ts";
 import { readRequest, type Request } from "./requests.ts";
 import { writeResponse } from "./responses.ts";
 import { NamedLayers } from "./named-layers.ts";
@@ -121,7 +123,8 @@ export class XdsStream {
     const subscription = client.rounds.feeds[type]?.subscription ?? this.#subscribe(client, type, request);
     if (request.nonce && subscription.nonce && request.nonce !== subscription.nonce) this.#fleet.expiredNonces[type]++;
     subscription.acknowledge(request);
-    if (subscription.receive(request) || unblocks) this.#options.wake();
+    const settles = type === "authorizations" && client.rounds.policyOrder?.settle(request, subscription);
+    if (subscription.receive(request) || unblocks || settles) this.#options.wake();
   }
 
   /** The next response, or undefined until `wake` is called. Changes coalesce for as long as this is not called. */
@@ -129,8 +132,9 @@ export class XdsStream {
     if (this.#round.length === 0 && this.#client && !this.#closed) {
       // Even with nothing to send, a claim that no longer holds ends the stream.
       this.#client.view.get();
-      this.#round = this.#client.rounds.next().map(({ subscription, update }) => {
+      this.#round = this.#client.rounds.next().map(({ subscription, update, sent }) => {
         subscription.nonce = `${++this.#nonces}`;
+        sent?.(this.#nonces);
         subscription.sentAt = this.#options.debug?.now();
         return writeResponse(this.#options.protocol, TYPE_URLS[subscription.type], subscription.nonce, update);
       });
@@ -185,7 +189,9 @@ export class XdsStream {
       return viewOf(mesh, proxy);
     });
     view.get();
-    const rounds = new Rounds(proxy.role === "grpc" ? "grpc" : isEnvoy ? "envoy" : "other");
+    const isZtunnel = proxy.role === "ztunnel" && this.#options.protocol === "delta";
+    const policyOrder = isZtunnel ? new PolicyOrder(this.#watch(authorizationLayers)) : undefined;
+    const rounds = new Rounds(proxy.role === "grpc" ? "grpc" : isEnvoy ? "envoy" : "other", policyOrder);
     const id = `${proxyId(proxy)}-${++this.#fleet.connected}`;
     const connection = { id, proxy, istioVersion, peer: debug?.peer, since: debug?.now(), feeds: rounds.feeds };
     this.#client = { proxy, view, rounds, connection };
@@ -194,11 +200,19 @@ export class XdsStream {
   }
 
   #subscribe({ proxy, view, rounds }: Client, type: ResourceType, request: Request): Subscription {
-    const Kind = this.#options.protocol === "delta" ? DeltaSubscription : StateOfTheWorldSubscription;
-    const subscription = new Kind(type, this.#fleet.nameSets);
+    const subscription = this.#subscriptionTo(type, view);
     const layers = this.#layersFor(proxy, view, subscription);
     rounds.add({ subscription, layers }, request);
     return subscription;
+  }
+
+  #subscriptionTo(type: ResourceType, view: Watch<View>): Subscription {
+    const [mesh, sets] = [this.#mesh, this.#fleet.nameSets];
+    if (this.#options.protocol !== "delta") return new StateOfTheWorldSubscription(type, sets);
+    if (type !== "addresses" && type !== "workloads") return new DeltaSubscription(type, sets);
+    return new OnDemandSubscription(type, sets, (name) =>
+      answerTo(mesh, { type, cluster: view.get().scope.cluster }, name),
+    );
   }
 
   #layersFor(proxy: Proxy, view: Watch<View>, subscription: Subscription): Feed["layers"] {
@@ -209,9 +223,11 @@ export class XdsStream {
       return (this.#secrets = secrets);
     }
     if (type === "authorizations") return this.#watch(authorizationLayers);
-    if (type === "addresses" || type === "workloads") return this.#watch((mesh) => addressLayers(mesh, type));
-    const render = (names?: readonly string[]) => layersOf(this.#mesh, view.get(), type, names);
-    if (proxy.role !== "grpc") return this.#watch(() => render());
+    const render = (names?: readonly string[]) =>
+      type === "addresses" || type === "workloads"
+        ? demandedLayers(this.#mesh, { type, cluster: view.get().scope.cluster }, proxy.nodeName, names)
+        : layersOf(this.#mesh, view.get(), type, names);
+    if (proxy.role !== "grpc" && type !== "addresses" && type !== "workloads") return this.#watch(() => render());
     const named = new NamedLayers(this.#mesh, subscription, render, this.#options.wake);
     this.#watches.push(named);
     return named;

@@ -2,13 +2,13 @@ import { allResources, findResource, type Layers, type Resource, type ResourceTy
 import { changesBetween } from "./changes.ts";
 import { type NameSet, type NameSets, NO_NAMES } from "./name-sets.ts";
 import type { Request } from "./requests.ts";
-import type { Update } from "./responses.ts";
+import { isEmpty, type Update } from "./responses.ts";
 import type { SyncState } from "./status.ts";
 
 export const WILDCARD = "*";
 
 /** The resource of each name, or the name itself where there is none. */
-function lookUp(layers: Layers, names: Iterable<string>): Update {
+export function lookUp(layers: Layers, names: Iterable<string>): Update {
   const resources: Resource[] = [];
   const removed: string[] = [];
   for (const name of names) {
@@ -75,7 +75,7 @@ export abstract class Subscription {
   /** Brings the client up to `layers`. `changed` is what is new to it, which may be less than what is sent. */
   advance(layers: Layers): { update: Update; changed: readonly Resource[] } | undefined {
     const lacking = this.lacking(this.#owed(layers), layers);
-    const due = this.mustAnswer || lacking.resources.length + lacking.removed.length > 0;
+    const due = this.mustAnswer || !isEmpty(lacking);
     const update = due ? this.respond(lacking, layers) : undefined;
     this.#sent = layers;
     this.#again = undefined;
@@ -125,8 +125,13 @@ export abstract class Subscription {
     return this.wildcard ? undefined : this.subscribed;
   }
 
+  /** Whether it is owed all that its layers hold. */
+  protected get takesAll(): boolean {
+    return this.wildcard;
+  }
+
   wants(name: string): boolean {
-    return this.wildcard || this.subscribed.names.has(name);
+    return this.takesAll || this.subscribed.names.has(name);
   }
 
   protected isOwedAgain(name: string): boolean {
@@ -136,7 +141,7 @@ export abstract class Subscription {
   protected changeNames(added: readonly string[], removed: readonly string[]): void {
     this.subscribed = this.#sets.change(this.subscribed, added, removed);
     // A client that is not reading must not be able to grow this without bound.
-    for (const name of removed) if (!this.wants(name)) this.#again?.delete(name);
+    for (const name of removed) if (!this.wildcard && !this.subscribed.names.has(name)) this.#again?.delete(name);
   }
 
   everything(layers: Layers): Update {
@@ -144,7 +149,7 @@ export abstract class Subscription {
     if (!known) lookedUp.set(layers, (known = new WeakMap()));
     let named = known.get(this.subscribed);
     if (!named) known.set(this.subscribed, (named = lookUp(layers, this.subscribed.names)));
-    return this.wildcard ? { resources: allResources(layers), removed: named.removed } : named;
+    return this.takesAll ? { resources: allResources(layers), removed: named.removed } : named;
   }
 
   #owed(layers: Layers): Update {

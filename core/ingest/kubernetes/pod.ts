@@ -58,7 +58,7 @@ function hasSidecar({ metadata: { labels = {}, annotations = {} } = {}, spec }: 
   return admitted || optsOut || spec?.hostNetwork ? false : undefined;
 }
 
-type Particulars = Pick<Workload, "type" | "workloadName" | "addresses" | "health" | "sidecar">;
+type Particulars = Pick<Workload, "type" | "uid" | "workloadName" | "addresses" | "health" | "sidecar">;
 
 function toWorkload({ metadata, spec = {} }: PodTemplate, { entity }: Context, particulars: Particulars): Workload {
   const labels = metadata?.labels ?? {};
@@ -67,6 +67,7 @@ function toWorkload({ metadata, spec = {} }: PodTemplate, { entity }: Context, p
     origin: entity.origin,
     created: entity.created,
     type: particulars.type,
+    uid: particulars.uid,
     labels,
     serviceAccount: spec.serviceAccountName || spec.serviceAccount || "default",
     workloadName: labels[WORKLOAD_NAME_LABEL] ?? particulars.workloadName,
@@ -109,6 +110,7 @@ export const readPod = reader(pod, (resource, context) => {
   const owner = metadata.generateName ? metadata.ownerReferences?.find(({ controller }) => controller) : undefined;
   const workload = toWorkload(resource, context, {
     type: "pod",
+    uid: metadata.uid,
     workloadName: (owner && ownerName(owner, metadata.labels ?? {})) || ref.name,
     addresses,
     health: healthOf(resource, addresses.length > 0),

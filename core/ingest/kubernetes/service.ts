@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { canonicalIp, parseCidr } from "../../base/ip.ts";
+import { canonicalIp, isIpv6, parseCidr } from "../../base/ip.ts";
 import { compact, nonEmpty } from "../../base/records.ts";
 import type { ExportTo } from "../../model/origin.ts";
 import type { Protocol, Service, ServicePort } from "../../model/service.ts";
@@ -107,7 +107,9 @@ function reachOf(spec: Output<typeof serviceSpec>, { ref, settings }: Context): 
   };
 }
 
-function familiesOf({ ipFamilies: [first, second] = [] }: Output<typeof serviceSpec>): Service["families"] {
+/** Where a manifest states none, the API server would take them from its addresses. */
+function familiesOf({ ipFamilies }: Output<typeof serviceSpec>, { addresses }: Reach): Service["families"] {
+  const [first, second] = ipFamilies ?? addresses.map(({ address }) => (isIpv6(address) ? "IPv6" : "IPv4"));
   return second ? "dual" : first && (first === "IPv4" ? "ipv4" : "ipv6");
 }
 
@@ -126,9 +128,10 @@ export const readService = reader(
   kubernetesResource({ metadata: metadataWith({ name: shortName }), spec: serviceSpec, status: serviceStatus }),
   ({ metadata: { labels = {}, annotations = {} }, spec = {}, status = {} }, context) => {
     const { entity, ref, settings, problems } = context;
+    const reach = reachOf(spec, context);
     const service: Service = {
       ...entity,
-      ...reachOf(spec, context),
+      ...reach,
       registry: "kubernetes",
       host: `${ref.name}.${ref.namespace}.svc.${settings.domainSuffix}`,
       labels,
@@ -141,7 +144,7 @@ export const readService = reader(
         accounts: nonEmpty(commaList(annotations["alpha.istio.io/kubernetes-serviceaccounts"])),
         preference: toPreference(spec.trafficDistribution) ?? annotatedPreference(annotations, problems),
         nodeLocal: spec.internalTrafficPolicy === "Local" || undefined,
-        families: familiesOf(spec),
+        families: familiesOf(spec, reach),
         canaryWeight: annotations[CANARY_WEIGHT],
       }),
       exportTo: annotatedExportTo(annotations[EXPORT_TO], context),

@@ -2,7 +2,7 @@ import { offersTunnel, type Tunnel, type Workload } from "../../model/workload.t
 import type { Mesh } from "../mesh.ts";
 import { namespaceOf } from "../topology.ts";
 
-const DATAPLANE_MODE = "istio.io/dataplane-mode";
+export const DATAPLANE_MODE = "istio.io/dataplane-mode";
 
 const choosesAmbient = (mesh: Mesh, { labels, origin }: Workload): boolean =>
   (labels[DATAPLANE_MODE] ?? namespaceOf(mesh, origin)?.labels[DATAPLANE_MODE]) === "ambient";
