@@ -6,7 +6,7 @@ import { DEFAULT_SETTINGS, type Settings } from "./model/facts.ts";
 import type { Diagnostic } from "./model/origin.ts";
 import type { Proxy } from "./model/proxy.ts";
 import { perType, type ResourceType, type Snapshot } from "./model/resource.ts";
-import { snapshotOf } from "./render/snapshot.ts";
+import { snapshotOf, type ZtunnelSnapshot, ztunnelSnapshotOf } from "./render/snapshot.ts";
 import { impersonated } from "./resolve/impersonation.ts";
 import { Mesh, meshConfig } from "./resolve/mesh.ts";
 import { workloadNamed, workloadNames } from "./resolve/placement.ts";
@@ -119,6 +119,12 @@ export class ControlPlane {
   snapshot(proxy: Proxy): Snapshot {
     const mesh = this.#mesh;
     return mesh.read(() => snapshotOf(mesh, viewOf(mesh, proxy)));
+  }
+
+  /** What every ztunnel holds, in the mesh's own cluster or in the one named. */
+  ztunnelSnapshot(cluster?: string): ZtunnelSnapshot {
+    const mesh = this.#mesh;
+    return mesh.read(() => ztunnelSnapshotOf(mesh, cluster === this.clusterId ? undefined : cluster));
   }
 
   openStream(options: StreamOptions): XdsStream {
