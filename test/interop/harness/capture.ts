@@ -3,7 +3,10 @@ import type { Host } from "./host.ts";
 /** Istio exempts its proxy by user or by group. A group lets Envoy stay root, and so read a checkout anywhere. */
 export const PROXY_GID = 1337;
 
-const RULES = `
+/** The proxy chose its own pod as the endpoint, so the connection is inbound too. ztunnel tunnels to itself instead. */
+const SIDECAR_TO_SELF = `oifname lo ip daddr != 127.0.0.1 meta skgid ${PROXY_GID} meta l4proto tcp redirect to 15006`;
+
+const rules = (toSelf: string) => `
 table ip capture {
   chain inbound {
     type nat hook prerouting priority -100
@@ -13,8 +16,7 @@ table ip capture {
     type nat hook output priority -100
     # The proxy delivering an inbound connection to the application.
     oifname lo ip saddr 127.0.0.6 return
-    # The proxy chose its own pod as the endpoint, so the connection is inbound too.
-    oifname lo ip daddr != 127.0.0.1 meta skgid ${PROXY_GID} meta l4proto tcp redirect to 15006
+    ${toSelf}
     oifname lo return
     meta skgid ${PROXY_GID} return
     meta l4proto tcp redirect to 15001
@@ -22,7 +24,7 @@ table ip capture {
 }
 `;
 
-/** Sends the host's TCP traffic through its sidecar, as Istio's REDIRECT interception mode does. */
-export async function captureTraffic(host: Host): Promise<void> {
-  await host.run(["nft", "-f", "-"], { input: RULES });
+/** Sends the host's TCP traffic through its proxy, as Istio's REDIRECT interception mode and its CNI agent do. */
+export async function captureTraffic(host: Host, by: "sidecar" | "ztunnel" = "sidecar"): Promise<void> {
+  await host.run(["nft", "-f", "-"], { input: rules(by === "sidecar" ? SIDECAR_TO_SELF : "") });
 }

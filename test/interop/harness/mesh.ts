@@ -8,8 +8,9 @@ import { ADMIN_PORT, Envoy } from "./envoy.ts";
 import type { Host } from "./host.ts";
 import { LUFF, Luff } from "./luff.ts";
 import { Network } from "./network.ts";
-import { type HostSpec, type PodSpec, podManifest } from "./pods.ts";
+import { type HostSpec, type PodSpec, podManifest, roleOf } from "./pods.ts";
 import { Agent, startPilotAgent } from "./workload-agents.ts";
+import { Ztunnel } from "./ztunnel.ts";
 
 export interface MeshSpec {
   /** Paths of manifests. Luff serves a copy of each, under its base name. */
@@ -30,6 +31,7 @@ export class Mesh {
   readonly #hosts = new Map<string, Host>();
   readonly #envoys = new Map<string, Envoy>();
   readonly #agents = new Map<string, Agent>();
+  readonly #ztunnels = new Map<string, Ztunnel>();
 
   get network(): Network {
     return found(this.#running, "running network").network;
@@ -45,6 +47,14 @@ export class Mesh {
 
   get envoys(): Envoy[] {
     return [...this.#envoys.values()];
+  }
+
+  get ztunnels(): Ztunnel[] {
+    return [...new Set(this.#ztunnels.values())];
+  }
+
+  ztunnel(name: string): Ztunnel {
+    return found(this.#ztunnels.get(name), `ztunnel in ${name}`);
   }
 
   host(name: string): Host {
@@ -72,7 +82,8 @@ export class Mesh {
     for (const file of files) luff.write(basename(file), readFileSync(file, "utf8"));
     for (const pod of pods) this.writePod(pod);
     await Promise.all([luff.start(), ...[...pods, ...hosts].map((host) => this.addHost(host))]);
-    await Promise.all(pods.filter((pod) => pod.sidecar).map(async (pod) => (await this.startSidecar(pod)).ready()));
+    const sidecars = pods.filter((pod) => pod.sidecar).map(async (pod) => (await this.startSidecar(pod)).ready());
+    await Promise.all([...sidecars, this.startZtunnels(pods.filter((pod) => pod.ztunnel))]);
   }
 
   writePod(pod: PodSpec): void {
@@ -90,12 +101,27 @@ export class Mesh {
   async startSidecar(pod: Omit<PodSpec, "labels">): Promise<Envoy> {
     const { name } = pod;
     const host = this.host(name);
-    if (!pod.gateway) await captureTraffic(host);
+    if (roleOf(pod) === "sidecar") await captureTraffic(host);
     const envoy = await (pod.agent === "pilot-agent"
       ? startPilotAgent(host, this.luff, pod)
       : this.#startEnvoy(host, pod));
     this.#envoys.set(name, envoy);
     return envoy;
+  }
+
+  /** Returns once each pod's ztunnel is ready. */
+  async startZtunnels(pods: readonly PodSpec[]): Promise<void> {
+    const member = (pod: PodSpec) => ({ pod, host: this.host(pod.name) });
+    const groups = Map.groupBy(pods, (pod) => (pod.ztunnel === "stock" && pod.servedBy) || pod);
+    const started = Array.from(groups, async ([own, served]) => {
+      await Promise.all(served.map(({ name }) => captureTraffic(this.host(name), "ztunnel")));
+      const ztunnel = await (own.ztunnel
+        ? Ztunnel.inPod(member(own), this.luff)
+        : Ztunnel.onNode(member(own), served.map(member), this.luff));
+      for (const { name } of served) this.#ztunnels.set(name, ztunnel);
+      await ztunnel.ready();
+    });
+    await Promise.all(started);
   }
 
   /** Asserts that no proxy has rejected an update, and that none has anything left warming. */
@@ -117,6 +143,8 @@ export class Mesh {
       "--ip",
       pod.address,
       ...(pod.gateway ? ["--gateway"] : []),
+      ...(pod.waypoint ? ["--waypoint"] : []),
+      ...(pod.bootstrapFlags ?? []),
     ];
     const server = agent ? ["--agent", agent.dir] : ["--xds-addr", this.luff.xdsAddress];
     const rest = ["--admin-port", String(ADMIN_PORT), ...(pod.sidecar === "sotw" ? ["--sotw"] : [])];

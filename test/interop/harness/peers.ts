@@ -8,6 +8,7 @@ export const KUBERNETES_FOLDER = join(REPOSITORY, ".peers", "kubernetes");
 
 export const ENVOY = process.env.ENVOY_BIN || join(ENVOY_FOLDER, "envoy/_bin/envoy");
 
+export const ZTUNNEL = process.env.ZTUNNEL_BIN ?? "";
 export const PILOT_AGENT = process.env.PILOT_AGENT_BIN ?? "";
 export const PILOT_AGENT_TEMPLATE = process.env.PILOT_AGENT_TEMPLATE ?? "";
 

@@ -8,7 +8,7 @@ import type { Host } from "./host.ts";
 import { LUFF, type Luff } from "./luff.ts";
 import { HUB_ADDRESS } from "./network.ts";
 import { ENVOY, PILOT_AGENT, PILOT_AGENT_TEMPLATE } from "./peers.ts";
-import type { PodSpec } from "./pods.ts";
+import { type PodSpec, roleOf } from "./pods.ts";
 import type { Program } from "./program.ts";
 
 type Pod = Omit<PodSpec, "labels">;
@@ -76,17 +76,12 @@ export async function startPilotAgent(host: Host, luff: Luff, pod: Pod): Promise
       concurrency: 1,
       proxyStatsMatcher: { inclusionRegexps: [".*"] },
     }),
+    ...pod.env,
   };
   // It keeps Wasm modules at a fixed path, which here is its own and in memory.
   const ownData = ["sh", "-c", 'mount -t tmpfs data /var/lib && mkdir -p /var/lib/istio/data && exec "$@"', "sh"];
   // A namespace of process ids makes Envoy end with the agent, however that ends.
   const contained = ["unshare", "--pid", "--mount", "--propagation", "private", "--kill-child", ...ownData];
-  const command = [
-    ...contained,
-    PILOT_AGENT,
-    "proxy",
-    pod.gateway ? "router" : "sidecar",
-    `--templateFile=${PILOT_AGENT_TEMPLATE}`,
-  ];
+  const command = [...contained, PILOT_AGENT, "proxy", roleOf(pod), `--templateFile=${PILOT_AGENT_TEMPLATE}`];
   return new Envoy(host, host.spawn(command, { gid: PROXY_GID, env }));
 }
