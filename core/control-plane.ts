@@ -12,6 +12,7 @@ import { Mesh, meshConfig } from "./resolve/mesh.ts";
 import { workloadNamed, workloadNames } from "./resolve/placement.ts";
 import { proxyBeside } from "./resolve/proxies.ts";
 import { viewOf } from "./resolve/view.ts";
+import { wantedClasses } from "./resolve/gateway-api/classes.ts";
 import { type StatusWatch, watchStatuses } from "./statuses.ts";
 import { type Change, type Outcome, Store } from "./store.ts";
 import type { Viewer } from "./xds/debug/access.ts";
@@ -95,9 +96,14 @@ export class ControlPlane {
     return { get: () => watch.get().map((finding) => this.#store.located(finding)), stop: () => watch.stop() };
   }
 
-  /** The status that Gateway API resources and Ingresses should have. */
+  /** The status that resources should have, where the mesh works it out. */
   watchStatuses(wake: () => void): StatusWatch {
     return watchStatuses(this.#mesh, wake);
+  }
+
+  /** The built-in GatewayClasses that a cluster should have. */
+  gatewayClasses(): ReturnType<typeof wantedClasses> {
+    return this.#mesh.read(() => wantedClasses(this.#mesh));
   }
 
   /** The proxy that Istio would run for a known workload. */

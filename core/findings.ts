@@ -8,9 +8,11 @@ import { gatewayFindings } from "./resolve/gateways/findings.ts";
 import { telemetryFindings } from "./resolve/telemetry/findings.ts";
 import { patchFindings } from "./render/envoy/patches/findings.ts";
 import { destinationFindings } from "./resolve/destination-findings.ts";
+import { bindingFindings } from "./resolve/waypoints/binding-findings.ts";
 import type { Mesh } from "./resolve/mesh.ts";
 
 const CHECKS: readonly ((mesh: Mesh) => readonly Finding[])[] = [
+  bindingFindings,
   destinationFindings,
   patchFindings,
   telemetryFindings,

@@ -17,8 +17,10 @@ export interface UpstreamConfig {
   readonly inboundStatName?: string;
   /** Whether the services under a host pattern are reached only within the caller's cluster. */
   readonly clusterLocal: readonly { readonly host: string; readonly local: boolean }[];
-  /** The first that applies decides. */
+  /** The first that applies decides. Empty only if `serviceEntryVisibility` is absent. */
   readonly entryLimits: readonly EntryLimit[];
+  /** Otherwise those limits are for ambient mode alone. */
+  readonly limitsSidecars?: boolean;
 }
 
 export const UPSTREAM_DEFAULTS: UpstreamConfig = {

@@ -18,10 +18,9 @@ const serviceEntryVisibility = fields({
   ),
 });
 
-/** Without `applyToSidecars` it is for ambient mode alone. */
-function toEntryLimits(setting: Output<typeof serviceEntryVisibility> = {}): EntryLimit[] {
-  const { applyToSidecars, policies = [], defaultVisibility } = setting;
-  if (!applyToSidecars) return [];
+function toEntryLimits(setting: Output<typeof serviceEntryVisibility> | undefined): EntryLimit[] {
+  if (!setting) return [];
+  const { policies = [], defaultVisibility } = setting;
   return [...policies, { visibility: defaultVisibility }].map(({ visibility: reach = "mesh", matchingRules = [] }) => ({
     selectors: matchingRules.map((rule) => rule.namespaceSelector),
     reach,
@@ -47,6 +46,7 @@ export function toUpstreamConfig(settings: Fields<typeof upstreamSettings>, _rep
       outlierDetection: outlier && toOutlierDetection(outlier),
     }),
     entryLimits: toEntryLimits(settings.serviceEntryVisibility),
+    limitsSidecars: settings.serviceEntryVisibility?.applyToSidecars,
     inboundStatName: settings.inboundClusterStatName,
     outboundStatName: settings.outboundClusterStatName,
     clusterLocal: settings.serviceSettings?.flatMap(({ hosts = [], settings: { clusterLocal: local = false } = {} }) =>
