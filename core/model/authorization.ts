@@ -84,6 +84,8 @@ export interface AuthorizationPolicy extends Entity {
   readonly dryRun: boolean;
   /** Absent if there are targets. Empty, it selects every workload. From the root namespace it reaches all others. */
   readonly selector?: Labels;
+  /** How a selector that was written with no labels is spelt: `{}` is bare. Only ztunnel's policies tell them apart. */
+  readonly emptySelector?: "bare" | "unlabelled";
   readonly targets: readonly PolicyTarget[];
   /** The policy matches if any rule does. There is at least one. */
   readonly rules: readonly Rule[];

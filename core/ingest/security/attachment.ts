@@ -1,11 +1,10 @@
 /** How a policy says where it applies: by selector, or by naming targets. */
 import type { Labels } from "../../base/labels.ts";
-import { isRecord } from "../../base/records.ts";
 import type { PolicyTarget } from "../../model/target.ts";
 import { selectorUpTo } from "../istio/references.ts";
 import { quote } from "../problem.ts";
 import { oneOf, text, textThatIs } from "../schema/scalars.ts";
-import { atMostOne, type Fields, fields, listOf, required, ruled, unsupported } from "../schema/structure.ts";
+import { atMostOne, type Fields, fields, listOf, required, ruled } from "../schema/structure.ts";
 
 const GROUPS: Readonly<Record<PolicyTarget["kind"], string>> = {
   Service: "core",
@@ -26,16 +25,10 @@ const target = ruled(
   },
 );
 
-/** Only a waypoint stands for a service or, as in istiod, for a class. */
-const actedOn = unsupported(target, {
-  when: (value) => isRecord(value) && value.kind !== "Gateway",
-  effect: "nothing applies the policy to this target, which needs a waypoint",
-});
-
 export const attachmentFields = {
   selector: fields({ matchLabels: selectorUpTo(4096) }),
-  targetRef: actedOn,
-  targetRefs: listOf(actedOn, { max: 16 }),
+  targetRef: target,
+  targetRefs: listOf(target, { max: 16 }),
 };
 type Attached = Fields<typeof attachmentFields>;
 

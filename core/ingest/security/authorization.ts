@@ -1,4 +1,4 @@
-import { isRecord } from "../../base/records.ts";
+import { isRecord, nonEmpty } from "../../base/records.ts";
 import {
   type Action,
   type AuthorizationPolicy,
@@ -50,7 +50,7 @@ const testsIdentity = ({ callers }: Rule) =>
   callers.some(({ allOf }) => allOf.some((it) => IDENTITY.has(it.attribute)));
 
 const readPolicy = reader(istioResource(policy, anything), ({ metadata, spec }, context) => {
-  const { action: what = "allow", rules: written = [] } = spec;
+  const { action: what = "allow", rules: written = [], selector } = spec;
   const translated = written.map((each, index) => {
     const path = ["spec", "rules", index];
     const read = toRule(each, path, context);
@@ -68,6 +68,7 @@ const readPolicy = reader(istioResource(policy, anything), ({ metadata, spec }, 
     provider: spec.provider?.name,
     dryRun: saysYes(dryRun),
     ...toAttachment(spec),
+    ...(selector && !nonEmpty(selector.matchLabels) && { emptySelector: selector.matchLabels ? "unlabelled" : "bare" }),
     rules: translated.length > 0 ? translated : [MATCH_NOTHING],
   };
   return { authorizationPolicies: [record] };

@@ -1,4 +1,4 @@
-import ipaddr from "ipaddr.js";
+import { ipBytes } from "../../base/ip-bytes.ts";
 import type { Cidr } from "../../base/ip.ts";
 import { Trie } from "../../base/trie.ts";
 import { Action, AuthorizationSchema, type MatchSchema, Scope } from "../../gen/istio/security/authorization_pb.ts";
@@ -23,10 +23,7 @@ const ACTIONS = { allow: Action.ALLOW, deny: Action.DENY };
 
 const text = (pattern: Pattern) => (pattern.type === "present" ? { presence: {} } : { [pattern.type]: pattern.value });
 
-const block = ({ address, prefixLength }: Cidr) => ({
-  address: Uint8Array.from(ipaddr.parse(address).toByteArray()),
-  length: prefixLength,
-});
+const block = ({ address, prefixLength }: Cidr) => ({ address: ipBytes(address), length: prefixLength });
 
 function matchOf(tests: readonly ConnectionTest[]): Init<typeof MatchSchema> {
   const valuesIf = (negated: boolean) => {

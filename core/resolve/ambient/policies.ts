@@ -45,14 +45,16 @@ export const reachesZtunnel = (
 ): policy is AuthorizationPolicy & Pick<ConnectionPolicy, "action"> =>
   policy.selector !== undefined && !policy.dryRun && (policy.action === "allow" || policy.action === "deny");
 
+const hasSelector = ({ selector, emptySelector }: AuthorizationPolicy) => Boolean(nonEmpty(selector) ?? emptySelector);
+
 export function fromAuthorization(mesh: Mesh, policy: AuthorizationPolicy): ConnectionPolicy | undefined {
   if (!reachesZtunnel(policy)) return undefined;
-  const { action, origin, selector } = policy;
+  const { action, origin } = policy;
   const domains = policyDomains(mesh);
   const whole = origin.namespace === meshConfig(mesh).rootNamespace ? "mesh" : "namespace";
   return {
     ...nameOf(policy),
-    scope: nonEmpty(selector) ? "listed" : whole,
+    scope: hasSelector(policy) ? "listed" : whole,
     action,
     rules: policy.rules.map((rule) => forZtunnel(rule, action, domains)).filter((rule) => rule !== undefined),
     origins: [origin],
@@ -94,7 +96,8 @@ function peerPolicyAt(mesh: Mesh, namespace: string, labels: Labels): Named[] {
 const listedAt = derive((mesh: Mesh, namespace: string, labels: Labels): string[] => {
   const authorizations = [...new Set([namespace, meshConfig(mesh).rootNamespace])]
     .flatMap((home) => selecting(mesh.authorizationPolicies, home, labels))
-    .filter((policy) => reachesZtunnel(policy) && nonEmpty(policy.selector))
+    // As in istiod, a bare selector is a selector, and yet no workload lists its policy.
+    .filter((policy) => reachesZtunnel(policy) && hasSelector(policy) && policy.emptySelector !== "bare")
     .map((policy) => policyName(nameOf(policy)));
   return [...authorizations.toSorted(), ...peerPolicyAt(mesh, namespace, labels).map(policyName)];
 });

@@ -48,13 +48,17 @@ function ruleShortfalls(rule: Rule, isAllow: boolean): string[] {
 }
 
 /** None for a policy with targets, which is not meant for ztunnel. */
-export function shortfallsOf({ action, dryRun, selector, rules }: AuthorizationPolicy): Shortfall[] {
+export function shortfallsOf({ action, dryRun, selector, emptySelector, rules }: AuthorizationPolicy): Shortfall[] {
   if (!selector) return [];
   if (dryRun) return [{ field: "metadata.annotations", message: "ztunnel is sent no dry run, so it reports nothing" }];
   if (action === "custom" || action === "audit") {
     const outcome = action === "custom" ? "lets connections in without asking the provider" : "audits nothing";
     const message = `ztunnel has no ${action.toUpperCase()} action, and ${outcome}; ${USE_A_WAYPOINT}`;
     return [{ field: "spec.action", message }];
+  }
+  if (emptySelector === "bare") {
+    const message = "is empty, so ztunnel applies the policy to nothing; leave it out to select every workload";
+    return [{ field: "spec.selector", message }];
   }
   return rules.flatMap((rule, index) =>
     ruleShortfalls(rule, action === "allow").map((message) => ({ field: `spec.rules[${index}]`, message })),
@@ -75,5 +79,5 @@ export function ztunnelAcceptance(policy: AuthorizationPolicy): Acceptance | und
   // A condition's message is limited in length, and diagnostics list them all.
   const more = others.length > 0 ? ` (and ${others.length} more)` : "";
   const message = `${first.field}: ${first.message}${more}`;
-  return { holds: reachesZtunnel(policy), reason: "UnsupportedValue", message };
+  return { holds: reachesZtunnel(policy) && policy.emptySelector !== "bare", reason: "UnsupportedValue", message };
 }
