@@ -9,6 +9,7 @@ import { telemetryFindings } from "./resolve/telemetry/findings.ts";
 import { patchFindings } from "./render/envoy/patches/findings.ts";
 import { destinationFindings } from "./resolve/destination-findings.ts";
 import { bindingFindings } from "./resolve/waypoints/binding-findings.ts";
+import { ambientPolicyFindings } from "./resolve/ambient/policy-findings.ts";
 import type { Mesh } from "./resolve/mesh.ts";
 
 const CHECKS: readonly ((mesh: Mesh) => readonly Finding[])[] = [
@@ -21,6 +22,7 @@ const CHECKS: readonly ((mesh: Mesh) => readonly Finding[])[] = [
   gatewayApiFindings,
   credentialFindings,
   ingressFindings,
+  ambientPolicyFindings,
 ];
 
 const textOf = ({ origin, message }: Finding) => `${refKey(origin)} ${origin.field ?? ""} ${message}`;

@@ -29,7 +29,7 @@ test.for([
   ["mixed/default-health", "no-effect", [/^sticky: the label istio.io.persistent-session/]],
   ["mixed/short-egress-proxy", "no-effect", [/^default: .*web.default.svc.cluster.local/]],
   ["mixed/sidecar-shorthand", "unsupported", [/^default: .*without an address/]],
-  ["gateway/class-policy", "unsupported", [/^class: .*needs a waypoint/]],
+  ["gateway/class-policy", "unserved-target", [/^class: .*only the class istio-waypoint/]],
   ["gateway/stricter", "unsupported", [/^edge: .*tlsDefaults/]],
 ])("%s warns of %s", ([scenario, code, expected]) => {
   expect(said(scenario, code)).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
