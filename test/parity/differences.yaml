@@ -194,3 +194,65 @@ terminated-names:
   istiod: Sends all the listener's server names by one route
   luff: Sends each by the route that has it among its `hostnames`
   effect: specified
+ztunnel-certificate-tests:
+  case: An AuthorizationPolicy for ztunnel tests `trustDomains`, or has `source.trustDomain` or `source.serviceAccount` under `when`
+  istiod: Skips the test under `from`, and under `when` never matches the rule
+  luff: Makes the test, as for a sidecar
+  effect: unchecked
+ztunnel-domain-aliases:
+  case: A principal in a policy for ztunnel, where the mesh has aliases or a trust domain other than `cluster.local`
+  istiod: Matches it only as written
+  luff: Matches it under each of the mesh's trust domains, as for a sidecar
+  effect: 58511
+ztunnel-host-bits:
+  case: A block such as `10.0.0.9/24` in a policy for ztunnel
+  istiod: Sends it as written
+  luff: Sends the same block as `10.0.0.0/24`
+  effect: none
+ztunnel-strict-ports:
+  case: A permissive ambient workload has a STRICT port, in a STRICT mesh
+  istiod: Accepts plaintext on that port
+  luff: Refuses it, as for a sidecar
+  effect: 54146
+ztunnel-open-ports:
+  case: An ambient workload inherits STRICT, and has only DISABLE ports, or inherits it past a namespace's policy that sets no mode
+  istiod: Refuses plaintext on every port in the first case, and accepts it on every port in the second
+  luff: Accepts it on just the ports that are not STRICT, as for a sidecar
+  effect: 53884
+ztunnel-empty-selector:
+  case: A PeerAuthentication has a selector with no labels
+  istiod: Does not let ambient workloads inherit it from the root namespace, so STRICT demands no certificate of their callers
+  luff: Takes it for a policy without a selector, as for a sidecar
+  effect: unchecked
+waypoint-direct-responses:
+  case: A waypoint's route table that a VirtualService or HTTPRoute fills
+  istiod: Keeps Envoy's limit of 4 KiB on a direct response, so that a larger one costs the whole listener
+  luff: Allows 1 MiB, as in a sidecar
+  effect: refused
+  everywhere:
+    - { at: "* listeners[main_internal]*.routeConfig.maxDirectResponseBodySizeBytes", istiod: absent, luff: 1048576 }
+waypoint-headless-match:
+  case: A headless Service uses a waypoint
+  istiod: Matches its chains at the address 0.0.0.0, which no one dials
+  luff: Matches them at no address
+  effect: none
+waypoint-shared-port:
+  case: A waypoint's services use one port number for HTTP and for TCP
+  istiod: Sniffs the port, though no chain depends on it, so a protocol whose server speaks first times out
+  luff: Does not sniff it
+  effect: none
+waypoint-telemetry-targets:
+  case: A Telemetry targets the class of waypoints, or a waypoint that serves another namespace
+  istiod: Looks for it only in each service's own namespace, and so misses it
+  luff: Applies it
+  effect: none
+waypoint-wildcard-backends:
+  case: A VirtualService for a wildcard sends a waypoint's requests to a service that it does not serve
+  istiod: Sends the route and no cluster, so the requests fail
+  luff: Sends the cluster too
+  effect: none
+waypoint-entry-names:
+  case: A waypoint originates TLS to a ServiceEntry that lists `subjectAltNames`
+  istiod: Ignores them
+  luff: Checks them, as a sidecar does
+  effect: unchecked
