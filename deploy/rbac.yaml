@@ -24,6 +24,10 @@ rules:
   - apiGroups: [networking.istio.io, security.istio.io, telemetry.istio.io, extensions.istio.io]
     resources: ["*/status"]
     verbs: [patch]
+  # Whether a Service is bound to its waypoint.
+  - apiGroups: [""]
+    resources: [services/status]
+    verbs: [patch]
   # Ingresses, and the status of those and of Gateway API resources.
   - apiGroups: [networking.k8s.io]
     resources: [ingresses, ingressclasses]

@@ -7,5 +7,7 @@ export type { ClusterObject } from "./objects.ts";
 export * from "./presence.ts";
 export * from "./registration.ts";
 export * from "./status.ts";
+export * from "./stored-status.ts";
+export { AMBIENT_CONDITIONS } from "../model/ambient-status.ts";
 export * from "./credentials.ts";
 export { interner } from "../base/interner.ts";

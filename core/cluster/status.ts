@@ -1,5 +1,6 @@
 /** Lays the status that the mesh works out over the one that a cluster holds. */
 import { dequal } from "dequal";
+import { AMBIENT_CONDITIONS, type AmbientStatus } from "../model/ambient-status.ts";
 import {
   type AncestorStatus,
   type GatewayApiStatus,
@@ -9,16 +10,19 @@ import {
 } from "../model/gateway-api-status.ts";
 import type { IngressStatus } from "../model/ingress.ts";
 import { API_GATEWAY } from "../model/origin.ts";
-import { cutMessage } from "./conditions.ts";
+import { cutMessage, withCondition, withoutCondition } from "./conditions.ts";
 import { type ClusterObject, fieldOf, listAt } from "./objects.ts";
 
-export type Status = GatewayApiStatus["status"] | IngressStatus;
+export type Status = GatewayApiStatus["status"] | IngressStatus | AmbientStatus;
 
-/** Those whose status is Luff's to work out. */
+/** The kinds whose whole status is Luff's to work out. */
 export const STATUS_KINDS: ReadonlySet<string> = new Set([
   API_GATEWAY,
   ..."GatewayClass ListenerSet HTTPRoute GRPCRoute TLSRoute TCPRoute BackendTLSPolicy Ingress".split(" "),
 ]);
+
+/** Those, and the kinds of which it works out some conditions. */
+export const hasOwnStatus = (kind: string): boolean => STATUS_KINDS.has(kind) || AMBIENT_CONDITIONS.has(kind);
 
 /** As the CRDs have them. */
 const MOST = { parents: 32, ancestors: 16, conditions: 8 };
@@ -65,7 +69,7 @@ function withAttachments(
   return inPlace(before, [...others, ...own].slice(0, MOST[field]), attachmentKey);
 }
 
-function fieldsOf(old: unknown, wanted: Status, now: string): object {
+function fieldsOf(old: unknown, wanted: Exclude<Status, AmbientStatus>, now: string): object {
   if ("loadBalancer" in wanted) return wanted;
   const { conditions, listeners, parents, ancestors } = wanted;
   const listenerNamed = (name: string) => listAt(old, "listeners").find((it) => fieldOf(it, "name") === name);
@@ -81,8 +85,24 @@ function fieldsOf(old: unknown, wanted: Status, now: string): object {
   };
 }
 
+function ambientPatch(object: ClusterObject, wanted: AmbientStatus, now: string): object | undefined {
+  const observedGeneration = object.metadata.generation;
+  let patch: { conditions: unknown[] } | undefined;
+  for (const type of wanted.owned) {
+    const current = patch ? { ...object, status: patch } : object;
+    const own = wanted.conditions.find((it) => it.type === type);
+    const conditions = own
+      ? withCondition(current, { ...own, observedGeneration }, now)
+      : withoutCondition(current, type);
+    if (conditions) patch = { conditions };
+  }
+  return patch;
+}
+
 /** A merge patch for the object's status, or undefined if it already says that. */
-export function statusPatch({ status }: ClusterObject, wanted: Status, now: string): object | undefined {
+export function statusPatch(object: ClusterObject, wanted: Status, now: string): object | undefined {
+  if ("owned" in wanted) return ambientPatch(object, wanted, now);
+  const { status } = object;
   const fields = JSON.parse(JSON.stringify(fieldsOf(status, wanted, now))) as Record<string, unknown>;
   const differs = Object.entries(fields).some(
     ([field, value]) => !dequal(fieldOf(status, field) ?? (Array.isArray(value) ? [] : {}), value),

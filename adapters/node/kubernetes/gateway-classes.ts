@@ -1,4 +1,4 @@
-import { BUILT_IN_CLASSES } from "../../../core/index.ts";
+import type { ControlPlane } from "../../../core/index.ts";
 import { hasStatus, pathOf } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import type { ClusterSource } from "./source.ts";
@@ -7,11 +7,16 @@ import { WriteQueue } from "./write-queue.ts";
 const CLASS_POLL_MS = 1000;
 
 /** Creates each built-in class that is missing, once the cluster has the CRD. One that exists is never changed. */
-export function createGatewayClasses(cluster: Cluster, source: ClusterSource, term: AbortSignal): void {
+export function createGatewayClasses(
+  cluster: Cluster,
+  source: ClusterSource,
+  plane: ControlPlane,
+  term: AbortSignal,
+): void {
   const queue = new WriteQueue(cluster.log, term);
   const classes = source.informerOf("GatewayClass");
 
-  function create({ name, controllerName, description }: (typeof BUILT_IN_CLASSES)[number]) {
+  function create({ name, controllerName, description }: ReturnType<ControlPlane["gatewayClasses"]>[number]) {
     const collection = classes.collection;
     if (!collection || classes.get(`/${name}`)) return undefined;
     const body = {
@@ -26,7 +31,7 @@ export function createGatewayClasses(cluster: Cluster, source: ClusterSource, te
   }
 
   const review = () =>
-    BUILT_IN_CLASSES.forEach((each) => queue.has(each.name) || queue.add(each.name, () => create(each)));
+    plane.gatewayClasses().forEach((each) => queue.has(each.name) || queue.add(each.name, () => create(each)));
   // An empty list is no change, so nothing else would tell that the CRD has come.
   const timer = setInterval(review, CLASS_POLL_MS).unref();
   term.addEventListener("abort", () => clearInterval(timer));

@@ -53,7 +53,7 @@ export async function joinCluster(
   leadership.whileLeading((term) => assignAddresses(cluster, source, term));
   leadership.whileLeading((term) => reportStatus(cluster, source, plane, term));
   leadership.whileLeading((term) => writeStatuses(cluster, source, plane, term));
-  leadership.whileLeading((term) => createGatewayClasses(cluster, source, term));
+  leadership.whileLeading((term) => createGatewayClasses(cluster, source, plane, term));
   const registration = new Registration(cluster, source, leadership, options.registrationGrace);
   return { cluster, source, remoteClient: (name) => remotes.client(name), leadership, registration };
 }

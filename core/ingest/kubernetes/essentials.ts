@@ -31,6 +31,9 @@ function readiness(conditions: unknown): unknown {
   return [{ type: "Ready", status: ready ? "True" : "False" }];
 }
 
+/** Whoever writes a resource's status needs its version. */
+const VERSION = whole("uid", "resourceVersion", "generation");
+
 const SHAPES: Readonly<Record<string, Shape>> = {
   ConfigMap: { metadata: named, data: whole("mesh", "meshNetworks") },
   Namespace: {
@@ -38,9 +41,9 @@ const SHAPES: Readonly<Record<string, Shape>> = {
   },
   Node: { metadata: named, status: whole("addresses") },
   Service: {
-    metadata: { ...named, annotations: keysThat((key) => key.includes("istio.io/")) },
+    metadata: { ...named, ...VERSION, annotations: keysThat((key) => key.includes("istio.io/")) },
     spec: true,
-    status: { loadBalancer: { ingress: whole("ip", "hostname") } },
+    status: { loadBalancer: { ingress: whole("ip", "hostname") }, conditions: true },
   },
   EndpointSlice: {
     metadata: named,
@@ -67,10 +70,10 @@ const SHAPES: Readonly<Record<string, Shape>> = {
   },
 };
 
-/** Whoever writes a custom resource's status needs its version. */
 const CUSTOM_METADATA: Shape = {
   ...named,
-  ...whole("uid", "resourceVersion", "generation", "deletionTimestamp", "ownerReferences"),
+  ...VERSION,
+  ...whole("deletionTimestamp", "ownerReferences"),
   annotations: keysThat((key) => key !== "kubectl.kubernetes.io/last-applied-configuration"),
 };
 

@@ -2,12 +2,13 @@ import { derive } from "../../graph/graph.ts";
 import type { Namespace, Workload } from "../../model/workload.ts";
 import { hasWaypointGateway } from "../gateway-api/controllers.ts";
 import { type Mesh, meshConfig } from "../mesh.ts";
+import { DATAPLANE_MODE } from "./tunnel.ts";
 
 const SIGN = [""];
 
 /** Only the first and the last row to show it change the keys of this index, so the pods between cost nothing. */
 const showsAmbient = (row: Namespace | Workload): readonly string[] =>
-  row.labels["istio.io/dataplane-mode"] === "ambient" || ("tunnel" in row && row.tunnel) ? SIGN : [];
+  row.labels[DATAPLANE_MODE] === "ambient" || ("tunnel" in row && row.tunnel) ? SIGN : [];
 
 const isInUse = derive(
   (mesh: Mesh): boolean =>

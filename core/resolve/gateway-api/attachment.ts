@@ -2,22 +2,13 @@
 import { covers, overlaps } from "../../base/hosts.ts";
 import { derive } from "../../graph/graph.ts";
 import type { ApiRoute, Flaw, NamespaceFilter, ParentReference } from "../../model/gateway-api.ts";
-import { API_GATEWAY, refKey } from "../../model/origin.ts";
+import { API_GATEWAY } from "../../model/origin.ts";
 import type { Service } from "../../model/service.ts";
 import type { Mesh } from "../mesh.ts";
+import { wishedWaypoint } from "../waypoints/binding-labels.ts";
 import { roleOf } from "./classes.ts";
 import { listenersOf } from "./listeners.ts";
-import {
-  admits,
-  gatewayAt,
-  hostsOf,
-  idOf,
-  isServiceType,
-  LISTENER_SET,
-  namespaceLabels,
-  servicesAt,
-  typeOf,
-} from "./references.ts";
+import { admits, gatewayAt, hostsOf, idOf, isServiceType, LISTENER_SET, servicesAt, typeOf } from "./references.ts";
 
 /** All that a route depends on of a listener, so that a new certificate or sibling translates no route again. */
 interface Socket {
@@ -94,14 +85,10 @@ function attachToListeners(mesh: Mesh, route: ApiRoute, parent: ParentReference)
   return { type: "attached", places };
 }
 
-const USE_WAYPOINT = "istio.io/use-waypoint";
-
 /** The routes of a service are the business of whoever runs its waypoint. */
 function hasForeignWaypoint(mesh: Mesh, service: Service): boolean {
-  const labels = USE_WAYPOINT in service.labels ? service.labels : namespaceLabels(mesh, service.origin.namespace);
-  const name = labels[USE_WAYPOINT];
-  const namespace = labels[`${USE_WAYPOINT}-namespace`] || service.origin.namespace;
-  const waypoint = name ? mesh.apiGateways.get(refKey({ kind: API_GATEWAY, namespace, name })) : undefined;
+  const wish = wishedWaypoint(mesh, service);
+  const waypoint = wish && mesh.apiGateways.get(wish.id);
   return waypoint !== undefined && roleOf(mesh, waypoint) === "foreign";
 }
 
@@ -114,11 +101,12 @@ function attachToService(mesh: Mesh, { origin }: ApiRoute, parent: ParentReferen
 }
 
 /** Whether a Gateway or ListenerSet is Luff's, apart from the rest of it, which changes more often. */
-const standingOf = derive((mesh: Mesh, id: string): "ours" | "theirs" | "missing" => {
+const standingOf = derive((mesh: Mesh, id: string): "ours" | "waypoint" | "theirs" | "missing" => {
   const set = mesh.listenerSets.get(id);
   const gateway = set ? gatewayAt(mesh, set.parent, set.origin) : mesh.apiGateways.get(id);
   if (!gateway) return set ? "theirs" : "missing";
-  return roleOf(mesh, gateway) === "ingress" ? "ours" : "theirs";
+  const role = roleOf(mesh, gateway);
+  return role === "ingress" ? "ours" : role === "waypoint" && !set ? role : "theirs";
 });
 
 export const isOurs = (mesh: Mesh, id: string): boolean => standingOf(mesh, id) === "ours";
@@ -136,5 +124,6 @@ export function attachmentOf(mesh: Mesh, route: ApiRoute, parent: ParentReferenc
   const standing = standingOf(mesh, idOf(parent, route.origin));
   if (standing === "ours") return attachToListeners(mesh, route, parent);
   if (standing === "theirs") return { type: "elsewhere" };
+  if (standing === "waypoint") return missing("a waypoint takes no routes of its own; name a Service that uses it");
   return missing(`${parent.kind} ${parent.namespace ?? route.origin.namespace}/${parent.name} does not exist`);
 }

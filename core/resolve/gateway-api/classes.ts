@@ -2,11 +2,11 @@ import { GATEWAY_CONTROLLER, MESH_CONTROLLER } from "../../model/gateway-api-sta
 import type { ApiGateway, ApiGatewayClass } from "../../model/gateway-api.ts";
 import { isAmbient } from "../ambient/mode.ts";
 import type { Mesh } from "../mesh.ts";
-import { controllerOf, EAST_WEST_CONTROLLER, REMOTE_CONTROLLER } from "./controllers.ts";
+import { BUILT_IN_CLASSES, controllerOf, EAST_WEST_CONTROLLER, REMOTE_CONTROLLER } from "./controllers.ts";
 import { SUPPORTED_FEATURES } from "./features.ts";
 import { condition, NO_REPORT, type Report } from "./reports.ts";
 
-export { BUILT_IN_CLASSES } from "./controllers.ts";
+export { BUILT_IN_CLASSES };
 
 /**
  * A `remote` gateway only states an address, and a `dormant` one is a waypoint in a mesh without ambient mode.
@@ -28,6 +28,9 @@ function roleUnder(mesh: Mesh, controller: string | undefined): GatewayRole {
 
 export const roleOf = (mesh: Mesh, { className }: ApiGateway): GatewayRole =>
   roleUnder(mesh, controllerOf(mesh, className));
+
+export const wantedClasses = (mesh: Mesh): typeof BUILT_IN_CLASSES =>
+  BUILT_IN_CLASSES.filter(({ controllerName }) => roleUnder(mesh, controllerName) !== "dormant");
 
 const IDLE = {
   dormant: "ambient mode is turned off, so this has no effect",

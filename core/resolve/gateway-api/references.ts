@@ -31,7 +31,7 @@ export const gatewayAt = (mesh: Mesh, to: Reference, from: ResourceRef): ApiGate
 export const isServiceType = (to: Reference): boolean =>
   typeOf(to) === "Service" || typeOf(to) === "ServiceEntry.networking.istio.io";
 
-const ofResource = ({ origin }: Entity) => [refKey({ ...origin, cluster: undefined })];
+export const ofResource = ({ origin }: Entity): string[] => [refKey({ ...origin, cluster: undefined })];
 
 /** A Service in any cluster, or each host of a ServiceEntry. */
 export const servicesAt = (mesh: Mesh, to: Reference, from: ResourceRef): Service[] =>
@@ -43,7 +43,7 @@ export const serviceHost = (mesh: Mesh, name: string, namespace: string): string
   `${name}.${namespace}.svc.${mesh.settings.domainSuffix}`;
 
 /** Manifests may leave a namespace out, and it still has the label that the API server gives it. */
-export const namespaceLabels = (mesh: Mesh, name: string): Labels =>
+const namespaceLabels = (mesh: Mesh, name: string): Labels =>
   mesh.namespaces.get(refKey({ kind: "Namespace", namespace: "", name }))?.labels ?? {
     "kubernetes.io/metadata.name": name,
   };

@@ -10,6 +10,7 @@ import { attachmentOf, type Place } from "./attachment.ts";
 import { GENERATED, isServiceType } from "./references.ts";
 import { at, condition, present, type Report } from "./reports.ts";
 import { type Rules, rulesOf } from "./rules.ts";
+import { resolvedWaypoints } from "./waypoints.ts";
 
 function routesAt(
   route: ApiRoute,
@@ -92,9 +93,12 @@ export const settledRoute = derive((mesh: Mesh, id: string): SettledRoute | unde
     const [flaw] = rulesIn(isServiceType(parentRef)).flaws;
     const unusable = flaw?.reason === "UnsupportedValue" ? flaw : undefined;
     if (attachment.type === "attached" && !unusable) places.push(...attachment.places);
+    const waypoints = resolvedWaypoints(mesh, route, parentRef);
+    flaws.push(...present(at(`spec.parentRefs[${index}]`, waypoints.flaw)));
     const conditions = [
       condition(route, "Accepted", refusal ?? unusable),
       condition(route, "ResolvedRefs", unusable ? undefined : flaw),
+      ...waypoints.conditions,
     ];
     parents.push({ parentRef, controllerName: GATEWAY_CONTROLLER, conditions });
   });

@@ -1,6 +1,6 @@
 /** Which waypoint the labels of an object, or else of its namespace, ask for. */
 import type { Labels } from "../../base/labels.ts";
-import { API_GATEWAY, type Origin, refKey, type ResourceRef } from "../../model/origin.ts";
+import { API_GATEWAY, type Origin, refKey } from "../../model/origin.ts";
 import type { Mesh } from "../mesh.ts";
 import { namespaceOf } from "../topology.ts";
 
@@ -21,7 +21,7 @@ export interface Wish {
   /** `namespace/name`. */
   readonly name: string;
   /** Whose label it is. */
-  readonly from: ResourceRef;
+  readonly from: Origin;
   readonly label: string;
 }
 
@@ -32,10 +32,10 @@ export function bearerOf(mesh: Mesh, row: Labelled, label: string): Labelled | u
 }
 
 /** The waypoint's namespace is read beside its name, and never inherited apart from it. */
-export function wishOf(row: Labelled, bearer: Labelled | undefined, label: string): Wish | undefined {
+export function wishOf(home: string, bearer: Labelled | undefined, label: string): Wish | undefined {
   const name = bearer?.labels[label];
   if (!bearer || name === undefined || name === "none") return undefined;
-  const namespace = bearer.labels[`${label}-namespace`] ?? row.origin.namespace;
+  const namespace = bearer.labels[`${label}-namespace`] ?? home;
   return {
     id: refKey({ kind: API_GATEWAY, namespace, name }),
     name: `${namespace}/${name}`,
@@ -45,4 +45,4 @@ export function wishOf(row: Labelled, bearer: Labelled | undefined, label: strin
 }
 
 export const wishedWaypoint = (mesh: Mesh, row: Labelled): Wish | undefined =>
-  wishOf(row, bearerOf(mesh, row, USE_WAYPOINT), USE_WAYPOINT);
+  wishOf(row.origin.namespace, bearerOf(mesh, row, USE_WAYPOINT), USE_WAYPOINT);

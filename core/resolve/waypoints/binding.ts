@@ -2,7 +2,7 @@
 import type { Flaw } from "../../model/gateway-api.ts";
 import { API_GATEWAY, refKey } from "../../model/origin.ts";
 import type { Service } from "../../model/service.ts";
-import type { Workload } from "../../model/workload.ts";
+import type { Namespace, Workload } from "../../model/workload.ts";
 import { isAmbient } from "../ambient/mode.ts";
 import { GATEWAY_LABEL, type Subject } from "../attachment.ts";
 import { entryReach } from "../entry-reach.ts";
@@ -47,16 +47,16 @@ const refused = (wish: Wish, reason: string, why: string): Binding => ({
   refusal: { wish, reason, message: `waypoint ${wish.name} ${why}` },
 });
 
-function bind(mesh: Mesh, { origin }: Labelled, wish: Wish, traffic: "service" | "workload"): Binding {
+function bind(mesh: Mesh, namespace: string, wish: Wish, traffic?: "service" | "workload"): Binding {
   const waypoint = waypointAt(mesh, wish.id);
   if (!waypoint) {
     const why = mesh.apiGateways.get(wish.id) ? "has no address yet" : "does not exist";
     return refused(wish, "WaypointIsNotReady", why);
   }
-  if (!admits(mesh, waypoint.namespaces, waypoint.namespace, origin.namespace)) {
-    return refused(wish, "AttachmentDenied", `has no allowedRoutes that admit namespace ${origin.namespace}`);
+  if (!admits(mesh, waypoint.namespaces, waypoint.namespace, namespace)) {
+    return refused(wish, "AttachmentDenied", `has no allowedRoutes that admit namespace ${namespace}`);
   }
-  if (waypoint.takes !== traffic && waypoint.takes !== "all") {
+  if (traffic && waypoint.takes !== traffic && waypoint.takes !== "all") {
     const why = `takes no ${traffic} traffic, as its istio.io/waypoint-for is "${waypoint.takes}"`;
     return refused(wish, "UnsupportedTrafficType", why);
   }
@@ -65,7 +65,7 @@ function bind(mesh: Mesh, { origin }: Labelled, wish: Wish, traffic: "service" |
 
 /** An entry that is kept to its namespace must not show through a waypoint in another. */
 function bindService(mesh: Mesh, service: Service, wish: Wish): Binding {
-  const binding = bind(mesh, service, wish, "service");
+  const binding = bind(mesh, service.origin.namespace, wish, "service");
   const crosses = binding.waypoint && binding.waypoint.namespace !== service.origin.namespace;
   if (!crosses || entryReach(mesh, service) !== "namespace") return binding;
   const why = "is in another namespace, and serviceEntryVisibility keeps this entry to its own";
@@ -75,7 +75,7 @@ function bindService(mesh: Mesh, service: Service, wish: Wish): Binding {
 /** A service that names its own waypoint takes nothing of its namespace's canary. */
 function canaryOf(mesh: Mesh, service: Service, primary: Waypoint): Pick<ServiceBinding, "canary" | "refusal"> {
   const inherits = !(USE_WAYPOINT in service.labels);
-  const wish = wishOf(service, inherits ? bearerOf(mesh, service, USE_CANARY) : service, USE_CANARY);
+  const wish = wishOf(service.origin.namespace, inherits ? bearerOf(mesh, service, USE_CANARY) : service, USE_CANARY);
   if (!wish || wish.name.endsWith("/")) return {};
   if (wish.id === primary.id) return refused(wish, "CanarySameAsPrimary", "cannot be its own canary");
   const text = service.canaryWeight ?? (inherits ? namespaceOf(mesh, service.origin)?.canaryWeight : undefined) ?? "0";
@@ -95,8 +95,9 @@ const isAmbientProxy = (row: Labelled) => isWaypointPod(row) || row.labels[MANAG
 const wishAllowed = (mesh: Mesh, row: Labelled): Wish | undefined =>
   isAmbient(mesh) && !row.origin.cluster && !isAmbientProxy(row) ? wishedWaypoint(mesh, row) : undefined;
 
+/** ztunnel never sees an ExternalName: its callers dial what the name resolves to. */
 export function serviceBinding(mesh: Mesh, service: Service): ServiceBinding {
-  const wish = wishAllowed(mesh, service);
+  const wish = service.resolution === "alias" ? undefined : wishAllowed(mesh, service);
   const binding = wish ? bindService(mesh, service, wish) : UNBOUND;
   if (!binding.waypoint) return binding;
   const ingress = bearerOf(mesh, service, INGRESS_USE_WAYPOINT)?.labels[INGRESS_USE_WAYPOINT];
@@ -118,7 +119,14 @@ export function workloadBinding(mesh: Mesh, workload: Workload): Binding {
   const { type, origin, labels } = workload;
   const wish = type === "inline" && !origin.field ? undefined : wishAllowed(mesh, workload);
   if (!wish || waypointRunBy(mesh, { namespace: origin.namespace, labels })) return UNBOUND;
-  const binding = bind(mesh, workload, wish, "workload");
+  const binding = bind(mesh, origin.namespace, wish, "workload");
   // A namespace's waypoint is usually for its services alone.
   return binding.refusal?.reason === "UnsupportedTrafficType" && !(USE_WAYPOINT in labels) ? UNBOUND : binding;
+}
+
+/** What a namespace's label gives those that inherit it, whatever their kind of traffic. */
+export function namespaceBinding(mesh: Mesh, namespace: Namespace): Binding {
+  const { name, cluster } = namespace.origin;
+  const wish = cluster ? undefined : wishOf(name, namespace, USE_WAYPOINT);
+  return wish ? bind(mesh, name, wish) : UNBOUND;
 }
