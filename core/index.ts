@@ -25,4 +25,3 @@ export { isClusterName } from "./model/origin.ts";
 export type { Account } from "./model/secret.ts";
 export type { SecretReviewer } from "./xds/secret-reviews.ts";
 export type { StatusWatch } from "./statuses.ts";
-export { BUILT_IN_CLASSES } from "./resolve/gateway-api/classes.ts";
