@@ -148,6 +148,7 @@ test("the pages have istiod's shapes", () => {
     "EndpointsConfigDump",
     "ListenersConfigDump",
     "RoutesConfigDump",
+    "EcdsConfigDump",
   ]);
   expect(json("config_dump?proxyID=web.shop&types=rds").configs).toMatchObject([
     { "@type": TYPE_URLS.routes, name: "80" },
@@ -177,7 +178,7 @@ test("no page shows a credential, and a workload gets only the pages of one prox
   const { listeners, routes } = plane.snapshot(plane.proxyOf("shop", "web")!);
   const sent = Buffer.concat([...listeners, ...routes].flatMap(({ parts }) => parts)).toString();
   expect(sent.split("hunter2").length).toBeGreaterThan(4);
-  expect(json("list")).toHaveLength(11);
+  expect(json("list")).toHaveLength(14);
   for (const name of json("list")) {
     const { status, body } = page(`${name}?proxyID=web.shop&include_eds`);
     expect([name, status, body.includes("hunter2")]).toEqual([name, 200, false]);
@@ -196,7 +197,7 @@ test("a mistaken request is told why", () => {
     body: "proxyID is ambiguous; give one of web.shop, web.bank\n",
   });
   expect(page("edsz?proxyID=web", as("shop")).status).toBe(200);
-  const statuses = ["edsz", "edsz?proxyID=%", "config_dump?proxyID=db&types=sds", "edsz?proxyID=w", "constructor"];
+  const statuses = ["edsz", "edsz?proxyID=%", "config_dump?proxyID=db&types=nope", "edsz?proxyID=w", "constructor"];
   expect(statuses.map((target) => page(target).status)).toEqual([400, 400, 400, 404, 404]);
 });
 

@@ -15,6 +15,7 @@ import {
   logLevelOption,
   proxyOption,
   seconds,
+  waypointOption,
   withInputs,
   XDS_ADDRESS,
 } from "./options.ts";
@@ -52,12 +53,24 @@ const serve = withCluster(withSecurePort(withInputs(program.command("serve"), "o
 
 withInputs(program.command("render"), "required")
   .description("print the configuration that a proxy would be sent")
-  .addOption(proxyOption())
+  .addOption(proxyOption().makeOptionMandatory(false))
+  .addOption(
+    new Option("--ztunnel", "what every ztunnel is sent, in place of --proxy").conflicts([
+      "gateway",
+      "waypoint",
+      "grpc",
+      "upstreamEnvoy",
+    ]),
+  )
   .addOption(gatewayOption())
+  .addOption(waypointOption())
   .addOption(grpcOption())
   .option("--upstream-envoy", "render for plain Envoy, without the filters of Istio's build")
   .addOption(new Option("-o, --output <format>", "the output format").choices(["yaml", "json"]).default("yaml"))
-  .action(async (flags: RenderFlags) => (await import("./render.ts")).render(flags));
+  .action(async (flags: RenderFlags, command: Command) => {
+    if (!flags.proxy && !flags.ztunnel) command.error("error: give --proxy <namespace/name>, or --ztunnel");
+    await (await import("./render.ts")).render(flags);
+  });
 
 addDiscoveryCommand(program, serve);
 addApiCommands(program);

@@ -9,6 +9,7 @@ export interface StatusFlags extends ServerFlags {
 }
 
 const TYPES = ["clusters", "endpoints", "listeners", "routes"];
+const ZTUNNEL_TYPES = ["addresses", "authorizations"];
 
 export async function status(flags: StatusFlags): Promise<void> {
   const answer = await withClient(meshApi.MeshService, flags, (client) =>
@@ -27,8 +28,9 @@ export async function status(flags: StatusFlags): Promise<void> {
   if (flags.output === "json") return printJson({ version, proxies });
 
   print([`The mesh is at version ${version}. Proxies connected: ${proxies.length}.`]);
-  new Table(["NAMESPACE", "NAME", "PROTOCOL", ...TYPES.map((type) => type.toUpperCase())]).print(
-    proxies.map((it) => [it.namespace, it.name, it.protocol, ...TYPES.map((type) => it.types[type]?.state ?? "-")]),
+  const shown = [...TYPES, ...ZTUNNEL_TYPES.filter((type) => proxies.some(({ types }) => type in types))];
+  new Table(["NAMESPACE", "NAME", "PROTOCOL", ...shown.map((type) => type.toUpperCase())]).print(
+    proxies.map((it) => [it.namespace, it.name, it.protocol, ...shown.map((type) => it.types[type]?.state ?? "-")]),
   );
   print(
     proxies.flatMap(({ namespace, name, types }) =>

@@ -1,6 +1,7 @@
 import { RESOURCE_TYPES, type ResourceType } from "../../model/resource.ts";
 import { SHORT_TYPES } from "../types.ts";
 import { connectionsNamed, seesAll, type Viewer, visibleConnections } from "./access.ts";
+import { ambientPage } from "./ambient-page.ts";
 import { dumpSections, packedResources } from "./config-dump.ts";
 import { type Connection, type Inspected, proxyId } from "./connection.ts";
 import { authorizationPage, configPage, endpointsPage, meshPage, registryPage, troublePage } from "./mesh-pages.ts";
@@ -72,6 +73,7 @@ const PROXY_PAGES = new Map<string, Page>([
 const PAGES: ReadonlyMap<string, Page> = new Map<string, Page>([
   ...PROXY_PAGES,
   ["adsz", (visit) => clients((visit.query.get("proxyID") ? [chosen(visit)] : visit.connections()).map(watchEntry))],
+  ["ambientz", ambientPage],
   ["authorizationz", authorizationPage],
   ["configz", configPage],
   ["connections", (visit) => clients(visit.connections().map(connectionEntry))],

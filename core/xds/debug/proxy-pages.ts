@@ -1,14 +1,28 @@
+import type { ResourceType } from "../../model/resource.ts";
 import { TYPE_URLS } from "../types.ts";
 import { type Connection, proxyId, timeOf } from "./connection.ts";
 
 const subscriptionsOf = ({ feeds }: Connection) => Object.values(feeds).map(({ subscription }) => subscription);
 
+/** Other types, a ztunnel's among them, appear only under `resources`. */
+const OWN_FIELDS: Readonly<Partial<Record<ResourceType, string>>> = {
+  clusters: "cluster",
+  endpoints: "endpoint",
+  listeners: "listener",
+  routes: "route",
+  extensions: "extensionconfig",
+};
+
 export function syncEntry(connection: Connection): object {
   const subscriptions = subscriptionsOf(connection);
-  const nonces = subscriptions.flatMap(({ type, nonce, accepted }) => [
-    [`${type.slice(0, -1)}_sent`, nonce || undefined],
-    [`${type.slice(0, -1)}_acked`, accepted || undefined],
-  ]);
+  const nonces = subscriptions.flatMap(({ type, nonce, accepted }) =>
+    type in OWN_FIELDS
+      ? [
+          [`${OWN_FIELDS[type]}_sent`, nonce || undefined],
+          [`${OWN_FIELDS[type]}_acked`, accepted || undefined],
+        ]
+      : [],
+  );
   const resources = subscriptions.map(({ type, nonce, accepted, sentAt, rejection }) => [
     TYPE_URLS[type],
     { sent: nonce || undefined, acked: accepted || undefined, sentTime: timeOf(sentAt), lastError: rejection?.message },
