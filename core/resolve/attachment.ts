@@ -23,7 +23,7 @@ export interface Subject {
 /** Gateway API has every pod of a Gateway carry this. */
 export const GATEWAY_LABEL = "gateway.networking.k8s.io/gateway-name";
 
-const WAYPOINT_CLASS = { kind: "GatewayClass", name: "istio-waypoint" };
+export const WAYPOINT_CLASS = { kind: "GatewayClass", name: "istio-waypoint" };
 
 const targetKey = (namespace: string, { kind, name }: Pick<ResourceRef, "kind" | "name">) =>
   `${namespace}/${kind}/${name}`;

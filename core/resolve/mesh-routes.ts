@@ -7,7 +7,7 @@ import type { EgressListener } from "../model/sidecar.ts";
 import type { Caller } from "./caller.ts";
 import { mayCover } from "./indexes.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
-import { bindAll, type BoundRoute, poolOf } from "./routing.ts";
+import { bindAll, type BoundRoute, poolOf, publishedName } from "./routing.ts";
 
 export const atRoutedHosts = ({ gateways, hosts }: RouteSet): readonly string[] =>
   gateways.includes("mesh") ? hosts : [];
@@ -23,13 +23,22 @@ export function importsRoutes(mesh: Mesh, caller: Caller, listener: EgressListen
   );
 }
 
+/** istiod breaks a tie by the name that it gives a pool, and not by those of its routes. */
+const byPublishedAge = (a: RouteSet, b: RouteSet): number =>
+  byAge({ ...a, origin: publishedName(a) }, { ...b, origin: publishedName(b) });
+
 /** Private ones first, then those exported by name, then the pool of the caller's namespace, then the oldest. */
-function byPrecedence(mesh: Mesh, caller: Caller, routeSets: readonly RouteSet[]): RouteSet[] {
+function byPrecedence(
+  mesh: Mesh,
+  caller: Caller,
+  routeSets: readonly RouteSet[],
+  older: typeof byPublishedAge = byAge,
+): RouteSet[] {
   const tier = ({ exportTo = meshConfig(mesh).routeExportTo, origin, merges }: RouteSet) => {
     if (merges) return caller.isIn(origin.namespace) ? 2 : 3;
     return exportTo.includes("*") ? 3 : caller.isIn(origin.namespace) ? 0 : 1;
   };
-  return routeSets.toSorted((a, b) => tier(a) - tier(b) || byAge(a, b));
+  return routeSets.toSorted((a, b) => tier(a) - tier(b) || older(a, b));
 }
 
 const patternsFor = ({ hosts, merges }: RouteSet, host: string, relation: typeof covers) =>
@@ -72,16 +81,21 @@ type Filing = Readonly<Record<"at" | "under", (routeSet: RouteSet) => string[]>>
 
 function overlapping(mesh: Mesh, caller: Caller, listener: EgressListener, host: string, { at, under }: Filing) {
   const within = isWildcard(host) ? mesh.routeSets.by(under).get(patternKey(host)) : [];
-  const routeSets = [...new Set([...mayCover(mesh.routeSets, at, host), ...within])].filter(
+  return [...new Set([...mayCover(mesh.routeSets, at, host), ...within])].filter(
     (routeSet) => patternsFor(routeSet, host, overlaps).length > 0 && importsRoutes(mesh, caller, listener, routeSet),
   );
-  return byPrecedence(mesh, caller, routeSets);
 }
 
 /** Connections follow every set whose hosts overlap the service's, however specific, as in istiod. */
 export const streamSetsFor = (mesh: Mesh, caller: Caller, listener: EgressListener, host: string): RouteSet[] =>
-  overlapping(mesh, caller, listener, host, { at: atStreamPatterns, under: underStreamPatterns });
+  byPrecedence(
+    mesh,
+    caller,
+    overlapping(mesh, caller, listener, host, { at: atStreamPatterns, under: underStreamPatterns }),
+  );
 
 /** At a waypoint, so do requests. */
-export const overlappingSets = (mesh: Mesh, caller: Caller, host: string): RouteSet[] =>
-  overlapping(mesh, caller, caller.egress[0]!, host, { at: atRoutedPatterns, under: underRoutedPatterns });
+export function overlappingSets(mesh: Mesh, caller: Caller, host: string): RouteSet[] {
+  const filing = { at: atRoutedPatterns, under: underRoutedPatterns };
+  return byPrecedence(mesh, caller, overlapping(mesh, caller, caller.egress[0]!, host, filing), byPublishedAge);
+}

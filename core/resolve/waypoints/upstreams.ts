@@ -20,9 +20,11 @@ export function ownUpstreams(mesh: Mesh, post: Post, host: string): Upstream[] {
   const owner = servedOwner(mesh, post, host);
   if (!owner) return [];
   const rules = rulesFor(mesh, new Caller(mesh, scopeAt(post)), owner.service);
-  return upstreamsOf(owner, servedPorts(owner), rules).flatMap((upstream) =>
-    layersOf(upstream.protocol).map((vip) => ({ ...upstream, vip })),
-  );
+  return upstreamsOf(owner, servedPorts(owner), rules).flatMap((upstream) => {
+    // As in istiod, a rule that gives only subsets is not cited.
+    const shapes = rules.policy ?? rules.subsets.find(({ name }) => name === upstream.subset)?.policy;
+    return layersOf(upstream.protocol).map((vip) => ({ ...upstream, vip, cited: shapes && upstream.cited }));
+  });
 }
 
 /** Every port and subset of a host, as a sidecar would have them. */

@@ -11,7 +11,7 @@ import type { ServicePort } from "../../../model/service.ts";
 import type { Policies } from "../../../resolve/entrances.ts";
 import { type Mesh, meshConfig } from "../../../resolve/mesh.ts";
 import type { BoundRoute } from "../../../resolve/routing.ts";
-import type { TcpForward } from "../../../resolve/streams.ts";
+import type { StatSubject, TcpForward } from "../../../resolve/streams.ts";
 import type { Spans } from "../../../resolve/telemetry/tracing.ts";
 import type { Front, FrontPort } from "../../../resolve/waypoints/fronts.ts";
 import type { Layer } from "../../../resolve/waypoints/routes.ts";
@@ -94,6 +94,11 @@ function connectionFilters(mesh: Mesh, port: ServicePort | undefined, fields: Tc
   return tcpFilters(mesh, { side: "inbound", waypoint: true, port: port?.number }, handling.options, guards, fields);
 }
 
+function statPrefixOf(mesh: Mesh, subject: StatSubject, chain: string): string {
+  const pattern = meshConfig(mesh).inboundStatName;
+  return pattern ? statNameOf(pattern, subject) : chain;
+}
+
 function routesOf(mesh: Mesh, routes: readonly BoundRoute[], port: number, { options }: Handling) {
   const forwardedHost = options.server?.headers?.forwardedHost;
   return routes.flatMap((route) => envoyRoutes(route, { port, forwardedHost, retries: defaultRetries(mesh) }));
@@ -103,8 +108,7 @@ function portChains(mesh: Mesh, front: Front, { port, connections, requests }: F
   const { service, dynamic } = front;
   const streaming = (forward: TcpForward): Chain => {
     const name = chainName(front, port, "tcp");
-    const pattern = meshConfig(mesh).inboundStatName;
-    const statPrefix = pattern ? statNameOf(pattern, { service, port: port.number, portName: port.name }) : name;
+    const statPrefix = statPrefixOf(mesh, { service, port: port.number, portName: port.name }, name);
     const fields = { ...tcpProxyFields(forward, handling.options.idleTimeout), statPrefix };
     return { name, filters: connectionFilters(mesh, port, fields, handling) };
   };
@@ -132,6 +136,8 @@ const keepingDestination = once(() => {
   });
 });
 
+const NO_SERVICE = { host: "", name: "", origin: { kind: "", namespace: "", name: "" } };
+
 const ONWARD: BoundRoute = {
   name: "default",
   matches: [ANY_REQUEST],
@@ -147,7 +153,10 @@ export const workloadChains = derive((mesh: Mesh, handling: Handling): Piece => 
     route: { ...route.route, cluster: ENCAP },
     decorator: { operation: ":0/*" },
   }));
-  const onward = toCluster(ENCAP, { tcpIdleTimeout: handling.options.idleTimeout });
+  const onward = {
+    ...toCluster(ENCAP, { tcpIdleTimeout: handling.options.idleTimeout }),
+    statPrefix: statPrefixOf(mesh, { service: NO_SERVICE, port: 0, portName: "unknown" }, ENCAP),
+  };
   return piece(ListenerSchema, {
     filterChains: [
       { name: DIRECT.tcp, filters: [keepingDestination(), ...connectionFilters(mesh, undefined, onward, handling)] },
