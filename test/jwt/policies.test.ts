@@ -173,9 +173,7 @@ describe.skipIf(!ISTIO_SRC)("Istio's validation cases (needs ISTIO_SRC)", () => 
     );
 
   test("the valid one is accepted", () => {
-    expect(outcomes("reqauth-valid.yaml")).toMatchObject([
-      { accepted: true, diagnostics: [{ code: "unsupported", source: { field: "spec.targetRefs[0]" } }] },
-    ]);
+    expect(outcomes("reqauth-valid.yaml")).toMatchObject([{ accepted: true, diagnostics: [] }]);
   });
 
   test("all 20 invalid ones are refused, for a fault in the spec", () => {

@@ -84,7 +84,7 @@ const unservedTargets = <T extends Attachable>(tableOf: (mesh: Mesh) => Table<T>
   findingsOn(tableOf, "unserved-target", (mesh, { origin, targets }) =>
     targets.flatMap((target) => {
       const why = whyUnserved(mesh, origin.namespace, target);
-      return why ? { field: "spec", message: `nothing applies this to ${target.kind} ${target.name}: ${why}` } : [];
+      return why ? { field: "spec", message: `has no effect on its target ${target.name}: ${why}` } : [];
     }),
   );
 
