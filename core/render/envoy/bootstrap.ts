@@ -24,6 +24,7 @@ export interface BootstrapOptions {
 
 const XDS_CLUSTER = "xds-grpc";
 const SDS_CLUSTER = "sds-grpc";
+const TUNNEL_RESETS = "envoy.reloadable_features.propagate_upstream_rst_through_tunneled_tcp_proxy";
 const HTTP_OPTIONS = "envoy.extensions.upstreams.http.v3.HttpProtocolOptions";
 
 /** With a timeout, Envoy would report ready without configuration whenever the control plane is slow. */
@@ -47,6 +48,8 @@ export function envoyBootstrap(options: BootstrapOptions): JsonObject {
       layers: [
         // Envoy's own limit of 100 refuses regular expressions that work under Istio.
         { name: "mesh", static_layer: { "re2.max_program_size.error_level": 32768 } },
+        // With this on, Envoy 1.40 drops a server's last bytes when another Envoy ends their tunnel's stream and resets it.
+        { name: "tunnels", static_layer: { [TUNNEL_RESETS]: false } },
         { name: "admin", admin_layer: {} },
       ],
     },

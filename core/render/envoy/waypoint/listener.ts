@@ -16,7 +16,7 @@ import type { Post, WaypointView } from "../../../resolve/waypoints/view.ts";
 import { type Extension, type Piece, piece, resource } from "../../encoding.ts";
 import { internalListener } from "../hbone/internal.ts";
 import { MAIN_INTERNAL } from "../hbone/names.ts";
-import { httpInspector, originalDestination, tlsInspector } from "../listener-parts.ts";
+import { httpInspector, onPorts, originalDestination, tlsInspector } from "../listener-parts.ts";
 import { type ChainOptions, listenerAccessLogs } from "../network-filters.ts";
 import { chainName, DIRECT, type Handling, serviceChains, workloadChains } from "./chains.ts";
 import { atAddresses, byAddress, byPort, byProtocol, toChain } from "./matcher.ts";
@@ -74,10 +74,7 @@ const workloadMatch = derive((mesh: Mesh, post: Post, http10: boolean) => {
 function inspector(filter: Extension, ports: readonly ServicePort[], needing: Protocol) {
   const needed = new Set(ports.filter(({ protocol }) => protocol === needing).map(({ number }) => number));
   const spared = [...new Set(ports.map(({ number }) => number))].filter((number) => !needed.has(number));
-  const rules = spared
-    .toSorted((a, b) => a - b)
-    .map((port) => ({ destinationPortRange: { start: port, end: port + 1 } }));
-  return { ...filter, filterDisabled: rules.length > 1 ? { orMatch: { rules } } : rules[0] };
+  return { ...filter, filterDisabled: onPorts(spared.toSorted((a, b) => a - b)) };
 }
 
 export const mainListener = derive((mesh: Mesh, waypoint: WaypointView, options: ChainOptions): Resource => {
