@@ -7,6 +7,7 @@ import { fromCluster, refKey } from "../model/origin.ts";
 import type { Resolution, Service, ServicePort, Slice, SliceEndpoint } from "../model/service.ts";
 import type { Health, Locality, Workload } from "../model/workload.ts";
 import { hasSidecar, takesHbone } from "./ambient/tunnel.ts";
+import { isTunnelledAt } from "./ambient/tunnelled-addresses.ts";
 import { labelKeys } from "./indexes.ts";
 import type { Mesh } from "./mesh.ts";
 import { acceptsMeshTls } from "./peers.ts";
@@ -179,7 +180,9 @@ export const endpointsOf = derive((mesh: Mesh, query: EndpointQuery): Endpoint[]
       locality: whereabouts.locality,
       meshTls: workload !== undefined && acceptsMeshTls(mesh, workload, first.port!),
       sidecar: workload !== undefined && hasSidecar(mesh, workload),
-      hbone: workload !== undefined && takesHbone(mesh, workload),
+      hbone:
+        (workload !== undefined && takesHbone(mesh, workload)) ||
+        (workload?.type !== "pod" && first.addresses.some((address) => isTunnelledAt(mesh, address))),
       account: workload?.serviceAccount
         ? { namespace: workload.origin.namespace, serviceAccount: workload.serviceAccount }
         : undefined,

@@ -4,6 +4,7 @@ import type { Proxy } from "../model/proxy.ts";
 import { isAmbient } from "./ambient/mode.ts";
 import { type EndpointQuery, endpointsOf } from "./endpoints.ts";
 import type { Mesh } from "./mesh.ts";
+import { isWaypointPod } from "./waypoints/binding.ts";
 
 /** A proxy that declines has the clusters of an ambient mesh, but dials each endpoint directly. */
 export type Tunnelling = "sends" | "declines";
@@ -23,7 +24,9 @@ export function tunnellingOf(mesh: Mesh, proxy: Proxy): Tunnelling | undefined {
 export const endsTunnels = (mesh: Mesh, proxy: Proxy): boolean =>
   proxy.role === "waypoint" || (proxy.role === "sidecar" && isOn(proxy, "ENABLE_HBONE") && mayTunnel(mesh, proxy));
 
+/** As in istiod, a waypoint's own service does not count. */
 export const allTakeHbone = derive((mesh: Mesh, query: EndpointQuery): boolean => {
   const endpoints = endpointsOf(mesh, query);
-  return endpoints.length > 0 && endpoints.every((endpoint) => endpoint.hbone);
+  const isWaypoints = query.services.flatMap((id) => mesh.services.get(id) ?? []).some(isWaypointPod);
+  return !isWaypoints && endpoints.length > 0 && endpoints.every((endpoint) => endpoint.hbone);
 });

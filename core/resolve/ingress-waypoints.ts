@@ -26,13 +26,13 @@ function queryFor(mesh: Mesh, { namespace, address }: Waypoint): EndpointQuery {
   return { services: own.map(({ id }) => id), port: HBONE_PORT, labels: {} };
 }
 
-/** A waypoint knows a service by its address, so one without any is dialled directly. */
+/** A waypoint knows a service by its address. As in istiod, it is asked even for one without any, and refuses. */
 export function detourOf(mesh: Mesh, { endpoints, port }: Upstream): Detour | undefined {
   const service = mesh.services.get(endpoints.services[0]!);
   if (!service) return undefined;
   const { waypoint, canary, ingress } = serviceBinding(mesh, service);
   const [vip] = [...service.addresses, ...(service.allocated ?? [])];
-  if (!waypoint || !ingress || !vip) return undefined;
+  if (!waypoint || !ingress) return undefined;
   const query = queryFor(mesh, waypoint);
   const waypoints = canary
     ? [
@@ -40,7 +40,11 @@ export function detourOf(mesh: Mesh, { endpoints, port }: Upstream): Detour | un
         { query: queryFor(mesh, canary.waypoint), share: canary.weight },
       ]
     : [{ query }];
-  return { address: vip.address, port, waypoints: waypoints.filter((it) => !("share" in it) || it.share !== 0) };
+  return {
+    address: vip?.address ?? "0.0.0.0",
+    port,
+    waypoints: waypoints.filter((it) => !("share" in it) || it.share !== 0),
+  };
 }
 
 /** Keeps a share exact enough when it is divided among replicas. */

@@ -1,14 +1,13 @@
 import { bySpecificity, covers } from "../base/hosts.ts";
-import { selects } from "../base/labels.ts";
 import { uniqueBy } from "../base/order.ts";
 import type { Cidr } from "../base/ip.ts";
 import { fromCluster } from "../model/origin.ts";
 import type { Protocol, Service, ServicePort } from "../model/service.ts";
 import type { EgressListener } from "../model/sidecar.ts";
 import type { Caller } from "./caller.ts";
+import { entryReach } from "./entry-reach.ts";
 import { atHost } from "./indexes.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
-import { namespaceOf } from "./topology.ts";
 
 /** What a host name means to one caller. */
 export interface Owner {
@@ -26,11 +25,9 @@ export const importsService = (caller: Caller, listener: EgressListener, service
 const isImported = (caller: Caller, service: Service) =>
   caller.egress.some((listener) => importsService(caller, listener, service));
 
-function isWithinLimits(mesh: Mesh, caller: Caller, { registry, origin }: Service): boolean {
-  if (registry !== "entry") return true;
-  const labels = () => namespaceOf(mesh, origin)?.labels ?? { "kubernetes.io/metadata.name": origin.namespace };
-  const limit = meshConfig(mesh).entryLimits.find(({ selectors }) => selectors.every((it) => selects(it, labels())));
-  return !limit || limit.reach === "mesh" || (limit.reach === "namespace" && caller.isIn(origin.namespace));
+function isWithinLimits(mesh: Mesh, caller: Caller, service: Service): boolean {
+  const reach = meshConfig(mesh).limitsSidecars ? entryReach(mesh, service) : "mesh";
+  return reach === "mesh" || (reach === "namespace" && caller.isIn(service.origin.namespace));
 }
 
 function visibleServices(mesh: Mesh, caller: Caller, host: string): Service[] {

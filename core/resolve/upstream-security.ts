@@ -87,11 +87,8 @@ export function upstreamSecurity(mesh: Mesh, upstream: Upstream, sender: Client,
   const everyone = { ...upstream.endpoints, labels: {} };
   const identities = () => serverIdentities(mesh, everyone);
   if (upstream.passedThrough) return { type: "plaintext" };
-  if (upstream.vip) {
-    // A waypoint has no mutual TLS but its tunnels'. It takes no names of servers from the service.
-    const own = tls?.mode === "simple" || tls?.mode === "mutual";
-    return own ? statedSecurity(tls, { ...upstream, external: true }, sender, () => []) : { type: "plaintext" };
-  }
+  // A waypoint has no mutual TLS but that of its tunnels.
+  if (upstream.vip && (!tls || tls.mode === "mesh")) return { type: "plaintext" };
   if (tls) {
     // A pod's own certificate need not name its service account, but a ServiceEntry says what its servers show.
     const unknown = upstream.service.origin.kind === "Service" && (tls.mode !== "mesh" || sender.clientFiles);

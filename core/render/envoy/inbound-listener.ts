@@ -17,6 +17,7 @@ import {
   inspecting,
   type ListenerFields,
   listeningAt,
+  onPorts,
   originalDestination,
   tlsInspector,
 } from "./listener-parts.ts";
@@ -50,8 +51,7 @@ function inspection(
 }
 
 function inspector(filter: Extension, { usually, except }: Inspection) {
-  const rules = except.map((port) => ({ destinationPortRange: { start: port, end: port + 1 } }));
-  const listed = rules.length > 1 ? { orMatch: { rules } } : rules[0];
+  const listed = onPorts(except);
   return listed ? [{ ...filter, filterDisabled: usually ? listed : { notMatch: listed } }] : [];
 }
 
@@ -89,7 +89,7 @@ const sniffs = ({ mode, protocol }: Entrance) => protocol === "auto" && (mode ==
 /** For a listener whose entrance for all other ports sniffs, and which no one dials at a port of its own. */
 export function sniffer(entrances: readonly Entrance[]) {
   const except = entrances.filter((entrance) => !sniffs(entrance)).map(({ port }) => port!);
-  return inspector(httpInspector(), { usually: true, except })[0] ?? httpInspector();
+  return { ...httpInspector(), filterDisabled: onPorts(except) };
 }
 
 /** Receives all captured inbound traffic. Workloads share the pieces that they have in common. */

@@ -37,3 +37,9 @@ export const inspecting = (timeout: number): ListenerFields => ({
   listenerFiltersTimeout: duration(timeout),
   continueOnListenerFiltersTimeout: true,
 });
+
+/** For a listener filter's `filterDisabled`. Undefined for no port. */
+export function onPorts(ports: readonly number[]) {
+  const rules = ports.map((port) => ({ destinationPortRange: { start: port, end: port + 1 } }));
+  return rules.length > 1 ? { orMatch: { rules } } : rules[0];
+}
