@@ -10,7 +10,7 @@ import type { Path } from "../document.ts";
 import { headerText } from "../istio/envoy-text.ts";
 import type { Problem } from "../problem.ts";
 import { check } from "../schema/check.ts";
-import { count, durationThatIs, flag, integer, oneOf, percent } from "../schema/scalars.ts";
+import { anything, count, durationThatIs, flag, integer, oneOf, percent } from "../schema/scalars.ts";
 import { fields, someFields, unsupported } from "../schema/structure.ts";
 import { quotable, spanTags, withJsonFields } from "./fields.ts";
 
@@ -22,6 +22,7 @@ const atLeast = (min: number) => quotable(integer(min, 2 ** 31 - 1));
 
 /** Its other fields are for pilot-agent and the injector. */
 const proxyConfig = someFields({
+  proxyMetadata: anything,
   tracing: someFields({
     sampling: quotable(percent),
     maxPathTagLength: quotable(count),
