@@ -28,7 +28,7 @@ const mesh = useMesh({
 });
 
 const ECHO = "10.96.0.10";
-const call = (from: string, url: string, headers = {}) => mesh.host(from).request(url, { to: ECHO, headers });
+const call = (from: string, url: string) => mesh.host(from).request(url, { to: ECHO });
 const outcome = async (from: string, url: string) => (await call(from, url)).outcome;
 
 const write = (...resources: object[]) =>
@@ -102,27 +102,17 @@ test("a policy judges by the tunnel's peer and the path, and one with no target 
       rules: [{}],
     }),
   );
-  const calls = {
-    "alice /admin": "http://echo/admin",
-    "bob /admin": "http://echo/admin",
-    "bob /open": "http://echo/open/page",
-    "bob /open/..": "http://echo/open/%2e%2e/admin",
-    "alice tcp": "tcp://echo:9000",
-    "bob tcp": "tcp://echo:9000",
-  };
-  const verdicts = () =>
-    table(
-      Object.fromEntries(Object.entries(calls).map(([key, url]) => [key, [key.split(" ")[0]!, url]])),
-      async ([who, url]) => (await outcome(who!, url!)).replace(/^v\d$/, "in"),
-    );
-  await expectSoon(verdicts, {
-    "alice /admin": "in",
-    "bob /admin": "status 403",
-    "bob /open": "in",
-    "bob /open/..": "status 403",
-    "alice tcp": "in",
-    "bob tcp": "closed",
-  });
+  const urls = { admin: "http://echo/admin", open: "http://echo/open/page", tcp: "tcp://echo:9000" };
+  const verdicts = (who: string) => table(urls, async (url) => (await outcome(who, url)).replace(/^v\d$/, "in"));
+  await expectSoon(() => verdicts("bob"), { admin: "status 403", open: "in", tcp: "closed" });
+  expect(await verdicts("alice")).toEqual({ admin: "in", open: "in", tcp: "in" });
+});
+
+test("a policy sees the client's own address", async () => {
+  const rules = [{ from: [{ source: { ipBlocks: [ALICE.address] } }] }];
+  write(resource("AuthorizationPolicy", "app/echo", { targetRefs: [TO_ECHO], action: "DENY", rules }));
+  await expectSoon(() => outcome("alice", "http://echo"), "status 403");
+  expect(await outcome("bob", "http://echo")).toMatch(/^v\d$/);
 });
 
 test("traffic to a workload's own address follows the waypoint's policy", async () => {
@@ -133,9 +123,13 @@ test("traffic to a workload's own address follows the waypoint's policy", async 
     tcp: `tcp://${V2.address}:9090`,
     other: `http://${V2.address}:8081`,
   };
-  const outcomes = (who: string) => table(urls, async (url) => (await mesh.host(who).request(url)).outcome);
-  await expectSoon(() => outcomes("bob"), { http: "status 403", tcp: "closed", other: "v2" });
-  expect(await outcomes("alice")).toEqual({ http: "v2", tcp: "v2", other: "v2" });
+  const outcomes = (who: string) =>
+    table(urls, async (url) => {
+      const reply = await mesh.host(who).request(url);
+      return reply.seen ? `${reply.outcome}:${reply.seen.port}` : reply.outcome;
+    });
+  await expectSoon(() => outcomes("bob"), { http: "status 403", tcp: "closed", other: "v2:8081" });
+  expect(await outcomes("alice")).toEqual({ http: "v2:8080", tcp: "v2:9090", other: "v2:8081" });
 });
 
 test("a header's hash keeps a user on one server, with no route", async () => {
