@@ -51,43 +51,41 @@ function gather(
 const untyped = (resource: JsonObject) =>
   Object.fromEntries(Object.entries(resource).filter(([key]) => key !== "@type"));
 
-/** Each resource has its name on the wire as `resourceName`. A name that the server says it lacks is `removed`. */
+type AmbientType = keyof typeof AMBIENT_TYPES;
+
+const urlOf = (type: AmbientType) => `type.googleapis.com/${AMBIENT_TYPES[type]}`;
+
+/** This is how ztunnel subscribes to nothing. */
+const NOTHING = { resourceNamesSubscribe: ["*"], resourceNamesUnsubscribe: ["*"] };
+
+/**
+ * All on one stream. Each resource has its name on the wire as `resourceName`, and a name that the server says it
+ * lacks is `removed`.
+ */
 async function fetchAmbient(
   server: Server,
-  node: Client["node"],
-  type: keyof typeof AMBIENT_TYPES,
-  onDemand?: readonly string[],
-): Promise<JsonObject[]> {
-  const typeUrl = `type.googleapis.com/${AMBIENT_TYPES[type]}`;
-  // This is how ztunnel subscribes to nothing.
-  const nothing = { resourceNamesSubscribe: ["*"], resourceNamesUnsubscribe: ["*"] };
-  const asked = onDemand
-    ? [{ node, ...nothing }, ...onDemand.map((name) => ({ resourceNamesSubscribe: [name] }))]
-    : [{ node }];
-  const requests = asked.map((it) =>
-    toBinary(DeltaDiscoveryRequestSchema, create(DeltaDiscoveryRequestSchema, { typeUrl, ...it })),
-  );
-  const held = new Map<string, JsonObject>();
+  { node, onDemand }: Client,
+  types: readonly AmbientType[],
+): Promise<Config> {
+  const requests = [
+    ...types.map((type) => ({ node, typeUrl: urlOf(type), ...(type === "addresses" && onDemand && NOTHING) })),
+    ...(onDemand ?? []).map((name) => ({ typeUrl: urlOf("addresses"), resourceNamesSubscribe: [name] })),
+  ].map((request) => toBinary(DeltaDiscoveryRequestSchema, create(DeltaDiscoveryRequestSchema, request)));
+  const held = new Map(types.map((type) => [urlOf(type), new Map<string, JsonObject>()]));
   for (const response of await server.exchange("delta", requests)) {
-    const { resources, removedResources } = fromBinary(DeltaDiscoveryResponseSchema, response);
+    const { typeUrl, resources, removedResources } = fromBinary(DeltaDiscoveryResponseSchema, response);
+    const named = held.get(typeUrl)!;
     const decoded = await server.decode(resources.map(({ resource }) => resource!));
-    resources.forEach(({ name }, at) => held.set(name, untyped(decoded[at]!)));
-    for (const name of removedResources) held.set(name, { removed: true });
+    resources.forEach(({ name }, at) => named.set(name, { resourceName: name, ...untyped(decoded[at]!) }));
+    for (const name of removedResources) named.set(name, { resourceName: name, removed: true });
   }
-  return Array.from(held, ([resourceName, resource]) => ({ resourceName, ...resource }));
+  return Object.fromEntries(types.map((type) => [type, [...held.get(urlOf(type))!.values()]]));
 }
 
 /** Asks as the proxy would: for what it is told of, and no more. */
-export async function fetchConfig(
-  server: Server,
-  { node, role, listeners: dialled, onDemand, workloads }: Client,
-): Promise<Config> {
-  if (role === "ztunnel") {
-    return {
-      addresses: await fetchAmbient(server, node, "addresses", onDemand),
-      authorizations: await fetchAmbient(server, node, "authorizations"),
-    };
-  }
+export async function fetchConfig(server: Server, client: Client): Promise<Config> {
+  const { node, role, listeners: dialled, workloads } = client;
+  if (role === "ztunnel") return fetchAmbient(server, client, ["addresses", "authorizations"]);
   const ask = async (type: keyof typeof TYPES, resourceNames?: readonly string[]) => {
     if (resourceNames?.length === 0) return [];
     const fields = { node, typeUrl: `type.googleapis.com/${TYPES[type]}`, resourceNames: [...(resourceNames ?? [])] };
@@ -112,6 +110,6 @@ export async function fetchConfig(
     endpoints: await ask("endpoints", assignments),
     extensions: await ask("extensions", discovered),
     names: node.metadata["DNS_CAPTURE"] === "true" ? await ask("names") : [],
-    ...(workloads && { workloads: await fetchAmbient(server, node, "workloads") }),
+    ...(workloads && (await fetchAmbient(server, client, ["workloads"]))),
   };
 }

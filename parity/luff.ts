@@ -1,4 +1,8 @@
-import { createRegistry, type Registry } from "@bufbuild/protobuf";
+import { create, createRegistry, fromBinary, type Registry, toBinary } from "@bufbuild/protobuf";
+import {
+  DeltaDiscoveryRequestSchema,
+  DeltaDiscoveryResponseSchema,
+} from "../core/gen/envoy/service/discovery/v3/discovery_pb.ts";
 import { ControlPlane, discovers, discoveryOf, type XdsStream } from "../core/index.ts";
 import { EXTENSION_FILES, RESOURCE_SCHEMAS } from "../core/render/envoy/schemas.ts";
 import { wideRegistry } from "../core/wide/schema.ts";
@@ -25,6 +29,11 @@ export function planeOf(objects: readonly Manifest[], ambient = false): ControlP
   return plane;
 }
 
+function acknowledgement(response: Uint8Array): Uint8Array {
+  const { typeUrl, nonce: responseNonce } = fromBinary(DeltaDiscoveryResponseSchema, response);
+  return toBinary(DeltaDiscoveryRequestSchema, create(DeltaDiscoveryRequestSchema, { typeUrl, responseNonce }));
+}
+
 export async function askLuff(plane: ControlPlane, client: Client, schema: Registry): Promise<Config> {
   const decoder = new Decoder(schema);
   const streams: XdsStream[] = [];
@@ -34,7 +43,11 @@ export async function askLuff(plane: ControlPlane, client: Client, schema: Regis
     const responses: Uint8Array[] = [];
     for (const request of requests) {
       stream.receive(request);
-      for (let response; (response = stream.pull());) responses.push(Buffer.concat(response.parts));
+      for (let response = stream.pull(); response; response = stream.pull()) {
+        responses.push(Buffer.concat(response.parts));
+        // Luff holds a workload back until its policies are acknowledged.
+        if (protocol === "delta") stream.receive(acknowledgement(responses.at(-1)!));
+      }
     }
     return responses;
   };
