@@ -18,12 +18,12 @@ describe("mutual TLS", () => {
   const [mesh, namespace] = ["istio-system/default", "shop/default"];
 
   test.for([
-    ["a permissive mesh", []],
-    ["a strict namespace", [peers(namespace, mode("STRICT"))]],
-    ["a strict mesh", [peers(mesh, mode("STRICT"))]],
+    ["a permissive mesh", peers(mesh, mode("PERMISSIVE"))],
+    ["a strict namespace", peers(namespace, mode("STRICT"))],
+    ["a strict mesh", peers(mesh, mode("STRICT"))],
   ])("a permissive workload in %s refuses plaintext on each of two strict ports", ([, around]) => {
     const ports = "portLevelMtls: { 80: { mode: STRICT }, 81: { mode: STRICT } }";
-    expect(plaintextPorts(...around, peers("shop/till", `${OWN}, ${mode("PERMISSIVE")}, ${ports}`))).toEqual([82]);
+    expect(plaintextPorts(around, peers("shop/till", `${OWN}, ${mode("PERMISSIVE")}, ${ports}`))).toEqual([82]);
   });
 
   test.for(["PERMISSIVE", "DISABLE"])("a %s port is the only exception to an inherited mode", (open) => {

@@ -20,6 +20,8 @@ const said = (plane, code) =>
 const warnings = (manifests, settings) => said(planeOf(manifests, settings), "ztunnel");
 const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));
 
+const acceptanceOf = (spec) => ztunnelAcceptance(meshOf([policy("shop/a", spec)]).authorizationPolicies.rows()[0]);
+
 const PATH = "{ operation: { paths: [/admin] } }";
 const PATH_AT_80 = '{ operation: { paths: [/admin], ports: ["80"] } }';
 const BY_PATH = `rules: [{ to: [${PATH}] }]`;
@@ -90,10 +92,12 @@ test.for([
   [BY_PATH, { holds: true, reason: "UnsupportedValue", message: expect.stringContaining("allows nothing") }],
   ["action: AUDIT", { holds: false, reason: "UnsupportedValue", message: expect.stringContaining("AUDIT") }],
   ["selector: {}", { holds: false, reason: "UnsupportedValue" }],
-  ["targetRefs: [{ kind: Service, name: till }]", undefined],
 ])("the status of { %s }", ([spec, expected]) => {
-  const [row] = meshOf([policy("shop/a", spec)]).authorizationPolicies.rows();
-  expect(ztunnelAcceptance(row)).toEqual(expected && expect.objectContaining(expected));
+  expect(acceptanceOf(spec)).toMatchObject(expected);
+});
+
+test("a policy with targets has no status for ztunnel", () => {
+  expect(acceptanceOf("targetRefs: [{ kind: Service, name: till }]")).toBeUndefined();
 });
 
 describe("a target", () => {

@@ -1,11 +1,11 @@
 import { clone } from "@bufbuild/protobuf";
 import * as fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { assert, describe, expect, test } from "vitest";
 import { AuthorizationSchema, Scope } from "../../core/gen/istio/security/authorization_pb.ts";
 import { findResource } from "../../core/model/resource.ts";
 import { once } from "../../core/render/encoding.ts";
 import { layersOf } from "../../core/render/renderers.ts";
-import { resourceToJson } from "../../core/render/snapshot.ts";
+import { resourceToJson, ztunnelSnapshotOf } from "../../core/render/snapshot.ts";
 import { proxyBeside } from "../../core/resolve/proxies.ts";
 import { viewOf } from "../../core/resolve/view.ts";
 import { DRY_RUN, meshOf, policy } from "../authorization/support.ts";
@@ -13,7 +13,7 @@ import { maybe, pick, seldom, some } from "../support/arbitraries-names.ts";
 import { runs } from "../support/arbitraries.ts";
 import { created, meshConfig, pod, service } from "../support/mesh.ts";
 import { ztunnelAllows } from "../support/ztunnel-verdict.ts";
-import { listedBy, peers, sentBy } from "./policy-support.ts";
+import { peers, sentBy } from "./policy-support.ts";
 import { sidecarAllows } from "./sidecar-verdict.ts";
 
 /** An HTTP port, a TCP port, and one that no Service names. */
@@ -123,11 +123,16 @@ function outcomeOf({ domains, authorizations, peerAuthentications, connections }
     const made = { ...it, principal: it.account && `${domains.at(-it.domain)}/ns/${it.account}` };
     return { connection: made, allowed: sidecarAllows(listener, made) };
   });
+  const { addresses } = mesh.read(() => ztunnelSnapshotOf(mesh, undefined));
+  const { workload } = resourceToJson(
+    "addresses",
+    addresses.find(({ name }) => name.endsWith("/Pod/shop/till")),
+  );
   // DISABLE is the one mode that ztunnel lacks: it ends mutual TLS on every port.
   const mayDisable = JSON.stringify(peerAuthentications).includes("DISABLE");
   return {
     sent: sentBy(mesh),
-    listed: listedBy(mesh, { namespace: "shop", labels: till.labels }),
+    listed: workload.authorizationPolicies ?? [],
     verdicts: verdicts.filter(({ allowed }) => allowed !== undefined || !mayDisable),
   };
 }
@@ -138,29 +143,29 @@ const disagreements = ({ sent, listed, verdicts }) =>
   );
 
 /** Throws at the smallest trial in which the two disagree. */
-const agreedOutcomes = once(() => {
+const agreedOutcomes = once(async () => {
   const outcomes = [];
-  const property = fc.property(trial, (drawn) => {
+  const agrees = (drawn) => {
     outcomes.push(outcomeOf(drawn));
-    expect(disagreements(outcomes.at(-1))).toEqual([]);
-  });
-  fc.assert(property, runs(250));
+    assert.deepEqual(disagreements(outcomes.at(-1)), []);
+  };
+  await fc.assert(fc.property(trial, agrees), runs(250));
   return outcomes;
 });
 
 describe("on random layer-4 policies and connections", () => {
-  test("a sidecar and ztunnel reach the same verdict", () => {
-    expect(agreedOutcomes().flatMap(({ verdicts }) => verdicts).length).toBeGreaterThan(5000);
+  test("a sidecar and ztunnel reach the same verdict", async () => {
+    expect((await agreedOutcomes()).flatMap(({ verdicts }) => verdicts).length).toBeGreaterThan(5000);
   });
 
-  test("ztunnel is sent every policy that the workload lists", () => {
-    for (const { sent, listed } of agreedOutcomes()) {
+  test("ztunnel is sent every policy that the workload lists", async () => {
+    for (const { sent, listed } of await agreedOutcomes()) {
       expect(sent.map((it) => `${it.namespace}/${it.name}`)).toEqual(expect.arrayContaining(listed));
     }
   });
 
-  test.for(["plaintext", "mutual TLS"])("both verdicts are common for %s", (kind) => {
-    const own = agreedOutcomes()
+  test.for(["plaintext", "mutual TLS"])("both verdicts are common for %s", async (kind) => {
+    const own = (await agreedOutcomes())
       .flatMap((it) => it.verdicts)
       .filter((it) => !it.connection.principal === (kind === "plaintext"));
     const share = own.filter(({ allowed }) => allowed).length / own.length;
@@ -178,8 +183,10 @@ describe("on random layer-4 policies and connections", () => {
     ["keeps one clause", (it) => it.groups.forEach(({ rules }) => rules.splice(1))],
     ["applies every policy everywhere", (it) => (it.scope = Scope.GLOBAL)],
     ["misnames the policies for peers", (it) => (it.name = it.name.replace("converted", ""))],
-  ])("a conversion that %s is caught", ([, spoil]) => {
+  ])("a conversion that %s is caught", async ([, spoil]) => {
     const spoiled = (sent) => sent.map((it) => clone(AuthorizationSchema, it)).map((it) => (spoil(it), it));
-    expect(agreedOutcomes().some((it) => disagreements({ ...it, sent: spoiled(it.sent) }).length > 0)).toBe(true);
+    expect((await agreedOutcomes()).some((it) => disagreements({ ...it, sent: spoiled(it.sent) }).length > 0)).toBe(
+      true,
+    );
   });
 });

@@ -55,12 +55,17 @@ const identified = rules(
   { ...anonymous, "source.principal": principal, "request.auth.audiences": text, "request.auth.claims[a][b]": text },
 );
 
+const selector = fc.oneof(
+  { weight: 5, arbitrary: fc.record({ matchLabels: any.selector }) },
+  { weight: 1, arbitrary: pick({}, { matchLabels: {} }) },
+);
+
 const policy = (spec, annotations = fc.constant(undefined)) =>
   manifest(
     "security.istio.io/v1",
     "AuthorizationPolicy",
     { name: any.ruleName, namespace: any.namespace, annotations },
-    { spec: fc.record({ selector: maybe(fc.record({ matchLabels: any.selector })), ...spec }) },
+    { spec: fc.record({ selector: maybe(selector), ...spec }) },
   );
 
 const dryRun = seldom(pick({ "istio.io/dry-run": "true" }));
