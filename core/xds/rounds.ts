@@ -3,6 +3,7 @@ import type { PolicyOrder } from "./policy-order.ts";
 import type { Request } from "./requests.ts";
 import type { Update } from "./responses.ts";
 import type { Subscription } from "./subscription.ts";
+import { TunnelOrder } from "./tunnel-order.ts";
 
 export interface Feed {
   readonly subscription: Subscription;
@@ -42,6 +43,7 @@ export class Rounds {
   readonly feeds: Partial<Record<ResourceType, Feed>> = {};
   /** Present for a ztunnel, whose policies and addresses it sends. */
   readonly policyOrder: PolicyOrder | undefined;
+  readonly tunnelOrder = new TunnelOrder();
   readonly #isEnvoy: boolean;
   readonly #isGrpc: boolean;
   #unfinished: Change | undefined;
@@ -68,7 +70,7 @@ export class Rounds {
 
   /** Whether part of a change is held back until the client asks for endpoints, or accepts a policy. */
   get isWaiting(): boolean {
-    return this.#unfinished !== undefined || (this.policyOrder?.isWaiting ?? false);
+    return this.#unfinished !== undefined || this.tunnelOrder.isWaiting || (this.policyOrder?.isWaiting ?? false);
   }
 
   /** A client that has refused a cluster will not ask for its endpoints. */
@@ -85,7 +87,8 @@ export class Rounds {
     }
     const resumed = this.#unfinished;
     const change = resumed ?? this.#begin(steps);
-    this.#send(steps, "endpoints");
+    const { listeners, endpoints } = this.feeds;
+    this.#send(steps, "endpoints", this.#isEnvoy ? this.tunnelOrder.heldEndpoints(listeners, endpoints) : undefined);
     // A cluster may be warming for a secret, and none of these depends on what is held back.
     for (const type of ["secrets", "extensions", "names", "workloads"] as const) this.#send(steps, type);
     const { authorizations, addresses } = this.feeds;

@@ -124,7 +124,8 @@ export class XdsStream {
     if (request.nonce && subscription.nonce && request.nonce !== subscription.nonce) this.#fleet.expiredNonces[type]++;
     subscription.acknowledge(request);
     const settles = type === "authorizations" && client.rounds.policyOrder?.settle(request, subscription);
-    if (subscription.receive(request) || unblocks || settles) this.#options.wake();
+    const opens = type === "listeners" && client.rounds.tunnelOrder.isWaiting;
+    if (subscription.receive(request) || opens || unblocks || settles) this.#options.wake();
   }
 
   /** The next response, or undefined until `wake` is called. Changes coalesce for as long as this is not called. */

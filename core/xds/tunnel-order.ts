@@ -1,0 +1,26 @@
+import { findResource, type Layers } from "../model/resource.ts";
+import { CONNECT_ORIGINATE } from "../render/envoy/hbone/names.ts";
+import type { Feed } from "./rounds.ts";
+
+/**
+ * An endpoint behind a tunnel fails without its listener, and in a cluster from before the mesh was ambient. So when a
+ * mesh turns ambient, Envoy keeps the endpoints that it has until it has answered the listeners, which follow the clusters.
+ */
+export class TunnelOrder {
+  isWaiting = false;
+  #couldTunnel: boolean | undefined;
+
+  /** What to send in place of the current endpoints, if anything. */
+  heldEndpoints(listeners: Feed | undefined, endpoints: Feed | undefined): Layers | undefined {
+    if (!listeners || !endpoints) return undefined;
+    const current = listeners.layers.get();
+    const canTunnel = findResource(current, CONNECT_ORIGINATE) !== undefined;
+    const opening = canTunnel && (this.isWaiting || this.#couldTunnel === false);
+    this.#couldTunnel = canTunnel;
+    this.isWaiting = opening && listeners.subscription.syncState(current).state === "pending";
+    if (!this.isWaiting) return undefined;
+    const next = endpoints.layers.get();
+    const [top, ...rest] = next;
+    return top && [top.with(endpoints.subscription.superseded(next).map((held) => [held.name, held])), ...rest];
+  }
+}
