@@ -15,16 +15,17 @@ export interface Link {
   destroy(): void;
 }
 
-export type Dial = (call: {
+interface Call {
   readonly address: string;
   readonly path: string;
-  readonly envoy: Envoy;
   /** Takes gRPC-framed bytes. */
   readonly onData: (chunk: Buffer) => void;
   readonly fail: (reason: unknown) => void;
-}) => Link;
+}
 
-export const dialGrpc: Dial = ({ address, path, onData, fail }) => {
+export type Dial = (call: Call & { readonly envoy: Envoy }) => Link;
+
+export const dialGrpc = ({ address, path, onData, fail }: Call): Link => {
   const session = connect(`http://${address}`, {
     maxSessionMemory: 1024,
     settings: { initialWindowSize: WINDOW_BYTES },

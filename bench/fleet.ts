@@ -24,7 +24,7 @@ export class Fleet {
   #failure?: Error;
   #onProgress?: (envoy?: Envoy) => void;
 
-  constructor(protocol: Protocol, sidecars: readonly Identity[], dial = dialGrpc) {
+  constructor(protocol: Protocol, sidecars: readonly Identity[], dial: Dial = dialGrpc) {
     this.#dial = dial;
     this.#decoder = new Decoder(protocol);
     this.envoys = sidecars.map((sidecar) => new Envoy(protocol, encodeNode(sidecar)));

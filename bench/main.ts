@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { edgeFigures } from "./edge/measure.ts";
 import { Fleet } from "./fleet.ts";
 import { writeMesh } from "./manifests.ts";
+import { ambientFigures } from "./measures/ambient.ts";
 import { certificateRates } from "./measures/certificates.ts";
 import { editCosts, reencoding, silentEdit } from "./measures/edits.ts";
 import { memoryPerSidecar } from "./measures/memory.ts";
@@ -41,6 +42,7 @@ async function* measureLuff(options: Options, mesh: Mesh): AsyncGenerator<Figure
   if (options.only === "cluster")
     return yield await (await import("./measures/cluster.ts")).clusterScaling(options.pods);
   using scratch = mkdtempDisposableSync(join(tmpdir(), "luff-bench-"));
+  if (options.only === "ambient") return yield* ambientFigures(options, join(scratch.path, "ambient"));
   const [large, small] = [join(scratch.path, "large"), join(scratch.path, "small")];
   const smallMesh = generateMesh({ ...SMALL, seed: options.seed });
   writeMesh(mesh, large);
@@ -71,12 +73,15 @@ async function main(options: Options): Promise<void> {
     console.error(`measured ${group[0]?.id.split(".")[0]}`);
     figures.push(...group);
   }
-  const { services, pods, sidecars, namespaces, seed, protocol } = options;
+  const { services, pods, sidecars, ztunnels, namespaces, seed, protocol } = options;
+  const isAmbient = options.only === "ambient";
+  const proxies = isAmbient ? { ztunnels } : { sidecars, protocol };
   const inCluster = options.only === "cluster";
-  const workload = inCluster ? { pods } : { services, pods, sidecars, namespaces, seed, protocol };
+  const workload = inCluster ? { pods } : { services, pods, namespaces, seed, ...proxies };
   const machine = `${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}`;
   const passed = figures.every(({ claim }) => claim?.holds ?? true);
-  const size = `${services} services, ${pods} pods, ${sidecars} ${protocol} sidecars, seed ${seed}`;
+  const fleet = isAmbient ? `${ztunnels} ztunnels` : `${sidecars} ${protocol} sidecars`;
+  const size = `${services} services, ${pods} pods, ${fleet}, seed ${seed}`;
   const heading = inCluster ? machine : `${size}; ${machine}`;
   console.log(
     options.output === "json"

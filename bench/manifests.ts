@@ -12,22 +12,22 @@ const podManifest = (app: App, pod: Pod): object => ({
   metadata: {
     name: pod.name,
     namespace: pod.namespace,
-    labels: { ...pod.labels, "security.istio.io/tlsMode": "istio" },
-    annotations: app.annotations,
+    labels: app.ambient ? pod.labels : { ...pod.labels, "security.istio.io/tlsMode": "istio" },
+    annotations: app.ambient ? { "ambient.istio.io/redirection": "enabled" } : app.annotations,
   },
   spec: {
     nodeName: pod.node,
     serviceAccountName: app.name,
     containers: [
       { name: "app", image: "app", ports: app.ports.map((port) => ({ containerPort: port.targetPort })) },
-      { name: "istio-proxy", image: "proxy" },
+      ...(app.ambient ? [] : [{ name: "istio-proxy", image: "proxy" }]),
     ],
   },
   status: {
     phase: "Running",
     podIP: pod.address,
     podIPs: [{ ip: pod.address }],
-    conditions: [{ type: "Ready", status: "True" }],
+    conditions: [{ type: "Ready", status: pod.ready || !app.ambient ? "True" : "False" }],
   },
 });
 
@@ -76,6 +76,19 @@ function istioManifests(app: App): object[] {
   ];
 }
 
+const securityManifest = (kind: string, namespace: string, name: string, spec: object): object => ({
+  apiVersion: "security.istio.io/v1",
+  kind,
+  metadata: { name, namespace },
+  spec,
+});
+
+const guardOf = ({ name, namespace }: App): object =>
+  securityManifest("AuthorizationPolicy", namespace, name, {
+    selector: { matchLabels: { app: name } },
+    rules: [{ from: [{ source: { namespaces: [namespace] } }] }],
+  });
+
 export function appManifests(app: App): object[] {
   const { name, namespace, annotations, address, ports } = app;
   const service = {
@@ -90,6 +103,7 @@ export function appManifests(app: App): object[] {
     ...app.pods.map((pod) => podManifest(app, pod)),
     ...istioManifests(app),
     ...extraManifests(app),
+    ...(app.ambient === "guarded" ? [guardOf(app)] : []),
   ];
 }
 
@@ -100,15 +114,18 @@ function clusterManifests({ nodes, apps }: Mesh): object[] {
     metadata: { name, labels },
   });
   const namespaces = [...new Set(apps.map((app) => app.namespace))];
+  const isAmbient = apps.some((app) => app.ambient);
+  const mode = isAmbient ? { "istio.io/dataplane-mode": "ambient" } : { "istio-injection": "enabled" };
+  const strict = securityManifest("PeerAuthentication", "istio-system", "default", { mtls: { mode: "STRICT" } });
   return [
-    ...namespaces.map((name) => manifest("Namespace", name, { "istio-injection": "enabled" })),
+    ...namespaces.map((name) => manifest("Namespace", name, mode)),
     ...nodes.map((name) =>
       manifest("Node", name, {
         "topology.kubernetes.io/region": "north",
         "topology.kubernetes.io/zone": `north-${zoneOf(name)}`,
       }),
     ),
-    ...gatewayManifests(),
+    ...(isAmbient ? [strict] : gatewayManifests()),
   ];
 }
 

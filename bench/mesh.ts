@@ -27,6 +27,8 @@ export interface App {
   readonly published?: (typeof REQUEST_ROUTES)[number] | "GRPCRoute" | "TLSRoute" | "TCPRoute";
   /** The kind of one more resource that is for it alone. */
   readonly tuned?: (typeof TUNINGS)[number];
+  /** Its pods have no sidecar. With `guarded`, an AuthorizationPolicy selects them. */
+  readonly ambient?: "open" | "guarded";
   readonly annotations?: Readonly<Record<string, string>>;
 }
 
@@ -75,9 +77,10 @@ function randomPorts(random: () => number): Port[] {
   return ports;
 }
 
-export function generateMesh(size: MeshSize): Mesh {
+/** With `ztunnels` it is ambient, and has that many nodes. */
+export function generateMesh(size: MeshSize, ztunnels?: number): Mesh {
   const random = seeded(size.seed);
-  const nodes = Array.from({ length: Math.ceil(size.pods / PODS_PER_NODE) }, (_, index) => `node-${index}`);
+  const nodes = Array.from({ length: ztunnels ?? Math.ceil(size.pods / PODS_PER_NODE) }, (_, index) => `node-${index}`);
   const apps = Array.from({ length: size.services }, (_, index): App => {
     const name = `app-${index}`;
     const namespace = `team-${index % size.namespaces}`;
@@ -92,10 +95,12 @@ export function generateMesh(size: MeshSize): Mesh {
       node: `node-${Math.floor(random() * nodes.length)}`,
       ready: true,
     }));
+    const plain = { name, namespace, address: ip(96, index), ports, pods };
+    if (ztunnels) return { ...plain, ambient: index % 5 === 0 ? "guarded" : "open" };
     const route = routed ? { timeoutSeconds: 5 } : undefined;
     const published = publication(index, ports[0]?.name);
     const tuned = index % 20 === 5 ? TUNINGS[((index - 5) / 20) % TUNINGS.length] : undefined;
-    return { name, namespace, address: ip(96, index), ports, pods, rule, route, published, tuned };
+    return { ...plain, rule, route, published, tuned };
   });
   return { nodes, apps };
 }

@@ -2,12 +2,13 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import type { Protocol } from "./envoy/wire.ts";
 import type { MeshSize } from "./mesh.ts";
 
-export const GROUPS = ["fleet", "memory", "core", "render", "certificates", "edge", "cluster"] as const;
+export const GROUPS = ["fleet", "memory", "core", "render", "certificates", "edge", "cluster", "ambient"] as const;
 
 export type Group = (typeof GROUPS)[number];
 
 export interface Options extends MeshSize {
   readonly sidecars: number;
+  readonly ztunnels: number;
   readonly rounds: number;
   readonly protocol: Protocol;
   readonly output: "text" | "json";
@@ -15,6 +16,9 @@ export interface Options extends MeshSize {
   readonly server?: string;
   readonly write?: string;
 }
+
+/** The defaults of `--only ambient`. */
+const AMBIENT = { services: 500, pods: 20_000 };
 
 const upTo =
   (limit: number) =>
@@ -34,6 +38,7 @@ export function parseOptions(): Options {
     .option("--services <count>", "services", upTo(20_000), 1000)
     .option("--pods <count>", "pods, spread evenly over the services", upTo(100_000), 2000)
     .option("--sidecars <count>", "pods whose sidecar connects", upTo(10_000), 1000)
+    .option("--ztunnels <count>", "with --only ambient: nodes, each with a ztunnel", upTo(2000), 200)
     .option("--namespaces <count>", "namespaces", upTo(1000), 50)
     .option("--seed <number>", "seed of the mesh", upTo(2 ** 31), 1)
     .option("--rounds <count>", "services edited, and restored, for each kind of change", upTo(100), 5)
@@ -44,6 +49,11 @@ export function parseOptions(): Options {
     .option("--server <host:port>", "only sync and reconnect, against a plaintext ADS server on loopback", loopback)
     .exitOverride((error) => process.exit(error.exitCode === 0 ? 0 : 2));
   const options = command.parse().opts<Options>();
+  if (options.only === "ambient") {
+    const given = (name: keyof typeof AMBIENT) =>
+      command.getOptionValueSource(name) === "cli" ? options[name] : AMBIENT[name];
+    return { ...options, services: given("services"), pods: given("pods") };
+  }
   if (options.write !== undefined || options.only === "cluster") return options;
   if (options.sidecars > options.pods) command.error("error: --sidecars cannot be more than --pods");
   if (options.server === undefined && (options.pods <= options.services || options.sidecars < 2)) {

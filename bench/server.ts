@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { perKind, type Kind } from "./envoy/wire.ts";
+import { KINDS, perKind, type Kind } from "./envoy/wire.ts";
 
 export const LUFF = join(import.meta.dirname, "../dist/luff.js");
 const COLLECTOR = join(import.meta.dirname, "collect-garbage.ts");
@@ -100,13 +100,16 @@ export class Server {
     return Number(live);
   }
 
-  /** The running count of resources encoded. */
-  async encoded(): Promise<Record<Kind, number>> {
+  /** The running count of resources of one type encoded. */
+  async encodedOf(type: string): Promise<number> {
     const metrics = await (await fetch(`http://${this.addresses.monitoring}/metrics`)).text();
-    return perKind((kind) => {
-      const count = new RegExp(`^luff_resources_encoded_total\\{type="${kind}"\\} (\\d+)`, "m").exec(metrics)?.[1];
-      if (count === undefined) throw new Error(`/metrics has no count of encoded ${kind}`);
-      return Number(count);
-    });
+    const count = new RegExp(`^luff_resources_encoded_total\\{type="${type}"\\} (\\d+)`, "m").exec(metrics)?.[1];
+    if (count === undefined) throw new Error(`/metrics has no count of encoded ${type}`);
+    return Number(count);
+  }
+
+  async encoded(): Promise<Record<Kind, number>> {
+    const counts = await Promise.all(KINDS.map((kind) => this.encodedOf(kind)));
+    return perKind((kind) => counts[KINDS.indexOf(kind)]!);
   }
 }

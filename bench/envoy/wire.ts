@@ -41,7 +41,7 @@ export const text = (bytes: Uint8Array | undefined): string => decoder.decode(by
 /** Length-delimited fields. One without a value is left out. */
 type Field = readonly [number: number, value: string | Uint8Array | undefined];
 
-function encode(fields: Iterable<Field>): Uint8Array {
+export function encode(fields: Iterable<Field>): Uint8Array {
   const writer = new BinaryWriter();
   for (const [number, value] of fields) {
     if (value === undefined) continue;
@@ -76,7 +76,7 @@ export interface Identity {
   readonly address: string;
   readonly labels: Readonly<Record<string, string>>;
   readonly cluster?: string;
-  readonly role?: "sidecar" | "router";
+  readonly role?: "sidecar" | "router" | "ztunnel";
   readonly metadata?: Metadata;
 }
 

@@ -6,9 +6,9 @@ import { at, text, type Kind } from "../envoy/wire.ts";
 import { Fleet } from "../fleet.ts";
 import { appManifests, fileOf, toYaml } from "../manifests.ts";
 import { flipEndpoint, hostOf, sidecarPods, zoneOf, type App, type Mesh } from "../mesh.ts";
-import { claim, figure, median, zero, type Figure } from "../report.ts";
+import { claim, figure, zero, type Figure } from "../report.ts";
 import type { Server } from "../server.ts";
-import { costFigures, costOf, type Cost } from "./sync.ts";
+import { costOf, medianFigures, type Cost } from "./sync.ts";
 
 /** A server that follows `directory`, with a fleet in step. */
 export interface Running {
@@ -53,7 +53,7 @@ export const EDITS: readonly Edit[] = [
 ];
 
 /** Replaces a service's file in one step. The draft lies outside the watched folder. */
-function save(directory: string, app: App, extra: readonly object[] = []): void {
+export function save(directory: string, app: App, extra: readonly object[] = []): void {
   const draft = `${directory}.draft`;
   writeFileSync(draft, toYaml([...appManifests(app), ...extra]));
   renameSync(draft, join(directory, fileOf(app)));
@@ -87,20 +87,7 @@ export async function editCosts(running: Running, rounds: number): Promise<Figur
     for (const app of running.mesh.apps.filter((each) => edit.change(each)).slice(0, rounds)) {
       for (const state of [edit.change(app) ?? app, app]) costs.push(await deliver(running, edit, state));
     }
-    const middle = (of: (cost: Cost) => number | undefined): number => median(costs.map((cost) => of(cost) ?? NaN));
-    const typical = {
-      elapsedMs: middle((cost) => cost.elapsedMs),
-      serverCpuMs: middle((cost) => cost.serverCpuMs),
-      clientCpuMs: middle((cost) => cost.clientCpuMs),
-    };
-    figures.push(
-      ...costFigures(
-        edit.id,
-        edit.label,
-        typical,
-        middle((cost) => cost.traffic.bytes),
-      ),
-    );
+    figures.push(...medianFigures(edit.id, edit.label, costs));
   }
   return figures;
 }

@@ -1,17 +1,21 @@
 import type { Fleet, Traffic } from "../fleet.ts";
-import { figure, zero, type Figure } from "../report.ts";
+import { figure, median, zero, type Figure } from "../report.ts";
 import type { Server } from "../server.ts";
 
-export interface Cost {
+export interface Cost<Sent = Traffic> {
   readonly elapsedMs: number;
   /** Absent for a server that the benchmark did not start. */
   readonly serverCpuMs?: number;
   readonly clientCpuMs: number;
-  readonly traffic: Traffic;
+  readonly traffic: Sent;
 }
 
 /** The time runs until `work` resolves. The server's CPU runs on until it is idle, so that it includes the ACKs. */
-export async function costOf(fleet: Fleet, server: Server | undefined, work: () => Promise<void>): Promise<Cost> {
+export async function costOf<Sent>(
+  fleet: { takeTraffic(): Sent },
+  server: Server | undefined,
+  work: () => Promise<void>,
+): Promise<Cost<Sent>> {
   await server?.idle();
   fleet.takeTraffic();
   const serverBefore = server?.cpuMs() ?? 0;
@@ -35,6 +39,22 @@ export const costFigures = (id: string, label: string, cost: Omit<Cost, "traffic
   figure(`${id}.clientCpu`, `${label}: load client CPU`, cost.clientCpuMs, "ms"),
   figure(`${id}.sent`, `${label}: sent`, bytes / 1e6, "MB"),
 ];
+
+export function medianFigures(id: string, label: string, costs: readonly Cost<{ bytes: number }>[]): Figure[] {
+  const middle = (of: (cost: (typeof costs)[number]) => number | undefined) =>
+    median(costs.map((cost) => of(cost) ?? NaN));
+  const typical = {
+    elapsedMs: middle((cost) => cost.elapsedMs),
+    serverCpuMs: middle((cost) => cost.serverCpuMs),
+    clientCpuMs: middle((cost) => cost.clientCpuMs),
+  };
+  return costFigures(
+    id,
+    label,
+    typical,
+    middle((cost) => cost.traffic.bytes),
+  );
+}
 
 /** Connects the whole fleet at once. */
 export async function coldSync(fleet: Fleet, address: string, server?: Server): Promise<Figure[]> {
