@@ -8,12 +8,13 @@ import {
   kindName,
   locate,
   resourceOf,
-  STATUS_KINDS,
+  storedStatus,
 } from "../../../core/index.ts";
 import { describe, keyOf, type Ref, refOf, type Row } from "./storage.ts";
 
 interface Manifest {
   readonly metadata?: JsonObject;
+  readonly status?: unknown;
 }
 
 /** Protobuf readers stop at 100 nested messages, and each level of a manifest takes up to three. */
@@ -102,8 +103,8 @@ export function rowOf(document: Document): [key: string, json: string] | undefin
   // Kubernetes' record of who set each field is often most of a manifest.
   const metadata = { ...manifest.metadata, namespace: ref.namespace || undefined, managedFields: undefined };
   // Where the mesh works the status out, it is added when the resource is read.
-  const status = STATUS_KINDS.has(kindName(ref.group, ref.kind)) && { status: undefined };
-  return [keyOf(ref), JSON.stringify({ ...manifest, metadata, ...status })];
+  const status = storedStatus(kindName(ref.group, ref.kind), manifest.status);
+  return [keyOf(ref), JSON.stringify({ ...manifest, metadata, status })];
 }
 
 export const documentOf = ({ key, json }: Pick<Row, "key" | "json">): Document => {

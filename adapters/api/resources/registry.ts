@@ -6,7 +6,8 @@ import {
   type Diagnostic,
   type Document,
   formatDiagnostic,
-  STATUS_KINDS,
+  hasOwnStatus,
+  shownStatus,
 } from "../../../core/index.ts";
 import type { Density } from "./density.ts";
 import { meshIsFull, shareLimits } from "./headroom.ts";
@@ -165,8 +166,9 @@ export class Registry {
     try {
       return rows.map((row) => {
         const ref = meshRefOf(row.key);
-        const status = STATUS_KINDS.has(ref.kind) ? statuses.get(ref) : undefined;
-        return { ...readable(row), ...(status && { status: JSON.parse(JSON.stringify(status)) as JsonObject }) };
+        const manifest = readable(row);
+        const status = hasOwnStatus(ref.kind) ? shownStatus(manifest["status"], statuses.get(ref)) : undefined;
+        return status ? { ...manifest, status: JSON.parse(JSON.stringify(status)) as JsonObject } : manifest;
       });
     } finally {
       statuses.stop();
