@@ -1,14 +1,16 @@
 import { create } from "@bufbuild/protobuf";
 import { Code, ConnectError, type ConnectRouter, type HandlerContext } from "@connectrpc/connect";
 import {
-  checkMetadata,
   type ControlPlane,
+  type Identity,
   type IstioCertificateRequest,
   type IstioCertificateResponse,
   IstioCertificateResponseSchema,
   IstioCertificateService,
   lifetimeOf,
   type Lifetimes,
+  NotYetKnown,
+  onBehalfOf,
   type Principal,
   readSigningRequest,
   Refusal,
@@ -20,14 +22,15 @@ import { verify } from "./signer.ts";
 import { StateUnreachable } from "./state-error.ts";
 
 export type CaEvent =
-  | { readonly type: "issued"; readonly identity: string; readonly notAfter: number }
+  /** `by` is the pod that asked on the identity's behalf. */
+  | { readonly type: "issued"; readonly identity: string; readonly notAfter: number; readonly by?: string }
   | { readonly type: "refused"; readonly refusal: Refusal }
   | { readonly type: "failed"; readonly error: unknown };
 
 /** `Call` is what the transport knows of a call. */
 export interface CaOptions<Call = HandlerContext> {
   readonly authority: Authority;
-  readonly plane: Pick<ControlPlane, "trust">;
+  readonly plane: Pick<ControlPlane, "trust" | "impersonated">;
   readonly lifetimes: Lifetimes;
   /** Throws a Refusal. */
   authenticate(call: Call): Promise<Principal>;
@@ -41,16 +44,31 @@ export interface CaService<Call> {
   readonly createCertificate: (request: IstioCertificateRequest, call: Call) => Promise<IstioCertificateResponse>;
 }
 
+/** A ztunnel may have heard of a pod from another replica. Refused, it fails that pod's connections until it retries. */
+const REGISTRY_WAIT = { tries: 10, pauseMs: 100 };
+
+async function onceRegistered(decide: () => Identity): Promise<Identity> {
+  for (let tries = 0; ; tries++) {
+    try {
+      return decide();
+    } catch (error) {
+      if (!(error instanceof NotYetKnown) || tries === REGISTRY_WAIT.tries) throw error;
+      await new Promise((resolve) => setTimeout(resolve, REGISTRY_WAIT.pauseMs));
+    }
+  }
+}
+
 /** The Connect implementation of IstioCertificateService. */
 export function caService<Call>(options: CaOptions<Call>): CaService<Call> {
   const { authority, plane, lifetimes } = options;
 
   async function issue(request: IstioCertificateRequest, call: Call): Promise<string[]> {
-    const workload = workloadOf(await options.authenticate(call));
-    checkMetadata(request);
+    const caller = workloadOf(await options.authenticate(call));
+    const asked = onBehalfOf(request);
     const lifetime = lifetimeOf(request, lifetimes);
     const csr = readSigningRequest(request.csr);
     if (!(await verify(csr))) throw new Refusal("invalidArgument", "the certificate request's signature is wrong");
+    const workload = asked ? await onceRegistered(() => plane.impersonated(caller, asked)) : caller;
     const identity = spiffeId(plane.trust.trustDomain, workload);
     const { chain, notAfter } = await authority
       .issue({ kind: "workload", spiffeId: identity }, csr.key, lifetime, request.csr)
@@ -58,7 +76,8 @@ export function caService<Call>(options: CaOptions<Call>): CaService<Call> {
         if (!(cause instanceof StateUnreachable)) throw cause;
         throw Object.assign(new Refusal("unavailable", "the CA cannot reach its state"), { cause });
       });
-    options.report({ type: "issued", identity, notAfter }, call);
+    const by = asked && `${caller.namespace}/${caller.pod?.name}`;
+    options.report({ type: "issued", identity, notAfter, by }, call);
     return chain;
   }
 

@@ -1,5 +1,14 @@
-import { base64url, type CryptoKey, decodeJwt, errors, jwtVerify, SignJWT } from "jose";
-import { isClusterName, type Principal, principalOfSubject, Refusal, subjectOf } from "../../core/index.ts";
+import { base64url, type CryptoKey, decodeJwt, errors, type JWTPayload, jwtVerify, SignJWT } from "jose";
+import * as v from "valibot";
+import {
+  type Identity,
+  isClusterName,
+  type Principal,
+  principalOfSubject,
+  Refusal,
+  subjectOf,
+  workloadOf,
+} from "../../core/index.ts";
 
 /** Checks the tokens of one issuer. It throws a Refusal, or one of jose's errors. */
 export interface TokenVerifier {
@@ -11,8 +20,21 @@ export const WORKLOAD_AUDIENCE = "istio-ca";
 const ADMIN_AUDIENCE = "luff-admin";
 const SYNC_AUDIENCE = "luff-sync";
 
+const Binding = v.object({ pod: v.optional(v.object({ name: v.string(), uid: v.string() })) });
+
+/** The account that a token names, and the pod that it is bound to. Luff writes both as Kubernetes does. */
+export function holderOf({ sub, "kubernetes.io": claim }: JWTPayload): Identity {
+  const identity = workloadOf(principalOfSubject(sub));
+  if (!v.is(Binding, claim)) throw new Refusal("unauthenticated", "the token is not a service account's");
+  return claim.pod ? { ...identity, pod: { name: claim.pod.name, uid: claim.pod.uid } } : identity;
+}
+
 function claimsOf(principal: Principal) {
-  if (principal.kind === "workload") return { sub: subjectOf(principal.identity), aud: [WORKLOAD_AUDIENCE] };
+  if (principal.kind === "workload") {
+    const { identity } = principal;
+    const binding = identity.pod && { "kubernetes.io": { pod: identity.pod } };
+    return { sub: subjectOf(identity), aud: [WORKLOAD_AUDIENCE], ...binding };
+  }
   return principal.kind === "admin"
     ? { sub: "admin", aud: [ADMIN_AUDIENCE] }
     : { sub: principal.name, aud: [SYNC_AUDIENCE] };
@@ -54,7 +76,8 @@ export class Tokens implements TokenVerifier {
     });
     const [audiences, { sub = "" }] = [[payload.aud].flat(), payload];
     if (audiences.includes(SYNC_AUDIENCE) && isClusterName(sub)) return { kind: "cluster", name: sub };
-    return audiences.includes(ADMIN_AUDIENCE) ? { kind: "admin" } : principalOfSubject(sub);
+    if (audiences.includes(ADMIN_AUDIENCE)) return { kind: "admin" };
+    return { kind: "workload", identity: holderOf({ "kubernetes.io": {}, ...payload }) };
   }
 }
 

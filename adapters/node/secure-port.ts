@@ -142,8 +142,10 @@ export async function securePort(
 function record({ metrics, log }: AdsContext, event: CaEvent, peer?: string): void {
   metrics.signed(event);
   switch (event.type) {
-    case "issued":
-      return log.info({ identity: event.identity, peer, notAfter: formatTime(event.notAfter) }, "certificate issued");
+    case "issued": {
+      const { identity, by, notAfter } = event;
+      return log.info({ identity, by, peer, notAfter: formatTime(notAfter) }, "certificate issued");
+    }
     case "refused":
       return log.warn({ peer, ...refusalFields(event.refusal) }, "certificate refused");
     case "failed":

@@ -45,7 +45,7 @@ interface Opened {
 export class MeshObject extends DurableObject<Env> {
   readonly #place = placeOf(this.ctx.id);
   readonly #settings = settingsOf(this.env);
-  readonly #plane = new ControlPlane();
+  readonly #plane = new ControlPlane({ trustedNodeAccounts: this.#settings.trustedNodeAccounts });
   readonly #keySets = new SharedKeySets(this.#plane.keySets);
   readonly #ads = new AdsServer(this.#plane, this.#settings.streamsPerObject, this.#place);
   readonly #verifiers = this.#settings.oidcIssuers
@@ -165,7 +165,8 @@ export class MeshObject extends DurableObject<Env> {
   #record(event: CaEvent): void {
     const place = this.#place;
     if (event.type === "issued") {
-      log("info", "certificate issued", { ...place, identity: event.identity, notAfter: formatTime(event.notAfter) });
+      const { identity, by, notAfter } = event;
+      log("info", "certificate issued", { ...place, identity, by, notAfter: formatTime(notAfter) });
     } else if (event.type === "refused")
       log("warn", "certificate refused", { ...place, reason: event.refusal.message });
     else log("error", "certificate failed", { ...place, error: String(event.error) });

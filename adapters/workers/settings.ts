@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { Refusal } from "../../core/index.ts";
+import { parseAccounts, Refusal } from "../../core/index.ts";
 import { isSafeKeySource } from "../api/key-source.ts";
 import type { OidcIssuer } from "../api/oidc.ts";
 import { WORKLOAD_AUDIENCE } from "../api/tokens.ts";
@@ -13,6 +13,7 @@ export interface Env {
   readonly LUFF_TOKEN_KEY?: string;
   readonly LUFF_STREAMS_PER_OBJECT?: unknown;
   readonly LUFF_OIDC_ISSUERS?: unknown;
+  readonly LUFF_TRUSTED_NODE_ACCOUNTS?: unknown;
 }
 
 export interface Settings {
@@ -20,6 +21,7 @@ export interface Settings {
   readonly streamsPerObject: number;
   /** Each is trusted by one mesh. */
   readonly oidcIssuers: readonly (OidcIssuer & { readonly mesh: string })[];
+  readonly trustedNodeAccounts: readonly string[] | undefined;
 }
 
 export const DEFAULT_MESH = "default";
@@ -30,6 +32,7 @@ const Json = v.union([v.pipe(v.string(), v.trim(), v.parseJson()), v.unknown()])
 const KeyUrl = v.pipe(v.string(), v.check(isSafeKeySource));
 const TokenKey = v.pipe(v.string(), v.trim(), v.regex(/^[\w-]{43}$/));
 const Budget = v.pipe(Json, v.number(), v.integer(), v.minValue(1));
+const Accounts = v.optional(v.pipe(v.string(), v.transform(parseAccounts), v.array(v.string())));
 const Issuers = v.pipe(
   Json,
   v.array(
@@ -66,6 +69,11 @@ export function settingsOf(env: Env): Settings {
       Issuers,
       env.LUFF_OIDC_ISSUERS ?? [],
       "the variable LUFF_OIDC_ISSUERS must be a JSON list of { issuer, mesh?, jwksUri?, audiences? }, with https URLs",
+    ),
+    trustedNodeAccounts: read(
+      Accounts,
+      env.LUFF_TRUSTED_NODE_ACCOUNTS,
+      "the variable LUFF_TRUSTED_NODE_ACCOUNTS must be text, as NAMESPACE/SERVICE_ACCOUNT,…",
     ),
   };
 }

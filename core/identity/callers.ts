@@ -32,6 +32,18 @@ export function principalOfSubject(subject: unknown): Principal {
   throw new Refusal("unauthenticated", "the token's subject is not system:serviceaccount:NAMESPACE:NAME");
 }
 
+/** `NAMESPACE/NAME`. */
+export function parseAccount(text: string): Identity | undefined {
+  const [, namespace, serviceAccount] = /^([^/]*)\/(.*)$/.exec(text) ?? [];
+  return identityOf(namespace, serviceAccount);
+}
+
+/** A list of them with commas between, which may be empty. Undefined if any is malformed. */
+export function parseAccounts(text: string): string[] | undefined {
+  const accounts = text.split(",").flatMap((item) => item.trim() || []);
+  return accounts.every(parseAccount) ? accounts : undefined;
+}
+
 /** A client's certificate, whose chain the transport verified up to the root with this fingerprint. */
 export interface VerifiedPeer {
   readonly leaf: Certificate;

@@ -1,7 +1,7 @@
 import { fromHex, toHex } from "@exodus/bytes/hex.js";
 import { utf8fromString } from "@exodus/bytes/utf8.js";
 import { sha256 } from "@noble/hashes/sha2.js";
-import ipaddr from "ipaddr.js";
+import { ipBytes } from "../base/ip-bytes.ts";
 import { canonicalIp } from "../base/ip.ts";
 import { bitString, type Bytes, encode, oid, sequence, TAG, time, unsigned } from "./der.ts";
 import type { Validity } from "./issuance.ts";
@@ -47,9 +47,7 @@ const KEY_IDENTIFIER = 0x80;
 export function altNames(subject: Subject): Bytes[] {
   if (subject.kind === "workload") return [encode(NAME.uri, utf8fromString(subject.spiffeId))];
   return subject.names.map((name) =>
-    canonicalIp(name) === undefined
-      ? encode(NAME.dns, utf8fromString(name))
-      : encode(NAME.ip, Uint8Array.from(ipaddr.parse(name).toByteArray())),
+    canonicalIp(name) === undefined ? encode(NAME.dns, utf8fromString(name)) : encode(NAME.ip, ipBytes(name)),
   );
 }
 

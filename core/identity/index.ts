@@ -7,7 +7,7 @@ export * from "./issuance.ts";
 export { type Hash, type PublicKey, readPublicKey, signingHash } from "./keys.ts";
 export { fromPem, toPem } from "./pem.ts";
 export { type Certificate, readCertificate, readCertificates } from "./read-certificate.ts";
-export { Refusal } from "./refusal.ts";
+export { NotYetKnown, Refusal } from "./refusal.ts";
 export * from "./rotation.ts";
 export * from "./signing-request.ts";
 export * from "./spiffe.ts";

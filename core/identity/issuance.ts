@@ -23,13 +23,15 @@ export const ROOT_LIFETIME = 3650 * DAY;
 /** A peer whose clock is this far behind still accepts a new certificate. */
 const BACKDATE = 120;
 
-/** Agents send both keys empty. To ignore a value would hand out a certificate other than the one asked for. */
-export function checkMetadata({ metadata = {} }: IstioCertificateRequest): void {
-  const isSet = (key: string): boolean => (metadata[key] ?? "") !== "";
-  if (isSet("ImpersonatedIdentity")) {
-    throw new Refusal("unauthenticated", "ImpersonatedIdentity: the caller may not ask for another's identity");
-  }
-  if (isSet("CertSigner")) throw new Refusal("invalidArgument", "CertSigner: a request cannot choose its signer");
+/**
+ * The SPIFFE ID that the caller asks for on another's behalf, if any. Agents send both keys empty. To ignore a value
+ * would hand out a certificate other than the one asked for.
+ */
+export function onBehalfOf({ metadata = {} }: IstioCertificateRequest): string | undefined {
+  const [signer, asked] = [metadata["CertSigner"] ?? "", metadata["ImpersonatedIdentity"] ?? ""];
+  if (signer !== "") throw new Refusal("invalidArgument", "CertSigner: a request cannot choose its signer");
+  if (typeof asked !== "string") throw new Refusal("unauthenticated", "ImpersonatedIdentity: it must be text");
+  return asked || undefined;
 }
 
 /** As in istiod, zero or less means the standard lifetime, and too long a one is refused, not shortened. */

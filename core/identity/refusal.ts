@@ -10,3 +10,10 @@ export class Refusal extends Error {
     this.code = STATUS[status];
   }
 }
+
+/** A refusal that news of a pod would lift. */
+export class NotYetKnown extends Refusal {
+  constructor(message: string) {
+    super("unauthenticated", message);
+  }
+}

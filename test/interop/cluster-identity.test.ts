@@ -108,8 +108,8 @@ async function call({ address }, roots, method, bytes, headers) {
   return JSON.parse(await network.hub.run([process.execPath, program], { input }));
 }
 
-async function ask(server, roots, headers = bearer(token), { csr = signingRequest().csr } = {}) {
-  const bytes = toBinary(IstioCertificateRequestSchema, create(IstioCertificateRequestSchema, { csr }));
+async function ask(server, roots, headers = bearer(token), { csr = signingRequest().csr, metadata = {} } = {}) {
+  const bytes = toBinary(IstioCertificateRequestSchema, create(IstioCertificateRequestSchema, { csr, metadata }));
   const { message, ...outcome } = await call(server, roots, CREATE_CERTIFICATE, bytes, headers);
   const chain = message && fromBinary(IstioCertificateResponseSchema, Buffer.from(message, "base64")).certChain;
   return { ...outcome, chain };
@@ -163,6 +163,36 @@ test("Kubernetes says whose a token is", async () => {
   };
   expect(await claim("cart-1")).toMatchObject({ code: 0 });
   expect(await claim("cart-2")).toMatchObject({ code: 7, details: expect.stringContaining("not the pod") });
+});
+
+test("a node's ztunnel gets the certificates of the pods that run there", async () => {
+  const on = (nodeName, name, namespace = "shop", serviceAccountName = name) => ({
+    ...pod(name),
+    metadata: { name, namespace },
+    spec: { ...pod(name).spec, serviceAccountName, nodeName },
+  });
+  const account = (name, namespace) => ({ apiVersion: "v1", kind: "ServiceAccount", metadata: { name, namespace } });
+  const ztunnel = on("n1", "ztunnel", SYSTEM);
+  const accounts = [account("ztunnel", SYSTEM), account("far", "shop"), account("job", "shop")];
+  await kubernetes.apply([...accounts, ztunnel, on("n1", "near", "shop", "cart"), on("n2", "far"), on("n1", "job")]);
+  await kubectl("patch", "pod", "job", "-n", "shop", "--subresource=status", '-p={"status":{"phase":"Succeeded"}}');
+  const issue = async (...flags) =>
+    (await kubectl("create", "token", "ztunnel", "-n", SYSTEM, "--audience=istio-ca", ...flags)).trim();
+  const binding = ["--bound-object-kind=Pod", "--bound-object-name=ztunnel"];
+  const [server, own, unbound, near] = await Promise.all([start(), issue(...binding), issue(), boundTo("near")]);
+  const roots = await published();
+  const askFor = (name, credential) =>
+    ask(server, roots, bearer(credential), { metadata: { ImpersonatedIdentity: CART.replace(/cart$/, name) } });
+  const refusal = (why) => ({ code: 16, details: expect.stringContaining(why) });
+
+  await expectIssued(askFor("cart", own), roots);
+  expect(
+    await Promise.all([askFor("cart", near), askFor("cart", unbound), askFor("far", own), askFor("job", own)]),
+  ).toMatchObject(["not a trusted", "bound to a pod", "no pod runs as", "no pod runs as"].map(refusal));
+
+  await kubectl("delete", "pod", "ztunnel", "-n", SYSTEM, "--force");
+  await kubernetes.apply([ztunnel]);
+  await expectIssued(askFor("cart", await issue(...binding)), roots);
 });
 
 test("a rotation waits for every namespace, reaches every replica and destroys no key", async () => {

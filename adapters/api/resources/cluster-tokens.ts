@@ -1,8 +1,8 @@
 import { createLocalJWKSet, errors, type JWTPayload, jwtVerify, type JWTVerifyGetKey } from "jose";
 import * as v from "valibot";
-import { type Principal, principalOfSubject, Refusal, workloadOf } from "../../../core/index.ts";
+import { type Principal, Refusal } from "../../../core/index.ts";
 import { PUBLIC_KEY_CHECKS } from "../oidc.ts";
-import { type TokenVerifier, WORKLOAD_AUDIENCE } from "../tokens.ts";
+import { holderOf, type TokenVerifier, WORKLOAD_AUDIENCE } from "../tokens.ts";
 import { Issuer, ISSUER_KIND } from "./issuer.ts";
 import type { Registry } from "./registry.ts";
 import { keyOf, refOf } from "./storage.ts";
@@ -12,8 +12,6 @@ interface Signer {
   readonly issuer: string;
   readonly keys: JWTVerifyGetKey;
 }
-
-const Binding = v.object({ pod: v.optional(v.object({ name: v.string(), uid: v.string() })) });
 
 /** Trusts the service-account tokens of synced clusters. Whatever their keys sign, it is a workload's token. */
 export class ClusterIssuers {
@@ -61,14 +59,12 @@ export class ClusterIssuers {
   }
 
   #principal(payload: JWTPayload, cluster: string): Principal {
-    const identity = workloadOf(principalOfSubject(payload.sub));
-    const binding = v.safeParse(Binding, payload["kubernetes.io"]);
-    if (!binding.success) throw new Refusal("unauthenticated", "the token is not a service account's");
-    const { pod } = binding.output;
+    const identity = holderOf(payload);
+    const { pod } = identity;
     if (pod && this.#uidOf(cluster, identity.namespace, pod.name) !== pod.uid) {
       throw new Refusal("unauthenticated", "the token's pod is deleted, or has yet to be synced");
     }
-    return { kind: "workload", identity: { ...identity, pod, cluster } };
+    return { kind: "workload", identity: { ...identity, cluster } };
   }
 
   #uidOf(cluster: string, namespace: string, name: string): unknown {

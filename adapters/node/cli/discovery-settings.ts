@@ -1,5 +1,6 @@
 import { parseDuration } from "../../../core/index.ts";
 import { parseAddress } from "../address.ts";
+import { accounts } from "./identity-commands.ts";
 import { domainSuffix, invalid, lifetime, meshName, namespaceName, path, serverName } from "./options.ts";
 import type { ServeFlags } from "./serve.ts";
 
@@ -79,7 +80,10 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
   PILOT_WORKLOAD_ENTRY_GRACE_PERIOD: acts((text) => ({ registrationGrace: interval(text) })),
   ENABLE_DEBUG_ON_HTTP: acts((text) => ({ debugPages: flag(text) })),
   METRICS_LOCALHOST_ACCESS_ONLY: acts((text) => ({ localMetrics: flag(text) })),
+  PILOT_ENABLE_AMBIENT: acts((text) => ({ ambient: flag(text) })),
+  CA_TRUSTED_NODE_ACCOUNTS: acts((text) => ({ trustedNodeAccounts: accounts(text) })),
 
+  AMBIENT_ENABLE_MULTI_NETWORK: stopsUnless(NO, "ztunnels would have no gateway to another network"),
   BLOCKED_CIDRS_IN_JWKS_URIS: stops("Luff would fetch keys from those addresses"),
   CERT_SIGNER_DOMAIN: stops("Luff has one signer, and would use it for workloads that name another"),
   CITADEL_SELF_SIGNED_CA_CERT_TTL: stopsUnless(
@@ -92,6 +96,10 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
   ),
   COMPLIANCE_POLICY: stops("Luff would not hold TLS to that policy's versions, ciphers and curves"),
   ENABLE_CA_SERVER: stopsUnless(YES, "Luff would issue certificates all the same"),
+  ENABLE_LAYERED_WAYPOINT_AUTHORIZATION_POLICIES: stopsUnless(
+    NO,
+    "waypoints would not enforce policies with a selector",
+  ),
   ENABLE_TLS_ON_SIDECAR_INGRESS: stopsUnless(NO, "sidecars would not demand the TLS that a Sidecar's ingress names"),
   ISTIO_WATCH_NAMESPACE: stops("Luff would read every namespace; use discoverySelectors"),
   PILOT_CA_CERT_CONFIGMAP: stopsUnless(
@@ -102,7 +110,11 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
     ["istio-ca-crl"],
     "Luff publishes revocations only as istio-ca-crl, so workloads would miss them",
   ),
-  PILOT_ENABLE_AMBIENT: stopsUnless(NO, "Luff serves no ztunnel or waypoint, so they would not learn of policies"),
+  PILOT_AUTO_ALLOW_WAYPOINT_POLICY: stopsUnless(
+    NO,
+    "ztunnels would admit traffic that has not come through a waypoint",
+  ),
+  PILOT_ENABLE_AMBIENT_WAYPOINTS: stopsUnless(YES, "Luff would serve waypoints, and send traffic through them"),
   PILOT_ENABLE_GATEWAY_API: stopsUnless(YES, "Luff would act on Gateway API resources"),
   PILOT_ENABLE_WORKLOAD_ENTRY_AUTOREGISTRATION: stopsUnless(YES, "machines could still register themselves"),
   PILOT_IGNORE_RESOURCES: stops("Luff would act on those resources"),
@@ -111,19 +123,27 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
     "Luff would fetch keys itself, not leave that to proxies",
   ),
   PILOT_SCOPE_GATEWAY_TO_NAMESPACE: stopsUnless(NO, "a Gateway would select proxies in every namespace"),
+  PILOT_ENABLE_SIDECAR_LISTENING_HBONE: stopsUnless(YES, "sidecars that ask to would take HBONE on port 15008"),
   PILOT_SIDECAR_USE_REMOTE_ADDRESS: stopsUnless(NO, "sidecars would go on taking a caller's word for its address"),
   SHARED_MESH_CONFIG: stops("Luff would not apply that MeshConfig, nor what it restricts"),
   USE_REMOTE_CERTS: stopsUnless(NO, "Luff would not sign with the config cluster's CA"),
   XDS_AUTH_PLAINTEXT: stopsUnless(NO, "Luff's plaintext port authenticates no one"),
 
+  AMBIENT_ENABLE_BAGGAGE: ignored(...NO),
+  AMBIENT_ENABLE_DRY_RUN_AUTHORIZATION_POLICY: ignored(...NO),
+  AMBIENT_ENABLE_STATUS: ignored(...YES),
+  AMBIENT_SCOPED_ADDRESS_PUSHES: ignored(...YES),
   ENABLE_DEBUG_ENDPOINT_AUTH: ignored(...YES),
+  ENABLE_INGRESS_WAYPOINT_ROUTING: ignored(...YES),
   ENABLE_LEADER_ELECTION: ignored(...YES),
   PILOT_ENABLE_ANALYSIS: ignored(...NO),
   PILOT_ENABLE_GATEWAY_API_DEPLOYMENT_CONTROLLER: ignored(...NO),
   PILOT_ENABLE_GATEWAY_API_GATEWAYCLASS_CONTROLLER: ignored(...YES),
   PILOT_ENABLE_GATEWAY_API_STATUS: ignored(...YES),
   PILOT_ENABLE_IP_AUTOALLOCATE: ignored(...YES),
+  PILOT_ENABLE_SENDING_HBONE: ignored(...YES),
   PILOT_ENABLE_XDS_IDENTITY_CHECK: ignored(...YES),
+  PILOT_PREFER_SENDING_HBONE: ignored(...NO),
   XDS_AUTH: ignored(...YES),
   AUDIENCE: ignored(),
   GOMAXPROCS: ignored(),
@@ -182,7 +202,7 @@ export const MOUNTS: Readonly<Record<string, string>> = {
 };
 
 const ISTIOD_VARIABLE =
-  /^(?:AMBIENT|CA_TRUSTED|CITADEL|DEBUG_ENDPOINT|DISABLE|ENABLE|EXTERNAL|INJECT(?:ION)?|ISTIOD?|JWKS|LABEL_CANONICAL|LOCAL_CLUSTER|MAX_CONNECTIONS|MCS|MUTEX_PROFILE|PILOT|PREFER_DESTINATIONRULE|RESOLVE_HOSTNAME|TRUSTED_GATEWAY|UNSAFE|USE_CACERTS|VALIDATION_WEBHOOK)_/;
+  /^(?:AMBIENT|CITADEL|DEBUG_ENDPOINT|DISABLE|ENABLE|EXTERNAL|INJECT(?:ION)?|ISTIOD?|JWKS|LABEL_CANONICAL|LOCAL_CLUSTER|MAX_CONNECTIONS|MCS|MUTEX_PROFILE|PILOT|PREFER_DESTINATIONRULE|RESOLVE_HOSTNAME|TRUSTED_GATEWAY|UNSAFE|USE_CACERTS|VALIDATION_WEBHOOK)_/;
 /** Kubernetes sets these for each Service in the namespace, such as istiod. */
 const SERVICE_LINK = /_(?:SERVICE_(?:HOST|PORT)|PORT(?:$|_\d))/;
 

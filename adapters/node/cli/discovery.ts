@@ -24,7 +24,8 @@ function givenSettings(flags: ReadonlyMap<string, string>): Map<string, string> 
 }
 
 function read(given: ReadonlyMap<string, string>): Reading {
-  const choices: Choices = {};
+  // istiod has neither unless it is told to.
+  const choices: Choices = { ambient: false, trustedNodeAccounts: [] };
   const ignored = [...given.keys()].filter((name) => !Object.hasOwn(SETTINGS, name) && looksLikeIstiods(name));
   const obstacles: string[] = [];
   for (const [name, treatment] of Object.entries(SETTINGS)) {

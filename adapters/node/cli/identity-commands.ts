@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { DEFAULT_LIFETIMES, type Identity, identityOf } from "../../../core/index.ts";
+import { DEFAULT_LIFETIMES, type Identity, parseAccount, parseAccounts } from "../../../core/index.ts";
 import { isSafeKeySource } from "../../api/key-source.ts";
 import type { Address } from "../address.ts";
 import type { SecureOptions } from "../secure-port.ts";
@@ -20,6 +20,7 @@ export interface SecureFlags {
   readonly serverName?: readonly string[];
   readonly oidcIssuer?: OidcIssuers;
   readonly oidcAudience?: readonly string[];
+  readonly trustedNodeAccounts?: readonly string[];
 }
 
 export const addServerName = (text: string, earlier: readonly string[] = []): string[] => [
@@ -39,10 +40,16 @@ const addAudience = (text: string, earlier: readonly string[] = []): string[] =>
   text || invalid("an audience"),
 ];
 
-function identity(text: string): Identity {
-  const [, namespace, serviceAccount] = /^([^/]*)\/(.*)$/.exec(text) ?? [];
-  return identityOf(namespace, serviceAccount) ?? invalid("NAMESPACE/SERVICE_ACCOUNT in lower case, such as shop/cart");
-}
+const identity = (text: string): Identity =>
+  parseAccount(text) ?? invalid("NAMESPACE/SERVICE_ACCOUNT in lower case, such as shop/cart");
+
+export const accounts = (text: string): string[] =>
+  parseAccounts(text) ?? invalid("a list of NAMESPACE/SERVICE_ACCOUNT, with commas between");
+
+const podName = (text: string): string =>
+  /^[a-z\d][-.a-z\d]{0,252}$/.test(text) ? text : invalid("a pod's name, without its namespace");
+
+const podUid = (text: string): string => text.trim() || invalid("the pod's metadata.uid");
 
 const withStateDir = (command: Command): Command =>
   command.option("--state-dir <dir>", "holds the CA and the token key; made on first use", path, ".luff");
@@ -83,6 +90,11 @@ export const withSecurePort = (command: Command): Command =>
       "an audience that such a token may have (repeats; default: istio-ca)",
       addAudience,
     )
+    .option(
+      "--trusted-node-accounts <list>",
+      "who may have the certificates of the pods on its node (default: ztunnel, in the system namespace)",
+      accounts,
+    )
     .hook("preAction", () => {
       const { certTtl = 0, maxCertTtl = DEFAULT_LIFETIMES.max, csrSigner, csrRoots } = command.opts<SecureFlags>();
       if (!csrSigner !== !csrRoots) command.error("error: --csr-signer and --csr-roots go together");
@@ -109,6 +121,8 @@ export function addIdentityCommands(program: Command): void {
   withState(program.command("token"))
     .description("print a token with which a workload gets its certificate and configuration")
     .argument("[namespace/service-account]", "the workload's identity", identity)
+    .option("--pod <name>", "bind the token to this pod, as a node's ztunnel needs", podName)
+    .option("--pod-uid <uid>", "that pod's metadata.uid", podUid)
     .option("--admin", "an operator's token instead, which is no workload's")
     .addOption(
       clusterOption("a token for luff sync instead, which may write only this cluster's share").conflicts("admin"),
@@ -127,6 +141,8 @@ export function addIdentityCommands(program: Command): void {
       if (workload && flags.printKey) command.error("error: --print-key takes no identity");
       if (!workload === !(flags.admin ?? flags.cluster ?? flags.printKey))
         command.error("error: give either NAMESPACE/SERVICE_ACCOUNT or --admin or --cluster");
+      if (!flags.pod !== !flags.podUid) command.error("error: --pod and --pod-uid go together");
+      if (flags.pod && !workload) command.error("error: only a workload's token can be bound to a pod");
       await (await import("./identity.ts")).token(workload, flags);
     });
 

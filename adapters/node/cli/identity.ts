@@ -16,6 +16,8 @@ interface StateFlags {
 }
 
 export interface TokenFlags extends StateFlags {
+  readonly pod?: string;
+  readonly podUid?: string;
   readonly admin?: boolean;
   readonly cluster?: string;
   readonly ttl: number;
@@ -50,7 +52,8 @@ export async function token(identity: Identity | undefined, flags: TokenFlags): 
   if (flags.printKey) return print([tokenKey]);
   const tokens = await Tokens.open(tokenKey, flags.mesh);
   const other: Principal = flags.cluster ? { kind: "cluster", name: flags.cluster } : { kind: "admin" };
-  print([await tokens.mint(identity ? { kind: "workload", identity } : other, flags.ttl)]);
+  const pod = flags.pod && flags.podUid ? { name: flags.pod, uid: flags.podUid } : undefined;
+  print([await tokens.mint(identity ? { kind: "workload", identity: { ...identity, pod } } : other, flags.ttl)]);
 }
 
 const remote = async <Result>(flags: ServerFlags, call: (client: Client<typeof caApi.CaService>) => Promise<Result>) =>

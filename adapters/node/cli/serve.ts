@@ -16,6 +16,8 @@ export interface ServeFlags extends InputFlags, SecureFlags, ClusterFlags {
   readonly monitoringAddr: Address | "";
   readonly keepalive: number;
   readonly logLevel: string;
+  /** Only `luff discovery` says; otherwise the resources do. */
+  readonly ambient?: boolean;
 }
 
 /** Resolves once serving, or once stopped before that. The listeners keep the process alive until a signal closes them. */
@@ -38,9 +40,9 @@ export async function runServer(options: ServerOptions & { readonly log: Logger 
 }
 
 export async function serverOptionsOf(flags: ServeFlags): Promise<ServerOptions & { readonly log: Logger }> {
-  const { domain: domainSuffix, systemNamespace, revision, clusterId } = flags;
+  const { domain: domainSuffix, systemNamespace, revision, clusterId, ambient, trustedNodeAccounts } = flags;
   return {
-    plane: new ControlPlane({ domainSuffix, systemNamespace, revision, clusterId }),
+    plane: new ControlPlane({ domainSuffix, systemNamespace, revision, clusterId, ambient, trustedNodeAccounts }),
     cluster: flags.filename ? undefined : await clusterOptionsOf(flags),
     inputs: flags.filename && inputsOf(flags),
     api: { stateDir: flags.stateDir },
