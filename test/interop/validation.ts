@@ -35,7 +35,7 @@ export function inlined({ clusters, endpoints, listeners, routes, extensions }) 
   return JSON.parse(JSON.stringify({ clusters: clusters.map(withEndpoints), listeners }, inline));
 }
 
-const { node, layered_runtime } = envoyBootstrap({
+const { node, layered_runtime, bootstrap_extensions } = envoyBootstrap({
   role: "sidecar",
   namespace: "default",
   name: "validation",
@@ -55,7 +55,12 @@ export async function validate({ clusters, listeners }): Promise<string> {
   const own = agents.filter(({ name }) => !clusters.some((cluster) => cluster.name === name));
   writeFileSync(
     file,
-    JSON.stringify({ node, layered_runtime, static_resources: { listeners, clusters: [...own, ...clusters] } }),
+    JSON.stringify({
+      node,
+      layered_runtime,
+      bootstrap_extensions,
+      static_resources: { listeners, clusters: [...own, ...clusters] },
+    }),
   );
   const args = ["--net", ENVOY, "--mode", "validate", "--log-level", "error", "--config-path", file];
   // An access log may open /dev/stdout or /dev/stderr, which cannot be done to the sockets that Node would put there.
