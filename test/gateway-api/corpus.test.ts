@@ -46,7 +46,7 @@ const isStandard = ({ apiVersion }) => apiVersion.startsWith(`${GROUP}/`);
 const referenceText = ({ kind = "Gateway", namespace = "", name, sectionName = "", port = "" }) =>
   `${kind} ${namespace}/${name}/${sectionName}:${port}`;
 
-/** A status as one line for each thing that it says. ResolvedWaypoints is written only in an ambient mesh. */
+/** A status as one line for each thing that it says. The corpus has waypoints on, but no ResolvedWaypoints. */
 function statements({ kind, metadata }, status) {
   const said = (conditions = [], prefix = "") =>
     conditions
@@ -76,7 +76,7 @@ describe.skipIf(!ISTIO_SRC)("Istio's Gateway API corpus (needs ISTIO_SRC)", () =
     const own = new Set(values.map(({ kind, metadata }) => `${kind}/${metadata.namespace}/${metadata.name}`));
     assumed ??= assumedObjects();
     const around = assumed.filter(({ kind, metadata }) => !own.has(`${kind}/${metadata.namespace}/${metadata.name}`));
-    const plane = new ControlPlane({ domainSuffix: "domain.suffix" });
+    const plane = new ControlPlane({ domainSuffix: "domain.suffix", ambient: true });
     const put = [...values, ...around, ...namespacesOf(values)].map((value) => ({ value }));
     const { diagnostics } = plane.apply({ put, contain: true });
     const statuses = plane.watchStatuses(() => {});

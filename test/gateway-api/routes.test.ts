@@ -181,6 +181,6 @@ test("a change translates only the routes that it reaches, and reports only thei
   expect(work([service("shop/late", "10.96.0.9")])).toEqual({ translated: ["new"], changed: ["new"] });
   expect(work([service("shop/till", "10.96.0.8")])).toEqual({ translated: [], changed: [] });
   expect(work([gateway(WEB, "", { metadata: "generation: 2" })])).toEqual({ translated: [], changed: ["door"] });
-  expect(work([], { remove: [refOf("HTTPRoute", "shop/r0")] })).toEqual({ translated: [], changed: ["door"] });
+  expect(work([], { remove: [refOf("HTTPRoute", "shop/r0")] })).toEqual({ translated: [], changed: ["door", "r0"] });
   expect(statuses.get(refOf("Gateway", "edge/door"))).toMatchObject({ listeners: [{ attachedRoutes: 5000 }] });
 });

@@ -68,6 +68,7 @@ test("a status that another controller undoes at once is written less and less o
       object: { metadata: { name: "a", resourceVersion: `${version}` }, status },
       collection: { apiVersion: "v1", plural: "a" },
     }),
+    all: () => [],
     listen: (listener) => ((tell = listener), () => {}),
   };
   const call = spy(async () => {
