@@ -4,13 +4,15 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import type { CidrRange } from "../../../../xds/core/v3/extension_pb.ts";
+import { file_xds_core_v3_extension } from "../../../../xds/core/v3/extension_pb.ts";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file envoy/type/matcher/v3/matcher.proto.
  */
 export const file_envoy_type_matcher_v3_matcher: GenFile = /*@__PURE__*/
-  fileDesc("CiNlbnZveS90eXBlL21hdGNoZXIvdjMvbWF0Y2hlci5wcm90bxIVZW52b3kudHlwZS5tYXRjaGVyLnYzIh0KDFJlZ2V4TWF0Y2hlchINCgVyZWdleBgCIAEoCSJlChdSZWdleE1hdGNoQW5kU3Vic3RpdHV0ZRI0CgdwYXR0ZXJuGAEgASgLMiMuZW52b3kudHlwZS5tYXRjaGVyLnYzLlJlZ2V4TWF0Y2hlchIUCgxzdWJzdGl0dXRpb24YAiABKAkiuwEKDVN0cmluZ01hdGNoZXISEgoFZXhhY3QYASABKAlIAIgBARITCgZwcmVmaXgYAiABKAlIAYgBARITCgZzdWZmaXgYAyABKAlIAogBARI3CgpzYWZlX3JlZ2V4GAUgASgLMiMuZW52b3kudHlwZS5tYXRjaGVyLnYzLlJlZ2V4TWF0Y2hlchITCgtpZ25vcmVfY2FzZRgGIAEoCEIICgZfZXhhY3RCCQoHX3ByZWZpeEIJCgdfc3VmZml4IksKEUxpc3RTdHJpbmdNYXRjaGVyEjYKCHBhdHRlcm5zGAEgAygLMiQuZW52b3kudHlwZS5tYXRjaGVyLnYzLlN0cmluZ01hdGNoZXIiQQoLUGF0aE1hdGNoZXISMgoEcGF0aBgBIAEoCzIkLmVudm95LnR5cGUubWF0Y2hlci52My5TdHJpbmdNYXRjaGVyIrYBCgxWYWx1ZU1hdGNoZXISOgoMc3RyaW5nX21hdGNoGAMgASgLMiQuZW52b3kudHlwZS5tYXRjaGVyLnYzLlN0cmluZ01hdGNoZXISNgoKbGlzdF9tYXRjaBgGIAEoCzIiLmVudm95LnR5cGUubWF0Y2hlci52My5MaXN0TWF0Y2hlchIyCghvcl9tYXRjaBgHIAEoCzIgLmVudm95LnR5cGUubWF0Y2hlci52My5Pck1hdGNoZXIiQgoLTGlzdE1hdGNoZXISMwoGb25lX29mGAEgASgLMiMuZW52b3kudHlwZS5tYXRjaGVyLnYzLlZhbHVlTWF0Y2hlciJICglPck1hdGNoZXISOwoOdmFsdWVfbWF0Y2hlcnMYASADKAsyIy5lbnZveS50eXBlLm1hdGNoZXIudjMuVmFsdWVNYXRjaGVyItABCg9NZXRhZGF0YU1hdGNoZXISDgoGZmlsdGVyGAEgASgJEkAKBHBhdGgYAiADKAsyMi5lbnZveS50eXBlLm1hdGNoZXIudjMuTWV0YWRhdGFNYXRjaGVyLlBhdGhTZWdtZW50EjIKBXZhbHVlGAMgASgLMiMuZW52b3kudHlwZS5tYXRjaGVyLnYzLlZhbHVlTWF0Y2hlchIOCgZpbnZlcnQYBCABKAgaJwoLUGF0aFNlZ21lbnQSEAoDa2V5GAEgASgJSACIAQFCBgoEX2tleSJdChJGaWx0ZXJTdGF0ZU1hdGNoZXISCwoDa2V5GAEgASgJEjoKDHN0cmluZ19tYXRjaBgCIAEoCzIkLmVudm95LnR5cGUubWF0Y2hlci52My5TdHJpbmdNYXRjaGVyYgZwcm90bzM");
+  fileDesc("CiNlbnZveS90eXBlL21hdGNoZXIvdjMvbWF0Y2hlci5wcm90bxIVZW52b3kudHlwZS5tYXRjaGVyLnYzIh0KDFJlZ2V4TWF0Y2hlchINCgVyZWdleBgCIAEoCSJlChdSZWdleE1hdGNoQW5kU3Vic3RpdHV0ZRI0CgdwYXR0ZXJuGAEgASgLMiMuZW52b3kudHlwZS5tYXRjaGVyLnYzLlJlZ2V4TWF0Y2hlchIUCgxzdWJzdGl0dXRpb24YAiABKAkiuwEKDVN0cmluZ01hdGNoZXISEgoFZXhhY3QYASABKAlIAIgBARITCgZwcmVmaXgYAiABKAlIAYgBARITCgZzdWZmaXgYAyABKAlIAogBARI3CgpzYWZlX3JlZ2V4GAUgASgLMiMuZW52b3kudHlwZS5tYXRjaGVyLnYzLlJlZ2V4TWF0Y2hlchITCgtpZ25vcmVfY2FzZRgGIAEoCEIICgZfZXhhY3RCCQoHX3ByZWZpeEIJCgdfc3VmZml4IksKEUxpc3RTdHJpbmdNYXRjaGVyEjYKCHBhdHRlcm5zGAEgAygLMiQuZW52b3kudHlwZS5tYXRjaGVyLnYzLlN0cmluZ01hdGNoZXIiQQoLUGF0aE1hdGNoZXISMgoEcGF0aBgBIAEoCzIkLmVudm95LnR5cGUubWF0Y2hlci52My5TdHJpbmdNYXRjaGVyIrYBCgxWYWx1ZU1hdGNoZXISOgoMc3RyaW5nX21hdGNoGAMgASgLMiQuZW52b3kudHlwZS5tYXRjaGVyLnYzLlN0cmluZ01hdGNoZXISNgoKbGlzdF9tYXRjaBgGIAEoCzIiLmVudm95LnR5cGUubWF0Y2hlci52My5MaXN0TWF0Y2hlchIyCghvcl9tYXRjaBgHIAEoCzIgLmVudm95LnR5cGUubWF0Y2hlci52My5Pck1hdGNoZXIiQgoLTGlzdE1hdGNoZXISMwoGb25lX29mGAEgASgLMiMuZW52b3kudHlwZS5tYXRjaGVyLnYzLlZhbHVlTWF0Y2hlciJICglPck1hdGNoZXISOwoOdmFsdWVfbWF0Y2hlcnMYASADKAsyIy5lbnZveS50eXBlLm1hdGNoZXIudjMuVmFsdWVNYXRjaGVyItABCg9NZXRhZGF0YU1hdGNoZXISDgoGZmlsdGVyGAEgASgJEkAKBHBhdGgYAiADKAsyMi5lbnZveS50eXBlLm1hdGNoZXIudjMuTWV0YWRhdGFNYXRjaGVyLlBhdGhTZWdtZW50EjIKBXZhbHVlGAMgASgLMiMuZW52b3kudHlwZS5tYXRjaGVyLnYzLlZhbHVlTWF0Y2hlchIOCgZpbnZlcnQYBCABKAgaJwoLUGF0aFNlZ21lbnQSEAoDa2V5GAEgASgJSACIAQFCBgoEX2tleSKbAQoSRmlsdGVyU3RhdGVNYXRjaGVyEgsKA2tleRgBIAEoCRI6CgxzdHJpbmdfbWF0Y2gYAiABKAsyJC5lbnZveS50eXBlLm1hdGNoZXIudjMuU3RyaW5nTWF0Y2hlchI8Cg1hZGRyZXNzX21hdGNoGAMgASgLMiUuZW52b3kudHlwZS5tYXRjaGVyLnYzLkFkZHJlc3NNYXRjaGVyIjgKDkFkZHJlc3NNYXRjaGVyEiYKBnJhbmdlcxgBIAMoCzIWLnhkcy5jb3JlLnYzLkNpZHJSYW5nZWIGcHJvdG8z", [file_xds_core_v3_extension]);
 
 /**
  * @generated from message envoy.type.matcher.v3.RegexMatcher
@@ -245,6 +247,11 @@ export type FilterStateMatcher = Message<"envoy.type.matcher.v3.FilterStateMatch
    * @generated from field: envoy.type.matcher.v3.StringMatcher string_match = 2;
    */
   stringMatch?: StringMatcher | undefined;
+
+  /**
+   * @generated from field: envoy.type.matcher.v3.AddressMatcher address_match = 3;
+   */
+  addressMatch?: AddressMatcher | undefined;
 };
 
 /**
@@ -253,4 +260,21 @@ export type FilterStateMatcher = Message<"envoy.type.matcher.v3.FilterStateMatch
  */
 export const FilterStateMatcherSchema: GenMessage<FilterStateMatcher> = /*@__PURE__*/
   messageDesc(file_envoy_type_matcher_v3_matcher, 9);
+
+/**
+ * @generated from message envoy.type.matcher.v3.AddressMatcher
+ */
+export type AddressMatcher = Message<"envoy.type.matcher.v3.AddressMatcher"> & {
+  /**
+   * @generated from field: repeated xds.core.v3.CidrRange ranges = 1;
+   */
+  ranges: CidrRange[];
+};
+
+/**
+ * Describes the message envoy.type.matcher.v3.AddressMatcher.
+ * Use `create(AddressMatcherSchema)` to create a new message.
+ */
+export const AddressMatcherSchema: GenMessage<AddressMatcher> = /*@__PURE__*/
+  messageDesc(file_envoy_type_matcher_v3_matcher, 10);
 
