@@ -14,5 +14,7 @@ export const CONNECT_AUTHORITY = "io.istio.connect_authority";
 /** Under this name, an endpoint's metadata and filter state tell an internal listener a connection's addresses. */
 export const ORIGINAL_DST = "envoy.filters.listener.original_dst";
 
+export const PEER_ADDRESS = `${ORIGINAL_DST}.remote_ip`;
+
 /** Pairs an endpoint that takes HBONE with its cluster's socket for that. */
 export const TUNNEL_MATCH = { tunnel: "http" };

@@ -38,7 +38,7 @@ function tunnelState(dialect: Dialect): Extension {
     onRequestHeaders: [
       state(`${names.ORIGINAL_DST}.local_ip`, "%REQ(:AUTHORITY)%"),
       state(names.CONNECT_AUTHORITY, "%REQ(:AUTHORITY)%", text),
-      state(`${names.ORIGINAL_DST}.remote_ip`, "%DOWNSTREAM_REMOTE_ADDRESS%"),
+      state(names.PEER_ADDRESS, "%DOWNSTREAM_REMOTE_ADDRESS%"),
       state(names.PEER_PRINCIPAL, "%DOWNSTREAM_PEER_URI_SAN%", text),
       state(names.LOCAL_PRINCIPAL, "%DOWNSTREAM_LOCAL_URI_SAN%", text),
     ],
