@@ -23,6 +23,7 @@ const EFFECTS = {
   refused: "Envoy refuses istiod's",
   unchecked: "istiod skips a certificate check",
   specified: "Gateway API requires it",
+  unenforced: "istiod's rule never matches",
 };
 
 const effect = v.union([
