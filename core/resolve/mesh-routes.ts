@@ -28,17 +28,12 @@ const byPublishedAge = (a: RouteSet, b: RouteSet): number =>
   byAge({ ...a, origin: publishedName(a) }, { ...b, origin: publishedName(b) });
 
 /** Private ones first, then those exported by name, then the pool of the caller's namespace, then the oldest. */
-function byPrecedence(
-  mesh: Mesh,
-  caller: Caller,
-  routeSets: readonly RouteSet[],
-  older: typeof byPublishedAge = byAge,
-): RouteSet[] {
+function byPrecedence(mesh: Mesh, caller: Caller, routeSets: readonly RouteSet[]): RouteSet[] {
   const tier = ({ exportTo = meshConfig(mesh).routeExportTo, origin, merges }: RouteSet) => {
     if (merges) return caller.isIn(origin.namespace) ? 2 : 3;
     return exportTo.includes("*") ? 3 : caller.isIn(origin.namespace) ? 0 : 1;
   };
-  return routeSets.toSorted((a, b) => tier(a) - tier(b) || older(a, b));
+  return routeSets.toSorted((a, b) => tier(a) - tier(b) || byPublishedAge(a, b));
 }
 
 const patternsFor = ({ hosts, merges }: RouteSet, host: string, relation: typeof covers) =>
@@ -81,21 +76,16 @@ type Filing = Readonly<Record<"at" | "under", (routeSet: RouteSet) => string[]>>
 
 function overlapping(mesh: Mesh, caller: Caller, listener: EgressListener, host: string, { at, under }: Filing) {
   const within = isWildcard(host) ? mesh.routeSets.by(under).get(patternKey(host)) : [];
-  return [...new Set([...mayCover(mesh.routeSets, at, host), ...within])].filter(
+  const routeSets = [...new Set([...mayCover(mesh.routeSets, at, host), ...within])].filter(
     (routeSet) => patternsFor(routeSet, host, overlaps).length > 0 && importsRoutes(mesh, caller, listener, routeSet),
   );
+  return byPrecedence(mesh, caller, routeSets);
 }
 
 /** Connections follow every set whose hosts overlap the service's, however specific, as in istiod. */
 export const streamSetsFor = (mesh: Mesh, caller: Caller, listener: EgressListener, host: string): RouteSet[] =>
-  byPrecedence(
-    mesh,
-    caller,
-    overlapping(mesh, caller, listener, host, { at: atStreamPatterns, under: underStreamPatterns }),
-  );
+  overlapping(mesh, caller, listener, host, { at: atStreamPatterns, under: underStreamPatterns });
 
 /** At a waypoint, so do requests. */
-export function overlappingSets(mesh: Mesh, caller: Caller, host: string): RouteSet[] {
-  const filing = { at: atRoutedPatterns, under: underRoutedPatterns };
-  return byPrecedence(mesh, caller, overlapping(mesh, caller, caller.egress[0]!, host, filing), byPublishedAge);
-}
+export const overlappingSets = (mesh: Mesh, caller: Caller, host: string): RouteSet[] =>
+  overlapping(mesh, caller, caller.egress[0]!, host, { at: atRoutedPatterns, under: underRoutedPatterns });

@@ -4,9 +4,9 @@ import { behindWaypoint, WAYPOINT } from "../support/arbitraries-waypoints.ts";
 import { apply, build, edit, Ledger, mesh, runs } from "../support/arbitraries.ts";
 import { differences, Link, proxyFor } from "../support/envoy-model.ts";
 
-test("after every edit, a waypoint holds what a fresh build gives", () => {
+test("after every edit, a waypoint holds what a fresh build gives", async () => {
   const seen = { edits: 0, felt: 0 };
-  fc.assert(
+  await fc.assert(
     fc.property(behindWaypoint(mesh), fc.noBias(fc.array(edit, { maxLength: 6 })), (manifests, edits) => {
       const ledger = new Ledger(manifests);
       const live = build(ledger.documents, { ambient: true });

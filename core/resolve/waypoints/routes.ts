@@ -69,7 +69,7 @@ export function connectionRouteAt(mesh: Mesh, post: Post, owner: Owner, port: nu
   const caller = new Caller(mesh, scopeAt(post));
   const routeSets = routeSetsAt(mesh, post, service).map((routeSet) => ({
     ...routeSet,
-    tls: narrowed(routeSet.tls, ({ serverNames = [] }) => serverNames.every((name) => name === host)),
+    tls: narrowed(routeSet.tls, ({ serverNames }) => serverNames.every((name) => name === host)),
     tcp: narrowed(routeSet.tcp, () => true),
   }));
   const [first] = (["tls", "tcp"] as const).flatMap((layer) =>

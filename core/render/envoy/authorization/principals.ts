@@ -1,7 +1,7 @@
 import type { PrincipalSchema } from "../../../gen/envoy/config/rbac/v3/rbac_pb.ts";
 import type { Alternative, CallerCondition, Pattern } from "../../../model/authorization.ts";
 import type { Init } from "../../encoding.ts";
-import { PEER_PRINCIPAL } from "../hbone/names.ts";
+import { PEER_ADDRESS, PEER_PRINCIPAL } from "../hbone/names.ts";
 import {
   anyValue,
   cidrRange,
@@ -44,6 +44,10 @@ const anyId = (ids: Principal[]): Principal => ({ orIds: { ids } });
 const peerNamed = (name: Text, tunnelled: boolean): Principal =>
   tunnelled ? { filterState: { key: PEER_PRINCIPAL, stringMatch: name } } : { authenticated: { principalName: name } };
 
+/** The direct peer of a connection out of a tunnel is an internal listener's, which has no IP address. */
+const peerWithin = (range: ReturnType<typeof cidrRange>, tunnelled: boolean): Principal =>
+  tunnelled ? { filterState: { key: PEER_ADDRESS, addressMatch: { ranges: [range] } } } : { directRemoteIp: range };
+
 const claim = (path: readonly string[], value: ReturnType<typeof textValue>): Principal => ({
   metadata: metadataAt("envoy.filters.http.jwt_authn", ["payload", ...path], value),
 });
@@ -60,7 +64,7 @@ function matching(condition: CallerCondition, tunnelled: boolean): Principal {
     case "service-account":
       return anyPeer(condition.anyOf.map(asAccount));
     case "source-ip":
-      return anyId(condition.anyOf.map((block) => ({ directRemoteIp: cidrRange(block) })));
+      return anyId(condition.anyOf.map((block) => peerWithin(cidrRange(block), tunnelled)));
     case "remote-ip":
       return anyId(condition.anyOf.map((block) => ({ remoteIp: cidrRange(block) })));
     case "header":
