@@ -87,6 +87,8 @@ export interface AuthorizationPolicy extends Entity {
   /** How a selector that was written with no labels is spelt: `{}` is bare. Only ztunnel's policies tell them apart. */
   readonly emptySelector?: "bare" | "unlabelled";
   readonly targets: readonly PolicyTarget[];
+  /** It stands in for an invalid policy. */
+  readonly standsIn?: true;
   /** The policy matches if any rule does. There is at least one. */
   readonly rules: readonly Rule[];
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { formatDiagnostic, shownStatus, statusPatch, storedStatus } from "../../core/index.ts";
+import { formatDiagnostic, parseManifests, shownStatus, statusPatch, storedStatus } from "../../core/index.ts";
 import { api, httpRoute, refOf, statusOf, troubles } from "../gateway-api/support.ts";
 import { meshConfig, planeOf, pod, put, service } from "../support/mesh.ts";
 import { entry, namespace, policy, till, USE, waypoint, waypointGateway } from "./binding-support.ts";
@@ -88,6 +88,16 @@ test.each([
   const guard = policy(`targetRefs: [${targets}]`, `${home}/guard`);
   const plane = planeOf([...GATE, till(`${USE}: gate`), service("shop/cart", "10.96.0.3"), guard]);
   expect(said(statusOf(plane, "AuthorizationPolicy", `${home}/guard`))).toEqual([expected]);
+});
+
+test.each([
+  ["", "ZtunnelAccepted"],
+  [TILL, "WaypointAccepted"],
+])("an invalid policy for [%s] is not %s, though its stand-in is in force", (targets, type) => {
+  const plane = planeOf([...GATE, till(`${USE}: gate`)]);
+  const { documents } = parseManifests(policy(`targetRefs: [${targets}], action: DENY, rules: [{ form: [] }]`));
+  plane.apply({ put: documents, contain: true });
+  expect(said(statusOf(plane, "AuthorizationPolicy", "shop/guard"))).toEqual([`${type}=False Invalid`]);
 });
 
 test("a binding that fails is one finding, on whatever has the label", () => {

@@ -78,6 +78,7 @@ describe.skipIf(!GATEWAY_API_SRC || !ISTIO_SRC)("waypoints in a cluster (needs G
       ResolvedRefs: "True ResolvedRefs",
     };
     await says(GATEWAYS, "gate", idle);
+    expect((await statusOf(GATEWAYS, "gate")).addresses).toHaveLength(2);
     await inShop("create", "service", "clusterip", "late", "--tcp=80");
     await says("service", "late", { [BOUND]: "True WaypointAccepted" });
   });

@@ -113,6 +113,7 @@ export const failClosed: Reader = (value, { ref }) => {
     id: index === 0 ? refKey(ref) : `${refKey(ref)}/${index}`,
     origin: ref,
     created: 0,
+    standsIn: true,
     action: what,
     provider: what === "custom" ? ifValid(provider, at(spec, "provider"))?.name : undefined,
     dryRun: canDryRun(what) && saysYes(at(at(at(value, "metadata"), "annotations"), DRY_RUN)),

@@ -6,8 +6,6 @@ import { BUILT_IN_CLASSES, controllerOf, EAST_WEST_CONTROLLER, REMOTE_CONTROLLER
 import { SUPPORTED_FEATURES } from "./features.ts";
 import { condition, NO_REPORT, type Report } from "./reports.ts";
 
-export { BUILT_IN_CLASSES };
-
 /**
  * A `remote` gateway only states an address, and a `dormant` one is a waypoint in a mesh without ambient mode.
  * `foreign` is another project's, and `unknown` has no class yet.

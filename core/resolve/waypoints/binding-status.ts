@@ -3,7 +3,7 @@ import { isWildcard } from "../../base/hosts.ts";
 import { Trie } from "../../base/trie.ts";
 import { deriveEach, type Entry } from "../../graph/each.ts";
 import { AMBIENT_CONDITIONS, type AmbientStatus } from "../../model/ambient-status.ts";
-import type { Origin } from "../../model/origin.ts";
+import { type Origin, refKey } from "../../model/origin.ts";
 import type { Service } from "../../model/service.ts";
 import { isAmbient } from "../ambient/mode.ts";
 import { ztunnelAcceptance } from "../ambient/policy-limits.ts";
@@ -80,13 +80,23 @@ const serviceStatuses = deriveEach(
   },
 );
 
+const INVALID: Verdict = {
+  holds: false,
+  reason: "Invalid",
+  message: "the policy is invalid, so one that fails closed stands in for it",
+};
+
 const policyStatuses = deriveEach(
   (mesh: Mesh) => mesh.authorizationPolicies.by(byId).keys(),
   (mesh, _, id) => {
     const policy = mesh.authorizationPolicies.get(id)!;
-    return stated(id, policy.origin, {
-      ZtunnelAccepted: ztunnelAcceptance(policy),
-      WaypointAccepted: waypointAcceptance(mesh, policy.origin.namespace, policy.targets),
+    const { origin, targets, standsIn } = policy;
+    // An invalid policy may have several stand-ins, and the first speaks for it.
+    if (id !== refKey(origin)) return [];
+    const unlessInvalid = (verdict: Verdict | undefined) => verdict && (standsIn ? INVALID : verdict);
+    return stated(id, origin, {
+      ZtunnelAccepted: unlessInvalid(ztunnelAcceptance(policy)),
+      WaypointAccepted: unlessInvalid(waypointAcceptance(mesh, origin.namespace, targets)),
     });
   },
 );
