@@ -256,3 +256,33 @@ waypoint-entry-names:
   istiod: Ignores them
   luff: Checks them, as a sidecar does
   effect: unchecked
+ztunnel-udp-ports:
+  case: A Service's UDP and SCTP ports, for ztunnel, which captures only TCP
+  istiod: Lists them as it does TCP ports
+  luff: Leaves them out
+  effect: none
+ztunnel-redis-port:
+  case: A Redis port's `appProtocol`, which ztunnel does not read
+  istiod: Leaves it unknown
+  luff: Says TCP
+  effect: none
+tunnelled-source-address:
+  case: "`ipBlocks` or `source.ip` in a policy, for a connection out of an HBONE tunnel at a sidecar or a waypoint"
+  istiod: Compares them with the internal listener's own peer, which is no IP address, so a DENY lets everyone in
+  luff: Compares them with the address of the tunnel's caller
+  effect: unenforced
+waypoint-double-tunnels:
+  case: A waypoint in a mesh of one network
+  istiod: Sends listeners and clusters for tunnels to other networks, which no endpoint uses
+  luff: Leaves them out
+  effect: none
+  everywhere:
+    - { at: "* *[inner_connect_originate]", luff: absent }
+    - { at: "* *[outer_connect_originate]", luff: absent }
+waypoint-server-prefix:
+  case: The names that a waypoint accepts from the far end of a tunnel
+  istiod: Lists its own namespace beside the trust domain, which covers that
+  luff: Lists the trust domains alone
+  effect: none
+  everywhere:
+    - { at: "* clusters[connect_originate]*.matchTypedSubjectAltNames[spiffe://*/sa/ URI]", luff: absent }
