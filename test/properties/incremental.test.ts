@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { openAds } from "../support/ads.ts";
 import { PROXIES } from "../support/arbitraries-names.ts";
 import { apply, build, edit, Ledger, mesh, proxiesOf, refOf, runs, TRAFFIC_KINDS } from "../support/arbitraries.ts";
 import { bytesOf, differences, Link } from "../support/envoy-model.ts";
@@ -40,6 +41,9 @@ test("after every edit, snapshots and open streams equal a fresh build, byte for
       for (const link of links) link.settle();
       const findings = live.watchFindings(() => {});
       const statuses = live.watchStatuses(() => {});
+      // Keeps what ztunnels are sent alive too.
+      const ztunnel = openAds(live, "delta", { id: "ztunnel~10.9.0.1~z.istio-system~istio-system.svc" });
+      for (const type of ["authorizations", "addresses"]) ztunnel.ask(type);
       let before = proxiesOf(live).map((proxy) => lines(live.snapshot(proxy)));
 
       for (const step of sequence) {
@@ -50,6 +54,8 @@ test("after every edit, snapshots and open streams equal a fresh build, byte for
         const after = snapshots.map(lines);
         expect(proxiesOf(live).map((proxy) => lines(live.snapshot(proxy)))).toEqual(after);
         expect(links.flatMap((link, index) => differences(link.envoy, snapshots[index]))).toEqual([]);
+        ztunnel.drain();
+        expect(lines(live.ztunnelSnapshot())).toEqual(lines(fresh.ztunnelSnapshot()));
         expect(findings.get()).toEqual(fresh.findings());
         const [refs, expected] = [ledger.documents.map(({ value }) => refOf(value)), fresh.watchStatuses(() => {})];
         expect(refs.map((ref) => statuses.get(ref))).toEqual(refs.map((ref) => expected.get(ref)));
@@ -64,6 +70,7 @@ test("after every edit, snapshots and open streams equal a fresh build, byte for
         if (updates.some((sent) => sent.length > 0)) seen.felt++;
       }
       for (const link of links) link.close();
+      ztunnel.stream.close();
       findings.stop();
       statuses.stop();
       live.apply({ prune: true });
@@ -72,4 +79,4 @@ test("after every edit, snapshots and open streams equal a fresh build, byte for
     runs(60),
   );
   expect(seen.felt / seen.edits, "the share of edits that reach a proxy").toBeGreaterThan(0.4);
-});
+}, 180_000);

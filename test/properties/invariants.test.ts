@@ -29,7 +29,7 @@ const managersOf = (listener) =>
 
 function expectLoadable({ clusters, endpoints, listeners, routes }) {
   const managers = listeners.flatMap(managersOf);
-  const sockets = listeners.filter(({ apiListener }) => !apiListener);
+  const sockets = listeners.filter(({ apiListener, internalListener }) => !apiListener && !internalListener);
   expect(repeats(sockets.flatMap(addressesOf)), "listener addresses").toEqual([]);
   for (const { name, filterChains = [] } of listeners) {
     const matches = filterChains.flatMap((chain) => combinations(chain.filterChainMatch));

@@ -16,6 +16,7 @@ export function player(wake = (_stream) => {}) {
     survey() {
       const proxies = plane.workloads().map((id) => plane.proxyOf(...id.split("/")));
       const snapshots = [...proxies, { ...proxies[0], role: "grpc" }].map((proxy) => plane.snapshot(proxy));
+      snapshots.push(plane.ztunnelSnapshot());
       const statuses = plane.watchStatuses(() => {});
       const said = [plane.findings(), statuses.changes().map((ref) => statuses.get(ref))];
       statuses.stop();

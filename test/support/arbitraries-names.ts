@@ -56,7 +56,7 @@ export const SIDECARS = [
   { namespace: "shop", name: "pod-a", address: "10.1.0.1", labels: { app: "till", version: "v1" } },
   { namespace: "shop", name: "pod-b", address: "10.1.0.2", labels: { app: "till", version: "v1" }, cluster: "east" },
   { namespace: "bank", name: "pod-a", address: "10.1.0.3", labels: { app: "cart" }, metadata: { DNS_CAPTURE: "true" } },
-  { namespace: "shop", name: "vm", address: "10.2.0.1", labels: {} },
+  { namespace: "shop", name: "vm", address: "10.2.0.1", labels: {}, metadata: { ENABLE_HBONE: "true" } },
   { namespace: "bank", name: "stranger", address: "10.1.0.4", labels: { app: "cart", version: "v2" }, cluster: "west" },
 ];
 

@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { ControlPlane, formatDiagnostic, kindName, KINDS } from "../../core/index.ts";
 import { AuthorizationPolicy } from "./arbitraries-authorization.ts";
+import * as binding from "./arbitraries-binding.ts";
 import * as gatewayApi from "./arbitraries-gateway-api.ts";
 import * as gateways from "./arbitraries-gateways.ts";
 import * as ingress from "./arbitraries-ingress.ts";
@@ -19,6 +20,7 @@ export const KIND_ARBITRARIES = {
   ...istio,
   AuthorizationPolicy,
   ...jwt,
+  ...binding,
   ...gateways,
   ...ingress,
   ...gatewayApi,
