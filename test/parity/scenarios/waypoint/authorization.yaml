@@ -1,6 +1,9 @@
 # Each kind of target, and policies that a waypoint ignores.
 ambient: true
 proxies: [waypoint]
+known:
+  - { reason: tunnelled-source-address, at: "*.directRemoteIp", luff: absent }
+  - { reason: tunnelled-source-address, at: "*.filterState", istiod: absent }
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
