@@ -24,6 +24,7 @@ const EFFECTS = {
   unchecked: "istiod skips a certificate check",
   specified: "Gateway API requires it",
   unenforced: "istiod's rule never matches",
+  broken: "Traffic fails under istiod",
 };
 
 const effect = v.union([

@@ -240,17 +240,17 @@ waypoint-shared-port:
   case: A waypoint's services use one port number for HTTP and for TCP
   istiod: Sniffs the port, though no chain depends on it, so a protocol whose server speaks first times out
   luff: Does not sniff it
-  effect: none
+  effect: broken
 waypoint-telemetry-targets:
   case: A Telemetry targets the class of waypoints, or a waypoint that serves another namespace
   istiod: Looks for it only in each service's own namespace, and so misses it
   luff: Applies it
   effect: none
-waypoint-wildcard-backends:
-  case: A VirtualService for a wildcard sends a waypoint's requests to a service that it does not serve
+waypoint-missing-clusters:
+  case: A waypoint's route leads to an ExternalName Service, or from a wildcard host to a service that it does not serve
   istiod: Sends the route and no cluster, so the requests fail
-  luff: Sends the cluster too
-  effect: none
+  luff: Sends the cluster that a sidecar would use
+  effect: broken
 waypoint-entry-names:
   case: A waypoint originates TLS to a ServiceEntry that lists `subjectAltNames`
   istiod: Ignores them
