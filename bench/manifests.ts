@@ -6,14 +6,23 @@ import { extraManifests, gatewayManifests } from "./traffic-manifests.ts";
 
 const VERSIONS = ["v1", "v2"];
 
+/** As a Deployment and the CNI agent leave it. */
+const capturedMetadata = ({ name }: App, { labels }: Pod): object => ({
+  generateName: `${name}-7d9f6c5b8-`,
+  labels: { ...labels, "pod-template-hash": "7d9f6c5b8" },
+  annotations: { "ambient.istio.io/redirection": "enabled" },
+  ownerReferences: [{ kind: "ReplicaSet", name: `${name}-7d9f6c5b8`, controller: true }],
+});
+
 const podManifest = (app: App, pod: Pod): object => ({
   apiVersion: "v1",
   kind: "Pod",
   metadata: {
     name: pod.name,
     namespace: pod.namespace,
-    labels: app.ambient ? pod.labels : { ...pod.labels, "security.istio.io/tlsMode": "istio" },
-    annotations: app.ambient ? { "ambient.istio.io/redirection": "enabled" } : app.annotations,
+    ...(app.ambient
+      ? capturedMetadata(app, pod)
+      : { labels: { ...pod.labels, "security.istio.io/tlsMode": "istio" }, annotations: app.annotations }),
   },
   spec: {
     nodeName: pod.node,

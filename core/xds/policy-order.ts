@@ -79,7 +79,7 @@ export class PolicyOrder {
     // The first addresses make ztunnel ready, so they are sent whole. Until then it may hold any from an earlier stream.
     if (addresses ? addresses.subscription.nonce === "" && isConfirming : this.#isResuming) return steps;
     if (addresses) steps.push(...this.#addresses(addresses));
-    return policies ? [...steps, ...this.#trailingPolicies(policies, layers, isConfirming)] : steps;
+    return policies ? [...steps, ...this.#trailingPolicies(policies, layers)] : steps;
   }
 
   #leadingPolicies(subscription: Subscription, layers: Layers): Step[] {
@@ -118,14 +118,12 @@ export class PolicyOrder {
     return inBatches(update, MAX_BATCH_BYTES).map((batch) => ({ subscription, update: batch }));
   }
 
-  /** After a refusal, a withheld workload may go on listing any policy, so none is removed. */
-  #trailingPolicies(subscription: Subscription, layers: Layers, isConfirming: boolean): Step[] {
-    const isBehind = this.#withheld.size > 0;
-    if (isBehind && isConfirming) return [];
-    const { resources, removed: gone } = lookUp(layers, this.#deferred);
-    const update = { resources, removed: isBehind ? [] : gone };
-    for (const { name } of resources) this.#deferred.delete(name);
-    for (const name of update.removed) for (const names of [this.#deferred, this.#lacked]) names.delete(name);
+  /** The client's copy of a withheld workload may rely on any of these. */
+  #trailingPolicies(subscription: Subscription, layers: Layers): Step[] {
+    if (this.#withheld.size > 0) return [];
+    const update = lookUp(layers, this.#deferred);
+    this.#deferred.clear();
+    for (const name of update.removed) this.#lacked.delete(name);
     return isEmpty(update) ? [] : [{ subscription, update }];
   }
 }

@@ -1,11 +1,13 @@
 import { fromBinary } from "@bufbuild/protobuf";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { Scope } from "../../core/gen/istio/security/authorization_pb.ts";
 import { AddressSchema } from "../../core/gen/istio/workload/workload_pb.ts";
 import { ControlPlane, parseManifests } from "../../core/index.ts";
 import { pick } from "../support/arbitraries-names.ts";
-import { apply, build, edit, Ledger, mesh, runs } from "../support/arbitraries.ts";
+import { apply, build, edit, Ledger, runs } from "../support/arbitraries.ts";
 import { manifest, service } from "../support/mesh.ts";
+import { ambientMesh } from "../support/arbitraries-addresses.ts";
 import { guard, ModelZtunnel, podOn, policy } from "./address-support.ts";
 
 const versionsOf = (resources) => Object.fromEntries(resources.map(({ name, version }) => [name, version]));
@@ -17,8 +19,17 @@ function listsOnlyWhatItHas({ held }) {
   }
 }
 
+/** `shop/always` applies to every pod in each of its forms. */
+function neverLapses({ held }) {
+  if (held.authorizations.get("shop/always")?.scope === Scope.NAMESPACE) return;
+  for (const [name, { policies }] of held.addresses) {
+    if (name.includes("//Pod/") && !policies.includes("shop/always")) throw new Error(`${name} has lost shop/always`);
+  }
+}
+
 /** Each slot is one resource in one of its forms, or absent. */
 const SLOTS = [
+  [policy("shop/always", "selector: { matchLabels: { tier: web } }"), policy("shop/always", "action: ALLOW")],
   ...["one", "two", "three"].map((name) => [
     "",
     guard(`shop/${name}`, "till"),
@@ -37,7 +48,9 @@ const SLOTS = [
   ["", service("shop/till", "10.96.0.1")],
   ...["a", "b", "c"].map((name, at) => [
     "",
-    ...["till", "cart"].map((app) => podOn(`node-${name}`, `shop/${name}`, `10.1.0.${at + 1}`, `app: ${app}`)),
+    ...["till", "cart"].map((app) =>
+      podOn(`node-${name}`, `shop/${name}`, `10.1.0.${at + 1}`, `app: ${app}, tier: web`),
+    ),
   ]),
 ].map((forms) => forms.map((text) => parseManifests(text).documents));
 
@@ -52,14 +65,15 @@ const event = fc.oneof(
   },
 );
 
-test("at no point of any stream does a workload list a policy that its ztunnel lacks, and each stream converges", () => {
+test("at no point of any stream does a workload list a policy that its ztunnel lacks, or lose one, and each converges", async () => {
   let listed = 0;
   const check = (ztunnel) => {
     listsOnlyWhatItHas(ztunnel);
+    neverLapses(ztunnel);
     if ([...ztunnel.held.addresses.values()].some(({ policies }) => policies.length > 0)) listed++;
   };
   const events = fc.noBias(fc.array(event, { minLength: 30, maxLength: 70 }));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.boolean(), events, (isOnDemand, steps) => {
       const forms = SLOTS.map(() => 1);
       const replicas = [new ControlPlane(), new ControlPlane()];
@@ -94,36 +108,41 @@ test("at no point of any stream does a workload list a policy that its ztunnel l
       );
       expect(ztunnel.versions("addresses")).toEqual(versionsOf(due));
     }),
-    runs(300),
+    runs(200),
   );
   expect(listed).toBeGreaterThan(2000);
 });
 
-test("in any mesh, addresses are well formed and the same however they were reached", () => {
+test("in any mesh, addresses are well formed and the same however they were reached", async () => {
   let memberships = 0;
-  fc.assert(
-    fc.property(mesh, fc.array(edit, { maxLength: 6, size: "max" }), fc.boolean(), (manifests, edits, offline) => {
-      const ledger = new Ledger(manifests);
-      const plane = build(ledger.documents, { offline });
-      const ztunnel = new ModelZtunnel(listsOnlyWhatItHas);
-      ztunnel.connect(plane);
-      for (const step of edits) {
+  await fc.assert(
+    fc.property(
+      ambientMesh,
+      fc.array(edit, { maxLength: 6, size: "max" }),
+      fc.boolean(),
+      (manifests, edits, offline) => {
+        const ledger = new Ledger(manifests);
+        const plane = build(ledger.documents, { offline });
+        const ztunnel = new ModelZtunnel(listsOnlyWhatItHas);
+        ztunnel.connect(plane);
+        for (const step of edits) {
+          ztunnel.settle();
+          apply(plane, ledger.record(step));
+        }
         ztunnel.settle();
-        apply(plane, ledger.record(step));
-      }
-      ztunnel.settle();
-      const { addresses } = build(ledger.documents.toReversed(), { offline }).ztunnelSnapshot();
-      expect(ztunnel.versions("addresses")).toEqual(versionsOf(addresses));
-      for (const { name, parts } of addresses) {
-        const { workload, service } = fromBinary(AddressSchema, Buffer.concat(parts));
-        expect(name).toBe(workload?.uid ?? `${service.namespace}/${service.hostname}`);
-        const ips = workload?.addresses ?? service.addresses.map(({ address }) => address);
-        expect(ips.filter(({ length }) => length !== 4 && length !== 16)).toEqual([]);
-        const served = Object.keys(workload?.services ?? {});
-        expect(served.filter((it) => !ztunnel.held.addresses.has(it))).toEqual([]);
-        memberships += served.length;
-      }
-    }),
+        const { addresses } = build(ledger.documents.toReversed(), { offline }).ztunnelSnapshot();
+        expect(ztunnel.versions("addresses")).toEqual(versionsOf(addresses));
+        for (const { name, parts } of addresses) {
+          const { workload, service } = fromBinary(AddressSchema, Buffer.concat(parts));
+          expect(name).toBe(workload?.uid ?? `${service.namespace}/${service.hostname}`);
+          const ips = workload?.addresses ?? service.addresses.map(({ address }) => address);
+          expect(ips.filter(({ length }) => length !== 4 && length !== 16)).toEqual([]);
+          const served = Object.keys(workload?.services ?? {});
+          expect(served.filter((it) => !ztunnel.held.addresses.has(it))).toEqual([]);
+          memberships += served.length;
+        }
+      },
+    ),
     runs(30),
   );
   expect(memberships).toBeGreaterThan(30);

@@ -1,5 +1,6 @@
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import * as discovery from "../../core/gen/envoy/service/discovery/v3/discovery_pb.ts";
+import { AuthorizationSchema } from "../../core/gen/istio/security/authorization_pb.ts";
 import { AddressSchema } from "../../core/gen/istio/workload/workload_pb.ts";
 import { snapshotToJson, TYPE_URLS } from "../../core/index.ts";
 import { manifest, pod } from "../support/mesh.ts";
@@ -76,7 +77,8 @@ export class ModelZtunnel {
     const refused = resources.filter(({ name }) => this.unreadable.has(name));
     for (const { name, version, resource } of resources.filter((it) => !refused.includes(it))) {
       const policies = isAddress && fromBinary(AddressSchema, resource.value).workload?.authorizationPolicies;
-      held.set(name, { version, policies: policies || [] });
+      const scope = !isAddress && fromBinary(AuthorizationSchema, resource.value).scope;
+      held.set(name, { version, policies: policies || [], scope });
       this.check(this);
     }
     for (const name of removedResources) {

@@ -133,6 +133,24 @@ describe.each(RUNTIMES)("the command line against $name", ({ start, transports }
     expect(JSON.parse(stdout).proxies[0].types).toEqual({ clusters: { state: "rejected", error: proxy.rejection } });
   });
 
+  test("status shows a ztunnel", async () => {
+    const target = await start();
+    await target.apply(POD);
+    const node = { id: "ztunnel~10.1.0.1~web.shop~shop.svc.cluster.local" };
+    const ztunnel = new Sidecar(target, transports.at(-1), "delta", await target.workload(), node);
+    await ztunnel.subscribe("addresses").subscribe("authorizations").received("authorizations");
+    await until(async () =>
+      expect((await target.api.proxyStatus({})).proxies[0].types).toMatchObject([
+        { state: "synced" },
+        { state: "synced" },
+      ]),
+    );
+    expect((await target.luff(["status"])).stdout.split("\n").slice(1, 3)).toEqual([
+      "NAMESPACE   NAME   PROTOCOL   CLUSTERS   ENDPOINTS   LISTENERS   ROUTES   ADDRESSES   AUTHORIZATIONS",
+      "shop        web    delta      -          -           -           -        synced      synced",
+    ]);
+  });
+
   test("ca shows and rotates the root", async () => {
     const target = await start();
     const { fingerprint } = (await target.roots.status({})).status.roots[0];

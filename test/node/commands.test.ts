@@ -113,10 +113,28 @@ describe("render", () => {
 
   test("YAML by default says the same as JSON", async () => {
     const snapshot = await json([...RENDER, "-f", "-"], { stdin });
-    expect(Object.keys(snapshot).toSorted()).toEqual(["clusters", "endpoints", "extensions", "listeners", "names", "routes"]);
+    expect(Object.keys(snapshot).toSorted()).toEqual([
+      "clusters",
+      "endpoints",
+      "extensions",
+      "listeners",
+      "names",
+      "routes",
+    ]);
     const { stdout } = await luff([...RENDER, "-f", "-"], { stdin });
     expect(stdout).toMatch(/^clusters:\n/);
     expect(load(stdout)).toEqual(snapshot);
+  });
+
+  test("--ztunnel needs no proxy, and one of the two is required", async () => {
+    const snapshot = await json(["render", "--ztunnel", "-f", "-"], { stdin });
+    expect(Object.keys(snapshot)).toEqual(["addresses", "authorizations"]);
+    expect(snapshot.addresses.map(({ workload, service }) => workload?.uid ?? service.hostname)).toEqual([
+      "Kubernetes//Pod/shop/web",
+      "cart.shop.svc.cluster.local",
+    ]);
+    const { code, stderr } = await luff(["render", "-f", "-"], { stdin });
+    expect([code, stderr]).toEqual([2, expect.stringContaining("or --ztunnel")]);
   });
 
   test("--upstream-envoy leaves out Istio's own filters", async () => {

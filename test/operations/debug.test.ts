@@ -24,7 +24,7 @@ metadata: { name: istio, namespace: istio-system }
 data:
   mesh: |
     rootNamespace: root
-    proxyHttpPort: 15002
+    configSources: [{ address: "xds://127.0.0.1:15010" }]
     extensionProviders:
       - name: gate
         envoyExtAuthzHttp: { service: web.shop.svc.cluster.local, port: 80, includeAdditionalHeadersInCheck: { x-id: hunter2 } }
@@ -170,7 +170,7 @@ test("the pages have istiod's shapes", () => {
     connectTimeout: "10s",
     extensionProviders: [{ name: "gate" }],
   });
-  expect(json("push_status").unsupported["ConfigMap/istio-system/istio"].message).toContain("proxyHttpPort");
+  expect(json("push_status").unsupported["ConfigMap/istio-system/istio"].message).toContain("configSources");
 });
 
 test("no page shows a credential, and a workload gets only the pages of one proxy", () => {
@@ -183,7 +183,7 @@ test("no page shows a credential, and a workload gets only the pages of one prox
     const { status, body } = page(`${name}?proxyID=web.shop&include_eds`);
     expect([name, status, body.includes("hunter2")]).toEqual([name, 200, false]);
     expect(page(`${name}?proxyID=web.shop`, as("shop")).status).toBe(
-      ["config_dump", "edsz"].includes(name) ? 200 : 403,
+      ["config_dump", "ecdsz", "edsz", "ndsz"].includes(name) ? 200 : 403,
     );
   }
   expect(page("config_dump?proxyID=web.shop").body).toContain('"value":"visible"');

@@ -23,8 +23,9 @@ export function tunnelOf(mesh: Mesh, workload: Workload): Tunnel | undefined {
   return choosesAmbient(mesh, workload) && !hasSidecar(mesh, workload) ? "captured" : undefined;
 }
 
+export const isWaypointPod = ({ labels }: Pick<Workload, "labels">): boolean =>
+  labels["gateway.istio.io/managed"] === "istio.io-mesh-controller";
+
 /** For an Envoy that calls it. A waypoint's pod takes HBONE, and a ServiceEntry's endpoint may say so for itself. */
 export const takesHbone = (mesh: Mesh, workload: Workload): boolean =>
-  tunnelOf(mesh, workload) !== undefined ||
-  offersTunnel(workload.labels) ||
-  workload.labels["gateway.istio.io/managed"] === "istio.io-mesh-controller";
+  tunnelOf(mesh, workload) !== undefined || offersTunnel(workload.labels) || isWaypointPod(workload);

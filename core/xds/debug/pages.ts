@@ -103,7 +103,7 @@ export function debugPage(inspected: Inspected, viewer: Viewer, target: string):
   const name = path || "list";
   try {
     if (!PROXY_PAGES.has(name) && !seesAll(inspected, viewer)) {
-      const allowed = [...PROXY_PAGES.keys()].join(" and ");
+      const allowed = [...PROXY_PAGES.keys()].join(", ");
       throw new NoPage(403, `a workload outside the root namespace may see only ${allowed}`);
     }
     const page = PAGES.get(name);
