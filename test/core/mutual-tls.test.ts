@@ -93,7 +93,7 @@ describe("a caller", () => {
   };
   const mutual = (config) =>
     config.endpoints[TILL].endpoints[0].lbEndpoints.map(
-      (it) => "envoy.transport_socket_match" in it.metadata.filterMetadata,
+      (it) => it.metadata.filterMetadata["envoy.transport_socket_match"]?.tlsMode === "istio",
     );
   const rule = (host, tls) =>
     manifest("DestinationRule", "shop/r", `host: ${host}, trafficPolicy: { tls: { ${tls} } }`);
