@@ -1,6 +1,6 @@
 /** What a waypoint does with the traffic of one service, as plain data. */
 import type { Cidr } from "../../base/ip.ts";
-import { sortedSet, uniqueBy } from "../../base/order.ts";
+import { sortedSet } from "../../base/order.ts";
 import { deriveGroups, type Entry } from "../../graph/each.ts";
 import { derive } from "../../graph/graph.ts";
 import type { ResourceRef } from "../../model/origin.ts";
@@ -12,7 +12,7 @@ import { type Extensions, runningOn } from "../extensions.ts";
 import { jwtPoliciesFor } from "../jwt.ts";
 import type { Mesh } from "../mesh.ts";
 import type { BoundRoute } from "../routing.ts";
-import { addressedMembers, addressesFor, type Owner } from "../services.ts";
+import { addressesFor, type Owner } from "../services.ts";
 import type { TcpForward } from "../streams.ts";
 import { type Observation, observed } from "../telemetry.ts";
 import { nameOf, type ServiceName } from "../upstreams.ts";
@@ -43,11 +43,9 @@ export const servedPorts = ({ service, ports }: Owner): readonly ServicePort[] =
 export const frontOf = derive((mesh: Mesh, post: Post, host: string): Front | undefined => {
   const owner = servedOwner(mesh, post, host);
   if (!owner) return undefined;
-  const caller = new Caller(mesh, scopeAt(post));
-  const addresses = addressedMembers(caller, owner).flatMap((member) => addressesFor(mesh, caller, member));
   return {
     service: nameOf(owner.service),
-    addresses: uniqueBy(addresses, ({ address, prefixLength }) => `${address}/${prefixLength}`),
+    addresses: addressesFor(mesh, new Caller(mesh, scopeAt(post)), owner.service),
     dynamic: owner.service.resolution === "dynamic-dns",
     ports: servedPorts(owner).map((port) => {
       const layers = layersOf(port.protocol);

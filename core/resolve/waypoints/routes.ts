@@ -1,6 +1,7 @@
 /** How a waypoint routes the traffic of one of its services. */
 import { groupBy } from "../../base/order.ts";
-import type { RouteSet, StreamMatch, StreamRoute } from "../../model/route.ts";
+import { nonEmpty } from "../../base/records.ts";
+import type { CallerMatch, RouteSet, StreamMatch } from "../../model/route.ts";
 import { isHttp, type Protocol, type Service } from "../../model/service.ts";
 import { Caller } from "../caller.ts";
 import type { Mesh } from "../mesh.ts";
@@ -33,20 +34,30 @@ function inward<T extends Target>(mesh: Mesh, post: Post, target: T): T {
   return { ...target, vip: layersOf(protocol).at(-1) };
 }
 
+/** Routes follow the rules that pick the waypoint. */
+const routerAt = (mesh: Mesh, post: Post) => new Caller(mesh, { ...scopeAt(post), selectors: post.selectors });
+
+/** A waypoint knows no client's labels, and its own do not stand for them. */
+const narrowed = <Match extends CallerMatch, Route>(
+  routes: readonly (Route & { readonly matches: readonly Match[] })[],
+  keeps: (match: Match) => boolean = () => true,
+) =>
+  routes.map((route) => ({ ...route, matches: route.matches.filter((it) => !nonEmpty(it.sourceLabels) && keeps(it)) }));
+
 /** The routes of every set, one set or pool after another. With none, requests go to the service itself. */
 export function requestRoutesAt(mesh: Mesh, post: Post, { service }: Owner, port: number): BoundRoute[] {
-  const caller = new Caller(mesh, scopeAt(post));
+  const caller = routerAt(mesh, post);
   const pools = groupBy(routeSetsAt(mesh, post, service), poolKey).values();
   const routes = [...pools].flatMap((pool) =>
     bindAll(
       mesh,
       caller,
-      pool.map((routeSet) => ({ routeSet, gateway: "mesh", port })),
+      pool.map((routeSet) => ({ routeSet: { ...routeSet, http: narrowed(routeSet.http) }, gateway: "mesh", port })),
     ),
   );
   if (routes.length === 0) {
     const { host } = service;
-    const hash = hashKeyFor(rulesFor(mesh, caller, service), port, undefined);
+    const hash = hashKeyFor(rulesFor(mesh, new Caller(mesh, scopeAt(post)), service), port, undefined);
     return [{ ...defaultRoute(mesh, caller, host, port), backends: [{ host, port, vip: "http", hash }] }];
   }
   return routes.map((route) => ({
@@ -56,9 +67,6 @@ export function requestRoutesAt(mesh: Mesh, post: Post, { service }: Owner, port
   }));
 }
 
-const narrowed = (routes: readonly StreamRoute[], keeps: (match: StreamMatch) => boolean): StreamRoute[] =>
-  routes.map((route) => ({ ...route, matches: route.matches.filter((it) => !it.sourceNamespace && keeps(it)) }));
-
 /**
  * A port has one chain for connections, so the first route that could match takes them all, a TLS route before any TCP
  * route. As in istiod, a TLS route counts only if it names the service's host and no other.
@@ -66,11 +74,13 @@ const narrowed = (routes: readonly StreamRoute[], keeps: (match: StreamMatch) =>
 export function connectionRouteAt(mesh: Mesh, post: Post, owner: Owner, port: number): TcpForward {
   const { service } = owner;
   const { host } = service;
-  const caller = new Caller(mesh, scopeAt(post));
+  const caller = routerAt(mesh, post);
+  const fromAnywhere = ({ sourceNamespace }: StreamMatch) => !sourceNamespace;
+  const byHost = (match: StreamMatch) => fromAnywhere(match) && match.serverNames.every((name) => name === host);
   const routeSets = routeSetsAt(mesh, post, service).map((routeSet) => ({
     ...routeSet,
-    tls: narrowed(routeSet.tls, ({ serverNames }) => serverNames.every((name) => name === host)),
-    tcp: narrowed(routeSet.tcp, () => true),
+    tls: narrowed(routeSet.tls, byHost),
+    tcp: narrowed(routeSet.tcp, fromAnywhere),
   }));
   const [first] = (["tls", "tcp"] as const).flatMap((layer) =>
     routeSets.flatMap((routeSet) => bindStreams(mesh, caller, routeSet, layer, port)),

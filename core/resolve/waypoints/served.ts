@@ -5,12 +5,12 @@ import { Trie } from "../../base/trie.ts";
 import { derive } from "../../graph/graph.ts";
 import type { Service } from "../../model/service.ts";
 import { Caller, type Scope } from "../caller.ts";
-import type { Mesh } from "../mesh.ts";
+import { type Mesh, meshConfig } from "../mesh.ts";
 import { type Owner, ownerOf } from "../services.ts";
 import { servicesBehind, workloadsBehind } from "./binding-members.ts";
 import type { Post } from "./view.ts";
 
-/** A waypoint calls for all its clients alike, so no Sidecar narrows it and no label sets it apart. */
+/** A waypoint calls for all its clients alike, so no Sidecar narrows it. No rule picks it for its own services. */
 export const scopeAt = ({ namespace, cluster }: Post): Scope => ({
   namespace,
   selectors: [],
@@ -28,14 +28,21 @@ export const servedInOrder = derive((mesh: Mesh, { gateways }: Post): (readonly 
 
 export const servedHosts = derive((mesh: Mesh, post: Post): Trie<string> => Trie.of(servedInOrder(mesh, post)));
 
-/** Undefined for a host that is not served here. One that is need not be exported to the waypoint's namespace. */
+/**
+ * Undefined for a host that is not served here. Other entries for the host add endpoints, and no address or port that
+ * their own policies would not guard. As in istiod, a service that is hidden from the waypoint lists it no endpoints.
+ */
 export const servedOwner = derive((mesh: Mesh, post: Post, host: string): Owner | undefined => {
   const id = servedHosts(mesh, post).get(host);
   const service = id === undefined ? undefined : mesh.services.get(id);
   if (!service) return undefined;
-  const seen = ownerOf(mesh, new Caller(mesh, { ...scopeAt(post), namespace: service.origin.namespace }), host);
-  const shares = seen?.members.some((member) => member.id === id);
-  return shares ? seen : { service, members: [service], ports: service.ports };
+  const { ports, origin, resolution } = service;
+  const exported = new Caller(mesh, scopeAt(post)).sees(service, meshConfig(mesh).serviceExportTo);
+  if (!exported && resolution === "endpoints") return { service, members: [], ports };
+  const seen = ownerOf(mesh, new Caller(mesh, { ...scopeAt(post), namespace: origin.namespace }), host);
+  return seen?.members.some((member) => member.id === id)
+    ? { ...seen, service, ports }
+    : { service, members: [service], ports };
 });
 
 /** Undefined where no workload is served. One that has only a DNS name has no address here. */

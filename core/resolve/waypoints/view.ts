@@ -2,6 +2,7 @@ import { type Loader, loaderOf } from "../extensions.ts";
 import type { Subject } from "../attachment.ts";
 import type { Mesh } from "../mesh.ts";
 import type { Placed } from "../placement.ts";
+import { scopeOf } from "../scope.ts";
 import { type Observer, observerOf } from "../telemetry.ts";
 import { waypointsOf } from "./binding-members.ts";
 
@@ -11,6 +12,8 @@ export interface Post {
   readonly gateways: readonly string[];
   readonly namespace: string;
   readonly cluster: string | undefined;
+  /** Those of DestinationRules that pick it, as in its scope. */
+  readonly selectors: readonly string[];
 }
 
 export interface WaypointView {
@@ -27,7 +30,7 @@ const NAMES_CLIENTS = "ambient.istio.io/xfcc-include-client-identity";
 export function waypointFor(mesh: Mesh, placed: Placed): WaypointView {
   const { namespace, labels, cluster, proxy } = placed;
   return {
-    post: { gateways: waypointsOf(mesh, placed), namespace, cluster },
+    post: { gateways: waypointsOf(mesh, placed), namespace, cluster, selectors: scopeOf(mesh, placed).selectors },
     subject: { namespace, labels, proxy: { role: proxy.role } },
     observer: observerOf(mesh, placed),
     loader: loaderOf(placed),

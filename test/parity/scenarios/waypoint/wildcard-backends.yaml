@@ -2,7 +2,7 @@
 ambient: true
 proxies: [waypoint]
 known:
-  - { reason: waypoint-wildcard-backends, at: "*[outbound|80||api.other.svc.cluster.local]", istiod: absent }
+  - { reason: waypoint-missing-clusters, at: "*[outbound|80||api.other.svc.cluster.local]", istiod: absent }
 ---
 apiVersion: gateway.networking.k8s.io/v1
 kind: Gateway
