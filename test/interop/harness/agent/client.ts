@@ -96,7 +96,8 @@ async function overHttp2(url: URL, { method = "GET", headers, body }: Request, d
   try {
     const path = (url.pathname || "/") + url.search;
     const stream = session.request({ ":method": method, ":authority": url.host, ":path": path, ...headers }).end(body);
-    const [response] = await once(stream, "response", { signal: dial.signal });
+    const [response] = await Promise.race([once(stream, "response", { signal: dial.signal }), once(stream, "close")]);
+    if (!response?.[":status"]) return { outcome: "closed" };
     return httpReply(response[":status"], response, await text(stream));
   } finally {
     session.close();

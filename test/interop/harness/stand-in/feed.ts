@@ -41,7 +41,7 @@ function node() {
 }
 
 /** Keeps a stream open. On a new one, ztunnel says what it holds. */
-export function follow(): void {
+export function follow(onPolicies: () => void): void {
   const session = connect(setting("XDS_ADDRESS"), { ca: readFileSync(setting("XDS_ROOT_CA")) });
   const call = session.request({
     ":method": "POST",
@@ -61,6 +61,7 @@ export function follow(): void {
     for (const name of removedResources) watched.held.delete(name);
     for (const { name, version, resource } of resources) watched.held.set(name, { version, bytes: resource!.value });
     watched.isAnswered = true;
+    if (watched === authorizations) onPolicies();
     send({ typeUrl, responseNonce: nonce });
   }
   const reader = new MessageReader();
@@ -72,7 +73,7 @@ export function follow(): void {
   call.on("end", () => call.close());
   call.on("close", () => {
     session.destroy();
-    setTimeout(follow, RETRY_MS);
+    setTimeout(follow, RETRY_MS, onPolicies);
   });
   for (const { typeUrl, held } of WATCHES) {
     send({

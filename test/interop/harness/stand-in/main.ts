@@ -58,12 +58,22 @@ function splice(one: Duplex, other: Duplex): void {
   }
 }
 
-function isAllowed(socket: net.Socket, { host, port }: Target, peer?: string): boolean {
+/** Each open inbound connection, as its policies see it. */
+const admitted = new Map<Duplex, object>();
+
+function admit(carrier: Duplex, socket: net.Socket, { host, port }: Target, peer?: string): boolean {
   const principal = peer?.replace("spiffe://", "");
   const connection = { principal, sourceIp: socket.remoteAddress!, destinationIp: host, port };
   const allowed = ztunnelAllows(policies(), self(), connection);
   log("inbound", { port, tunnel: peer !== undefined, peer, allowed });
+  if (allowed) admitted.set(carrier, connection);
+  carrier.on("close", () => admitted.delete(carrier));
   return allowed;
+}
+
+/** ztunnel does this whenever it is sent policies, and not when it is sent the workload that lists them. */
+function cutDenied(): void {
+  for (const [carrier, connection] of admitted) if (!ztunnelAllows(policies(), self(), connection)) carrier.destroy();
 }
 
 function serveCaptured(port: number, open: (socket: net.Socket, target: Target) => Promise<Duplex>): void {
@@ -87,13 +97,13 @@ async function endTunnel(stream: http2.ServerHttp2Stream, headers: http2.Incomin
   const answer = (status: number) =>
     stream.closed || stream.respond({ ":status": status }, { endStream: status > 200 });
   if (headers[":method"] !== "CONNECT" || host !== socket.localAddress) return void answer(400);
-  if (!isAllowed(socket, target, identityIn(socket.getPeerCertificate()))) return void answer(401);
+  if (!admit(stream, socket, target, identityIn(socket.getPeerCertificate()))) return void answer(401);
   const application = await dial(target).catch(() => undefined);
   answer(application ? 200 : 503);
   if (application) splice(stream, application);
 }
 
-follow();
+follow(cutDenied);
 const identity = spiffeIdOf(await eventually(self));
 const isNodeAccount = setting("POD_NAME") !== NAME;
 const credentials = await eventually(() => requestCertificate(identity, isNodeAccount));
@@ -104,7 +114,9 @@ serveCaptured(15001, (socket, target) => {
   log("outbound", { to: `${hop.host}:${hop.port}`, tunnel: hop.tunnel?.authority });
   return dial(hop, socket);
 });
-serveCaptured(15006, (socket, target) => (isAllowed(socket, target) ? dial(target) : assert.fail("denied by policy")));
+serveCaptured(15006, (socket, target) =>
+  admit(socket, socket, target) ? dial(target) : assert.fail("denied by policy"),
+);
 http2
   .createSecureServer({ ...tls, requestCert: true, noDelay: true })
   .on("stream", endTunnel)
