@@ -232,7 +232,7 @@ waypoint-direct-responses:
   everywhere:
     - { at: "* listeners[main_internal]*.routeConfig.maxDirectResponseBodySizeBytes", istiod: absent, luff: 1048576 }
 waypoint-headless-match:
-  case: A headless Service uses a waypoint
+  case: A headless Service, or a ServiceEntry with no address, uses a waypoint
   istiod: Matches its chains at the address 0.0.0.0, which no one dials
   luff: Matches them at no address
   effect: none
@@ -286,3 +286,8 @@ waypoint-server-prefix:
   effect: none
   everywhere:
     - { at: "* clusters[connect_originate]*.matchTypedSubjectAltNames[spiffe://*/sa/ URI]", luff: absent }
+waypoint-entry-addresses:
+  case: A ServiceEntry with several addresses uses a waypoint
+  istiod: Matches one of them, and closes connections to the rest
+  luff: Matches them all
+  effect: broken

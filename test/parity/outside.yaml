@@ -112,3 +112,10 @@ known:
   testdata/config.se-example:
     - { reason: masked-block, at: "* listeners[0.0.0.0_27018].filterChains[192.192.192.192 24]", luff: absent }
     - { reason: masked-block, at: "* listeners[0.0.0.0_27018].filterChains[192.192.192.0 24]", istiod: absent }
+  ambient-samples/external.aptget:
+    - &no-address { reason: waypoint-headless-match, at: "*.rangeMatchers[0.0.0.0 32*]", luff: absent }
+  ambient-samples/external.pypi: [*no-address]
+  ambient-samples/external.github:
+    - *no-address
+    - { reason: waypoint-entry-addresses, at: "*.rangeMatchers[23.20.92.3 32]", luff: absent }
+    - { reason: waypoint-entry-addresses, at: "*.rangeMatchers[13.229.188.59 *]", istiod: absent }
