@@ -73,7 +73,6 @@ async function counted(pod: PodSpec, cluster: string, request: () => Promise<str
 describe(`to a pod with a ${ZTUNNEL_KIND} ztunnel`, () => {
   const viaEdge = async (path = "") =>
     (await mesh.host("edge").request(`http://shop.test:8000/${path}`, { to: EDGE.address })).outcome;
-  const OF_CAPTURED = { selector: { matchLabels: CAPTURED.labels } };
 
   test("under STRICT, sidecars reach every kind of port, and a gateway gets in", async () => {
     apply(peerAuthentication("app/default", "STRICT"));
@@ -85,7 +84,8 @@ describe(`to a pod with a ${ZTUNNEL_KIND} ztunnel`, () => {
   });
 
   test("the ztunnel denies a sidecar and the gateway by their principals", async () => {
-    apply(deny(OF_CAPTURED, { from: [{ source: principal(ALICE) }, { source: principal(EDGE) }] }));
+    // A new policy with a selector would spare the connection that the gateway has open.
+    apply(deny({}, { from: [{ source: principal(ALICE) }, { source: principal(EDGE) }] }));
     const reached = async (from: PodSpec) => (await call(from, "captured", PORTS.tcp)) === "v2";
     await expectSoon(
       async () => [await reached(ALICE), await reached(BOB), await viaEdge()],
