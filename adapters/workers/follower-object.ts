@@ -21,7 +21,7 @@ export class FollowerObject extends DurableObject<Env> {
   readonly #place = placeOf(this.ctx.id);
   readonly #plane = new ControlPlane();
   readonly #replica = new Replica(this.#plane);
-  readonly #ads = new AdsServer(this.#plane, settingsOf(this.env).streamsPerObject, this.#place);
+  readonly #ads = new AdsServer(this.#plane, settingsOf(this.env), this.#place);
   readonly #waiting = new Set<() => void>();
   #following = false;
 

@@ -11,8 +11,8 @@ export const LIMITS: Limits = {
   census: { clusters: 3400, endpoints: 8000, routes: 2000 },
 };
 
-/** One xDS request. A delta client that reconnects names every resource that it holds. */
-export const XDS_REQUEST_BYTES = 1 << 20;
+/** One xDS request. A delta client that reconnects names every resource that it holds, and a ztunnel holds every pod. */
+export const XDS_REQUEST_BYTES = 4 << 20;
 
 export const STREAMS_PER_OBJECT = 500;
 

@@ -47,7 +47,7 @@ export class MeshObject extends DurableObject<Env> {
   readonly #settings = settingsOf(this.env);
   readonly #plane = new ControlPlane({ trustedNodeAccounts: this.#settings.trustedNodeAccounts });
   readonly #keySets = new SharedKeySets(this.#plane.keySets);
-  readonly #ads = new AdsServer(this.#plane, this.#settings.streamsPerObject, this.#place);
+  readonly #ads = new AdsServer(this.#plane, this.#settings, this.#place);
   readonly #verifiers = this.#settings.oidcIssuers
     .filter(({ mesh }) => mesh === this.#place.mesh)
     .map((issuer) => new OidcVerifier(issuer));

@@ -21,7 +21,7 @@ export interface Settings {
   readonly streamsPerObject: number;
   /** Each is trusted by one mesh. */
   readonly oidcIssuers: readonly (OidcIssuer & { readonly mesh: string })[];
-  readonly trustedNodeAccounts: readonly string[] | undefined;
+  readonly trustedNodeAccounts: readonly string[];
 }
 
 export const DEFAULT_MESH = "default";
@@ -32,7 +32,7 @@ const Json = v.union([v.pipe(v.string(), v.trim(), v.parseJson()), v.unknown()])
 const KeyUrl = v.pipe(v.string(), v.check(isSafeKeySource));
 const TokenKey = v.pipe(v.string(), v.trim(), v.regex(/^[\w-]{43}$/));
 const Budget = v.pipe(Json, v.number(), v.integer(), v.minValue(1));
-const Accounts = v.optional(v.pipe(v.string(), v.transform(parseAccounts), v.array(v.string())));
+const Accounts = v.pipe(v.string(), v.transform(parseAccounts), v.array(v.string()));
 const Issuers = v.pipe(
   Json,
   v.array(
@@ -72,7 +72,7 @@ export function settingsOf(env: Env): Settings {
     ),
     trustedNodeAccounts: read(
       Accounts,
-      env.LUFF_TRUSTED_NODE_ACCOUNTS,
+      env.LUFF_TRUSTED_NODE_ACCOUNTS ?? "istio-system/ztunnel",
       "the variable LUFF_TRUSTED_NODE_ACCOUNTS must be text, as NAMESPACE/SERVICE_ACCOUNT,…",
     ),
   };

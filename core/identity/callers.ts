@@ -32,7 +32,9 @@ export function principalOfSubject(subject: unknown): Principal {
   throw new Refusal("unauthenticated", "the token's subject is not system:serviceaccount:NAMESPACE:NAME");
 }
 
-/** `NAMESPACE/NAME`. */
+export const accountOf = ({ namespace, serviceAccount }: Identity): string => `${namespace}/${serviceAccount}`;
+
+/** As `accountOf` writes it. */
 export function parseAccount(text: string): Identity | undefined {
   const [, namespace, serviceAccount] = /^([^/]*)\/(.*)$/.exec(text) ?? [];
   return identityOf(namespace, serviceAccount);

@@ -1,8 +1,7 @@
 import { fromHex, toHex } from "@exodus/bytes/hex.js";
 import { utf8fromString } from "@exodus/bytes/utf8.js";
 import { sha256 } from "@noble/hashes/sha2.js";
-import { ipBytes } from "../base/ip-bytes.ts";
-import { canonicalIp } from "../base/ip.ts";
+import { canonicalIp, ipBytes } from "../base/ip.ts";
 import { bitString, type Bytes, encode, oid, sequence, TAG, time, unsigned } from "./der.ts";
 import type { Validity } from "./issuance.ts";
 import { type PublicKey, signatureAlgorithm, toX509Signature } from "./keys.ts";

@@ -1,11 +1,10 @@
+import { accountOf } from "../identity/callers.ts";
 import { NotYetKnown, Refusal } from "../identity/refusal.ts";
 import { type Identity, parseSpiffeId } from "../identity/spiffe.ts";
 import { fromCluster } from "../model/origin.ts";
 import type { Workload } from "../model/workload.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
 import { workloadNamed } from "./placement.ts";
-
-const accountOf = ({ namespace, serviceAccount }: Identity): string => `${namespace}/${serviceAccount}`;
 
 const onNode = ({ type, nodeName, origin, serviceAccount }: Workload): string[] =>
   type === "pod" && nodeName ? [`${origin.namespace}/${serviceAccount}/${nodeName}`] : [];

@@ -19,6 +19,7 @@ test.each([
   [{ tokenKey: "hunter2" }, "the secret LUFF_TOKEN_KEY is not a token key"],
   [{ bindings: { LUFF_STREAMS_PER_OBJECT: "hunter2" } }, "LUFF_STREAMS_PER_OBJECT must be a whole number"],
   [{ bindings: { LUFF_OIDC_ISSUERS: '[{"issuer":"hunter2"}]' } }, "LUFF_OIDC_ISSUERS must be a JSON list"],
+  [{ bindings: { LUFF_TRUSTED_NODE_ACCOUNTS: "hunter2" } }, "LUFF_TRUSTED_NODE_ACCOUNTS must be text"],
 ])("a deployment with %j refuses everything, and says why", async (options, fault) => {
   const { url } = await deploy(options);
   const ready = await fetch(`${url}/ready`);

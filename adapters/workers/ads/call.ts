@@ -1,8 +1,16 @@
 import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
-import type { ControlPlane, StreamEvent, StreamOptions, XdsStream } from "../../../core/index.ts";
+import {
+  type ControlPlane,
+  type StreamEvent,
+  type StreamOptions,
+  TYPE_URLS,
+  type XdsResponse,
+  type XdsStream,
+} from "../../../core/index.ts";
 import { MessageWriter } from "../../api/grpc/framing.ts";
 import { Code, type Status } from "../../api/grpc/status.ts";
 import { type Fields, log, statusOf } from "../log.ts";
+import type { Allowance, Hold } from "./allowance.ts";
 
 /** `wake` says that `next` may now have something. It must only schedule that call. */
 export type OpenCall = (wake: () => void) => AdsCall;
@@ -11,23 +19,42 @@ export type OpenCall = (wake: () => void) => AdsCall;
 const TYPE_URL = 4;
 const NONCE = 5;
 
+/** Streams share the bytes of resources. The list of those, and the first part with its removed names, are a stream's own. */
+const ownBytes = ({ parts }: XdsResponse): number => parts[0]!.length + 8 * parts.length;
+
+/** Less than this is not counted, since every stream can afford it at once. */
+const SMALL_BYTES = 16 << 10;
+
+/** What a call shares with the others of its object. */
+export interface Seat {
+  readonly fields: Fields;
+  /** For responses that have been made and not yet sent. */
+  readonly backlog: Allowance;
+  /** A ztunnel's turn to say what it holds, which lasts until that has been compared with the mesh. */
+  readonly start: Hold | undefined;
+  leave(): void;
+}
+
 /** One stream of the core, as gRPC-framed bytes that a transport takes a chunk at a time. */
 export class AdsCall {
   readonly #xds: XdsStream;
   readonly #options: StreamOptions;
-  readonly #onClose: () => void;
+  readonly #seat: Seat;
   #fields: Fields;
   #response: MessageWriter | undefined;
+  /** The rest of the round that `#response` is part of. */
+  #round: XdsResponse[] = [];
+  #backlog: Hold | undefined;
   #lastType: string | undefined;
   #status: Status | undefined;
   #requestsEnded = false;
   #closed = false;
 
-  constructor(plane: ControlPlane, options: StreamOptions, fields: Fields, onClose: () => void) {
+  constructor(plane: ControlPlane, options: StreamOptions, seat: Seat) {
     this.#xds = plane.openStream({ ...options, report: (event) => this.#report(event) });
     this.#options = options;
-    this.#fields = fields;
-    this.#onClose = onClose;
+    this.#fields = seat.fields;
+    this.#seat = seat;
   }
 
   /** How the call ended, once the response under way has been taken: half a message would hide the status. */
@@ -52,6 +79,8 @@ export class AdsCall {
       this.#response ??= this.#pull();
       const chunk = this.#response?.nextChunk(most);
       if (this.#response?.done) this.#response = undefined;
+      if (this.#response || this.#round.length > 0) this.#backlog?.renew();
+      else this.#backlog?.release();
       return chunk;
     } catch (error) {
       this.#response = undefined;
@@ -76,7 +105,7 @@ export class AdsCall {
     if (this.#status) return;
     this.#status = statusOf(error, this.#fields);
     log("warn", "stream ended", { ...this.#fields, reason: this.#status.message });
-    this.#xds.close();
+    this.#stop();
     this.#options.wake();
   }
 
@@ -86,16 +115,33 @@ export class AdsCall {
     this.#closed = true;
     this.#response = undefined;
     this.#status ??= { code: Code.unavailable, message: "the stream was closed" };
-    this.#xds.close();
-    this.#onClose();
+    this.#stop();
+    this.#seat.leave();
     if (this.#xds.proxy) log("info", "disconnected", this.#fields);
   }
 
+  #stop(): void {
+    this.#xds.close();
+    this.#round = [];
+    this.#backlog?.release();
+    this.#seat.start?.release();
+  }
+
   #pull(): MessageWriter | undefined {
-    const message = this.#xds.pull();
-    if (!message && this.#requestsEnded) this.#status ??= { code: Code.ok, message: "" };
+    if (this.#round.length === 0 && this.#seat.backlog.hasRoom(this.#options.wake)) this.#takeRound();
+    const message = this.#round.shift();
     this.#lastType = message?.typeUrl ?? this.#lastType;
     return message && new MessageWriter(message);
+  }
+
+  #takeRound(): void {
+    for (let message = this.#xds.pull(); message; message = this.#xds.pull()) {
+      this.#round.push(message);
+      if (message.typeUrl === TYPE_URLS.addresses) this.#seat.start?.release();
+    }
+    if (this.#round.length === 0 && this.#requestsEnded) this.#status ??= { code: Code.ok, message: "" };
+    const bytes = this.#round.reduce((sum, message) => sum + ownBytes(message), 0);
+    this.#backlog = bytes < SMALL_BYTES ? undefined : this.#seat.backlog.take(bytes);
   }
 
   #report(event: StreamEvent): void {

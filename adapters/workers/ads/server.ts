@@ -1,6 +1,8 @@
-import { type ControlPlane, workloadOf, type XdsProtocol } from "../../../core/index.ts";
+import { accountOf, type ControlPlane, workloadOf, type XdsProtocol } from "../../../core/index.ts";
 import type { Fields } from "../log.ts";
 import { callerOf } from "../objects.ts";
+import type { Settings } from "../settings.ts";
+import { Allowance } from "./allowance.ts";
 import { AdsCall, type OpenCall } from "./call.ts";
 import { serveHttp } from "./http.ts";
 import { Turns } from "./turns.ts";
@@ -18,20 +20,27 @@ export const protocolOf = ({ url }: Request): XdsProtocol | undefined => PROTOCO
 /** How long a place is kept for a request that never arrives. */
 const RESERVATION_MS = 10_000;
 
+const BACKLOG = { bytes: 8 << 20, stallMs: 500 };
+
+/** A ztunnel that reconnects names every pod of the mesh, which is megabytes. It says nothing until it is answered. */
+const STARTING_ZTUNNELS = { count: 8, stallMs: 5000 };
+
 /** One object's streams, within its budget. */
 export class AdsServer {
   readonly #plane: ControlPlane;
-  readonly #budget: number;
+  readonly #settings: Settings;
   readonly #fields: Fields;
   readonly #turns = new Turns();
+  readonly #backlog = new Allowance(BACKLOG.bytes, BACKLOG.stallMs);
+  readonly #starts = new Allowance(STARTING_ZTUNNELS.count, STARTING_ZTUNNELS.stallMs);
   /** When each expires, oldest first. */
   #reservations: number[] = [];
   /** Streams that are open, or wait to be. */
   #streams = 0;
 
-  constructor(plane: ControlPlane, budget: number, fields: Fields) {
+  constructor(plane: ControlPlane, settings: Settings, fields: Fields) {
     this.#plane = plane;
-    this.#budget = budget;
+    this.#settings = settings;
     this.#fields = fields;
   }
 
@@ -43,7 +52,7 @@ export class AdsServer {
   reserve(): boolean {
     const now = Date.now();
     this.#reservations = this.#reservations.filter((expiry) => expiry > now);
-    if (this.#streams + this.#reservations.length >= this.#budget) return false;
+    if (this.#streams + this.#reservations.length >= this.#settings.streamsPerObject) return false;
     this.#reservations.push(now + RESERVATION_MS);
     return true;
   }
@@ -54,11 +63,13 @@ export class AdsServer {
     this.#streams++;
     try {
       await prepare();
-      const identities = [workloadOf(callerOf(request.headers))];
+      const caller = workloadOf(callerOf(request.headers));
+      const isZtunnel = this.#settings.trustedNodeAccounts.includes(accountOf(caller));
+      const start = isZtunnel ? await this.#starts.enter() : undefined;
+      const seat = { fields: this.#fields, backlog: this.#backlog, start, leave: () => this.#streams-- };
       const open: OpenCall = (wake) => {
         this.#streams++;
-        const options = { protocol: protocolOf(request)!, identities, wake };
-        return new AdsCall(this.#plane, options, this.#fields, () => this.#streams--);
+        return new AdsCall(this.#plane, { protocol: protocolOf(request)!, identities: [caller], wake }, seat);
       };
       const isUpgrade = request.method === "GET" && request.headers.get("upgrade")?.toLowerCase() === "websocket";
       return isUpgrade ? serveWebSocket(open, this.#turns) : serveHttp(request, open);
