@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { TYPE_URLS } from "../../core/index.ts";
 import { enrol, leafOf, tokenFor } from "../identity/support.ts";
-import { follow } from "../node/client.ts";
+import { Call, dial, follow, request } from "../node/client.ts";
 import { POD, service } from "../node/manifests.ts";
 import { folder, LUFF, Run } from "../support/cli.ts";
 
@@ -17,7 +18,7 @@ function discovery(variables: readonly string[], args: readonly string[], files 
 test("acts on istiod's settings, and names the rest without their values", async () => {
   const acted = ["DEFAULT_WORKLOAD_CERT_TTL=1h", "ENABLE_DEBUG_ON_HTTP=false", "PILOT_CERT_PROVIDER=istiod"];
   const harmless = [
-    "PILOT_ENABLE_AMBIENT=False",
+    "PILOT_AUTO_ALLOW_WAYPOINT_POLICY=true",
     "XDS_AUTH=true",
     "PLATFORM=",
     "ISTIOD_PORT_443_TCP=tcp://10.96.0.9:443",
@@ -52,10 +53,31 @@ test("acts on istiod's settings, and names the rest without their values", async
 });
 
 test.each([
+  [[], "ambient mode is off", "not a trusted node account"],
+  [["PILOT_ENABLE_AMBIENT=true", "CA_TRUSTED_NODE_ACCOUNTS=a/b,istio-system/ztunnel"], "", "bound to a pod"],
+])("with %j, a ztunnel is served and trusted only as istiod would", async (variables, refusal, objection) => {
+  const run = discovery(variables, FILES);
+  const server = { ...(await run.logs("serving")), stateDir: run.stateDir };
+  const call = new Call(dial(server.grpc));
+  const node = { id: "ztunnel~10.2.0.1~ztunnel.istio-system~istio-system.svc.cluster.local" };
+  call.stream.end(request({ typeUrl: TYPE_URLS.addresses, node }));
+  const { "grpc-status": code, "grpc-message": message = "" } = await call.ended;
+  expect([code === "0", decodeURIComponent(message)]).toEqual([!refusal, expect.stringContaining(refusal)]);
+  const metadata = { ImpersonatedIdentity: "spiffe://cluster.local/ns/shop/sa/web" };
+  const token = await tokenFor(server, "istio-system/ztunnel");
+  await expect(enrol(server, { token }, { metadata })).rejects.toThrow(objection);
+});
+
+test.each([
   [
-    ["COMPLIANCE_POLICY=fips-140-3", "ENABLE_CA_SERVER=false"],
+    [
+      "COMPLIANCE_POLICY=fips-140-3",
+      "PILOT_ENABLE_AMBIENT=true",
+      "PILOT_AUTO_ALLOW_WAYPOINT_POLICY=true",
+      "ENABLE_CA_SERVER=false",
+    ],
     [...FILES, "--tls-min-version=1.3"],
-    ["COMPLIANCE_POLICY", "ENABLE_CA_SERVER", "--tls-min-version"],
+    ["COMPLIANCE_POLICY", "ENABLE_CA_SERVER", "PILOT_AUTO_ALLOW_WAYPOINT_POLICY", "--tls-min-version"],
   ],
   [
     ["MAX_WORKLOAD_CERT_TTL=1d", "PILOT_ENABLE_AMBIENT=yes", "PILOT_CERT_PROVIDER=custom"],

@@ -21,7 +21,7 @@ export type Treatment =
   /** `same` are values that ask for what Luff does anyway. */
   | { readonly type: "ignored"; readonly same: readonly string[] }
   /** Ignoring it would leave the mesh more open than its operator asked for. */
-  | { readonly type: "stops"; readonly why: string; readonly isHarmless: (text: string) => boolean };
+  | { readonly type: "stops"; readonly why: string; readonly isHarmless: (text: string, earlier: Choices) => boolean };
 
 // As Go reads a boolean.
 const YES = ["1", "t", "true"];
@@ -31,12 +31,17 @@ export const isAmong = (values: readonly string[], text: string): boolean => val
 
 const acts = (read: (text: string) => Choices): Treatment => ({ type: "acts", read });
 const ignored = (...same: string[]): Treatment => ({ type: "ignored", same });
-const stopsUnless = (harmless: readonly string[] | ((text: string) => boolean), why: string): Treatment => ({
+const stopsUnless = (
+  harmless: readonly string[] | ((text: string, earlier: Choices) => boolean),
+  why: string,
+): Treatment => ({
   type: "stops",
   why,
   isHarmless: typeof harmless === "function" ? harmless : (text) => isAmong(harmless, text),
 });
 const stops = (why: string) => stopsUnless([""], why);
+const stopsAmbientUnless = (harmless: readonly string[], why: string) =>
+  stopsUnless((text, { ambient }) => !ambient || isAmong(harmless, text), why);
 
 const flag = (text: string) => isAmong(YES, text) || (!isAmong(NO, text) && invalid("true or false"));
 const list = (text: string) => text.split(",").flatMap((item) => item.trim() || []);
@@ -83,7 +88,7 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
   PILOT_ENABLE_AMBIENT: acts((text) => ({ ambient: flag(text) })),
   CA_TRUSTED_NODE_ACCOUNTS: acts((text) => ({ trustedNodeAccounts: accounts(text) })),
 
-  AMBIENT_ENABLE_MULTI_NETWORK: stopsUnless(NO, "ztunnels would have no gateway to another network"),
+  AMBIENT_ENABLE_MULTI_NETWORK: stopsAmbientUnless(NO, "ztunnels would have no gateway to another network"),
   BLOCKED_CIDRS_IN_JWKS_URIS: stops("Luff would fetch keys from those addresses"),
   CERT_SIGNER_DOMAIN: stops("Luff has one signer, and would use it for workloads that name another"),
   CITADEL_SELF_SIGNED_CA_CERT_TTL: stopsUnless(
@@ -96,7 +101,7 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
   ),
   COMPLIANCE_POLICY: stops("Luff would not hold TLS to that policy's versions, ciphers and curves"),
   ENABLE_CA_SERVER: stopsUnless(YES, "Luff would issue certificates all the same"),
-  ENABLE_LAYERED_WAYPOINT_AUTHORIZATION_POLICIES: stopsUnless(
+  ENABLE_LAYERED_WAYPOINT_AUTHORIZATION_POLICIES: stopsAmbientUnless(
     NO,
     "waypoints would not enforce policies with a selector",
   ),
@@ -110,11 +115,11 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
     ["istio-ca-crl"],
     "Luff publishes revocations only as istio-ca-crl, so workloads would miss them",
   ),
-  PILOT_AUTO_ALLOW_WAYPOINT_POLICY: stopsUnless(
+  PILOT_AUTO_ALLOW_WAYPOINT_POLICY: stopsAmbientUnless(
     NO,
     "ztunnels would admit traffic that has not come through a waypoint",
   ),
-  PILOT_ENABLE_AMBIENT_WAYPOINTS: stopsUnless(YES, "Luff would serve waypoints, and send traffic through them"),
+  PILOT_ENABLE_AMBIENT_WAYPOINTS: stopsAmbientUnless(YES, "Luff would serve waypoints, and send traffic through them"),
   PILOT_ENABLE_GATEWAY_API: stopsUnless(YES, "Luff would act on Gateway API resources"),
   PILOT_ENABLE_WORKLOAD_ENTRY_AUTOREGISTRATION: stopsUnless(YES, "machines could still register themselves"),
   PILOT_IGNORE_RESOURCES: stops("Luff would act on those resources"),
@@ -123,7 +128,7 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
     "Luff would fetch keys itself, not leave that to proxies",
   ),
   PILOT_SCOPE_GATEWAY_TO_NAMESPACE: stopsUnless(NO, "a Gateway would select proxies in every namespace"),
-  PILOT_ENABLE_SIDECAR_LISTENING_HBONE: stopsUnless(YES, "sidecars that ask to would take HBONE on port 15008"),
+  PILOT_ENABLE_SIDECAR_LISTENING_HBONE: stopsAmbientUnless(YES, "sidecars that ask to would take HBONE on port 15008"),
   PILOT_SIDECAR_USE_REMOTE_ADDRESS: stopsUnless(NO, "sidecars would go on taking a caller's word for its address"),
   SHARED_MESH_CONFIG: stops("Luff would not apply that MeshConfig, nor what it restricts"),
   USE_REMOTE_CERTS: stopsUnless(NO, "Luff would not sign with the config cluster's CA"),

@@ -34,7 +34,8 @@ function read(given: ReadonlyMap<string, string>): Reading {
     try {
       if (treatment.type === "acts") Object.assign(choices, treatment.read(text));
       if (treatment.type === "ignored" && !isAmong(treatment.same, text)) ignored.push(name);
-      if (treatment.type === "stops" && !treatment.isHarmless(text)) obstacles.push(`${name}: ${treatment.why}`);
+      if (treatment.type === "stops" && !treatment.isHarmless(text, choices))
+        obstacles.push(`${name}: ${treatment.why}`);
     } catch (error) {
       if (!(error instanceof InvalidArgumentError)) throw error;
       obstacles.push(`${name}: ${JSON.stringify(text)} is invalid. ${error.message}`);
