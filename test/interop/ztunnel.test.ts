@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { eventually, useMesh, ZTUNNEL, type ZtunnelKind } from "./harness/index.ts";
-import { ambient, nodeZtunnel } from "./scenarios/ambient.ts";
+import { ambient, nodeZtunnel, WAYPOINT } from "./scenarios/ambient.ts";
 import { scenario, server } from "./scenarios/cast.ts";
 import { ALICE, BOB, ECHO, expectSoon, peerAuthentication, PLAIN, resource } from "./scenarios/identity.ts";
 import { spiffeId, table, V1 } from "./scenarios/identity.ts";
@@ -12,21 +12,22 @@ interface Run {
   readonly edge?: boolean;
 }
 
-const RUNS: Record<string, Run> = {
-  "the stand-in, on luff serve": { kind: "stand-in" },
-  "the stand-in with a node's token, on the Worker through the relay": { kind: "stand-in", shared: true, edge: true },
-  "ztunnel in dedicated mode, on luff serve (ZTUNNEL_BIN)": { kind: "stock" },
-  "ztunnel in shared mode, on luff serve (ZTUNNEL_BIN)": { kind: "stock", shared: true },
-  "ztunnel in shared mode, on the Worker through the relay (ZTUNNEL_BIN)": { kind: "stock", shared: true, edge: true },
-};
+const RUNS: Run[] = [
+  { kind: "stand-in" },
+  { kind: "stand-in", shared: true, edge: true },
+  { kind: "stock" },
+  { kind: "stock", shared: true },
+  { kind: "stock", shared: true, edge: true },
+];
 
 const to = "10.96.0.10";
 const OPEN = { alice: "v1", bob: "v1", plain: "v1" };
 const fromBob = { from: [{ source: { principals: ["cluster.local/ns/other/sa/bob"] } }] };
 const DENY_BOB = resource("AuthorizationPolicy", "app/no-bob", { ...ECHO, action: "DENY", rules: [fromBob] });
 
-for (const [title, { kind, shared, edge }] of Object.entries(RUNS)) {
-  describe.skipIf(kind === "stock" && !ZTUNNEL)(title, () => {
+for (const { kind, shared, edge } of RUNS) {
+  const who = `${kind === "stock" ? "ztunnel (ZTUNNEL_BIN)" : "the stand-in"} for a ${shared ? "node" : "pod"}`;
+  describe.skipIf(kind === "stock" && !ZTUNNEL)(`${who}, on ${edge ? "the Worker" : "luff serve"}`, () => {
     const nodes = shared ? [nodeZtunnel(1), nodeZtunnel(2)] : [];
     const members = [ambient(ALICE, kind, nodes[0]), ambient(BOB, kind, nodes[0]), ambient(V1, kind, nodes[1])];
     const [plain, v2] = [{ ...PLAIN, ports: [] }, server(2, { ready: false })];
@@ -91,3 +92,19 @@ for (const [title, { kind, shared, edge }] of Object.entries(RUNS)) {
     });
   });
 }
+
+describe.skipIf(!ZTUNNEL)("ztunnel in shared mode, with Envoy as a waypoint (ZTUNNEL_BIN)", () => {
+  const nodes = [nodeZtunnel(1), nodeZtunnel(2)];
+  const members = [ambient(ALICE, "stock", nodes[0]), ambient(BOB, "stock", nodes[0]), ambient(V1, "stock", nodes[1])];
+  const mesh = useMesh({ files: [scenario("waypoint.yaml")], pods: [WAYPOINT, ...members, ...nodes] });
+
+  test("the waypoint tells apart two pods of one node, by the certificates that their ztunnel got for them", async () => {
+    const targetRefs = [{ group: "", kind: "Service", name: "echo" }];
+    const rules = [{ ...fromBob, to: [{ operation: { paths: ["/admin"] } }] }];
+    const policy = resource("AuthorizationPolicy", "app/no-admin", { targetRefs, action: "DENY", rules });
+    mesh.luff.write("policy.json", JSON.stringify(policy));
+    const calls = { alice: ["alice", "/admin"], bob: ["bob", "/admin"], elsewhere: ["bob", "/"] };
+    const outcome = async ([from, path]) => (await mesh.host(from).request(`http://echo${path}`, { to })).outcome;
+    await expectSoon(() => table(calls, outcome), { alice: "v1", bob: "status 403", elsewhere: "v1" });
+  });
+});

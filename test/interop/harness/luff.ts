@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { LUFF } from "../../support/cli.ts";
 import type { Host } from "./host.ts";
-import { REPOSITORY } from "./peers.ts";
 import type { Program } from "./program.ts";
 
-export const LUFF = [process.execPath, join(REPOSITORY, "adapters/node/cli/main.ts")];
+export { LUFF };
 
 export const XDS_PORT = 15010;
 export const SECURE_PORT = 15012;

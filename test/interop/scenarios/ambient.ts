@@ -20,3 +20,18 @@ export const ambient = (pod: PodSpec, ztunnel: ZtunnelKind, servedBy?: PodSpec):
   ztunnel,
   servedBy,
 });
+
+/** The pod of the Gateway in waypoint.yaml. */
+export const WAYPOINT: PodSpec = {
+  name: "waypoint",
+  namespace: "app",
+  address: "10.244.2.1",
+  labels: {
+    "gateway.networking.k8s.io/gateway-name": "waypoint",
+    "gateway.istio.io/managed": "istio.io-mesh-controller",
+  },
+  serviceAccount: "waypoint",
+  sidecar: "delta",
+  agent: "luff",
+  waypoint: true,
+};

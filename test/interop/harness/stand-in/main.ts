@@ -58,22 +58,24 @@ function splice(one: Duplex, other: Duplex): void {
   }
 }
 
-/** Each open inbound connection, as its policies see it. */
-const admitted = new Map<Duplex, object>();
+/** Whether each open inbound connection is still allowed. As in ztunnel, it keeps the workload that admitted it. */
+const admitted = new Map<Duplex, () => boolean>();
 
 function admit(carrier: Duplex, socket: net.Socket, { host, port }: Target, peer?: string): boolean {
   const principal = peer?.replace("spiffe://", "");
   const connection = { principal, sourceIp: socket.remoteAddress!, destinationIp: host, port };
-  const allowed = ztunnelAllows(policies(), self(), connection);
+  const workload = self();
+  const isAllowed = () => ztunnelAllows(policies(), workload, connection);
+  const allowed = isAllowed();
   log("inbound", { port, tunnel: peer !== undefined, peer, allowed });
-  if (allowed) admitted.set(carrier, connection);
+  if (allowed) admitted.set(carrier, isAllowed);
   carrier.on("close", () => admitted.delete(carrier));
   return allowed;
 }
 
-/** ztunnel does this whenever it is sent policies, and not when it is sent the workload that lists them. */
+/** ztunnel does this whenever it is sent policies. */
 function cutDenied(): void {
-  for (const [carrier, connection] of admitted) if (!ztunnelAllows(policies(), self(), connection)) carrier.destroy();
+  for (const [carrier, isAllowed] of admitted) if (!isAllowed()) carrier.destroy();
 }
 
 function serveCaptured(port: number, open: (socket: net.Socket, target: Target) => Promise<Duplex>): void {
