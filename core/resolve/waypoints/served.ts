@@ -5,6 +5,7 @@ import { Trie } from "../../base/trie.ts";
 import { derive } from "../../graph/graph.ts";
 import type { Service } from "../../model/service.ts";
 import { Caller, type Scope } from "../caller.ts";
+import { entryReach } from "../entry-reach.ts";
 import { type Mesh, meshConfig } from "../mesh.ts";
 import { type Owner, ownerOf } from "../services.ts";
 import { servicesBehind, workloadsBehind } from "./binding-members.ts";
@@ -18,12 +19,17 @@ export const scopeAt = ({ namespace, cluster }: Post): Scope => ({
   cluster,
 });
 
-const canServe = ({ resolution, external }: Service) =>
-  resolution !== "alias" && (resolution !== "dynamic-dns" || external);
+function canServe(mesh: Mesh, service: Service): boolean {
+  const { resolution, external } = service;
+  return resolution !== "alias" && (resolution !== "dynamic-dns" || external) && entryReach(mesh, service) !== "none";
+}
 
 /** The id of each host's service, oldest first. A waypoint has one set of clusters for a host, so the oldest takes it. */
 export const servedInOrder = derive((mesh: Mesh, { gateways }: Post): (readonly [host: string, id: string])[] =>
-  uniqueBy(servicesBehind(mesh, gateways).filter(canServe), ({ host }) => host).map(({ host, id }) => [host, id]),
+  uniqueBy(
+    servicesBehind(mesh, gateways).filter((service) => canServe(mesh, service)),
+    ({ host }) => host,
+  ).map(({ host, id }) => [host, id]),
 );
 
 export const servedHosts = derive((mesh: Mesh, post: Post): Trie<string> => Trie.of(servedInOrder(mesh, post)));
