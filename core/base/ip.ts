@@ -32,3 +32,9 @@ export const isSingleAddress = (block: Cidr): boolean => block.prefixLength === 
 
 /** An address or host name as it stands in a URL or a Host header. */
 export const bracketed = (host: string): string => (isIpv6(host) ? `[${host}]` : host);
+
+/** Four bytes or sixteen, in network order. */
+export const ipBytes = (address: string): Uint8Array => Uint8Array.from(ipaddr.parse(address).toByteArray());
+
+/** As `canonicalIp` spells it. */
+export const ipText = (bytes: Uint8Array): string => ipaddr.fromByteArray([...bytes]).toString();

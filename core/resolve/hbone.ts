@@ -2,9 +2,9 @@
 import { derive } from "../graph/graph.ts";
 import type { Proxy } from "../model/proxy.ts";
 import { isAmbient } from "./ambient/mode.ts";
+import { isWaypointPod } from "./ambient/tunnel.ts";
 import { type EndpointQuery, endpointsOf } from "./endpoints.ts";
 import type { Mesh } from "./mesh.ts";
-import { isWaypointPod } from "./waypoints/binding.ts";
 
 /** A proxy that declines has the clusters of an ambient mesh, but dials each endpoint directly. */
 export type Tunnelling = "sends" | "declines";

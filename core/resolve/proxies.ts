@@ -1,9 +1,9 @@
 import { DEFAULT_LISTENER_OPTIONS, nodeId, type Proxy } from "../model/proxy.ts";
 import type { Workload } from "../model/workload.ts";
+import { isWaypointPod } from "./ambient/tunnel.ts";
 import { looksLikeGateway } from "./gateways/selection.ts";
 import type { Mesh } from "./mesh.ts";
 import { place } from "./placement.ts";
-import { isWaypointPod } from "./waypoints/binding.ts";
 
 /** The proxy that Istio would run for a known workload. */
 export function proxyBeside(mesh: Mesh, workload: Workload): Proxy {

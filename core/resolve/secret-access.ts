@@ -14,12 +14,12 @@ import {
   type Secret,
 } from "../model/secret.ts";
 import { type DestinationRule, portPoliciesOf } from "../model/traffic-policy.ts";
+import { isWaypointPod } from "./ambient/tunnel.ts";
 import { grantFlaw } from "./gateway-api/references.ts";
 import { gatewaysOf } from "./gateways/selection.ts";
 import type { Mesh } from "./mesh.ts";
 import { place, type Placed } from "./placement.ts";
 import { sourceOf } from "./secrets.ts";
-import { isWaypointPod } from "./waypoints/binding.ts";
 
 /** A rule's TLS settings that name a credential, at any level, each with its SDS name. */
 export const originatedTls = (rule: DestinationRule) =>

@@ -1,7 +1,6 @@
 /** The messages of the workload API. */
 import { BinaryReader, BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
-import { ipBytes } from "../../base/ip-bytes.ts";
-import { canonicalIp, isSingleAddress } from "../../base/ip.ts";
+import { canonicalIp, ipBytes, isSingleAddress } from "../../base/ip.ts";
 import * as api from "../../gen/istio/workload/workload_pb.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { Protocol } from "../../model/service.ts";

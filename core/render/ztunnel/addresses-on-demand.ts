@@ -1,7 +1,7 @@
 /** Finds addresses by the names that a client may ask for. None of this exists until one does. */
 import { fromBinary } from "@bufbuild/protobuf";
 import { concatBytes } from "@noble/hashes/utils.js";
-import { ipText } from "../../base/ip-bytes.ts";
+import { ipText } from "../../base/ip.ts";
 import { Trie } from "../../base/trie.ts";
 import { AddressSchema } from "../../gen/istio/workload/workload_pb.ts";
 import { deriveGroups } from "../../graph/each.ts";

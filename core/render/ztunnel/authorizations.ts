@@ -1,5 +1,4 @@
-import { ipBytes } from "../../base/ip-bytes.ts";
-import type { Cidr } from "../../base/ip.ts";
+import { type Cidr, ipBytes } from "../../base/ip.ts";
 import { Trie } from "../../base/trie.ts";
 import { Action, AuthorizationSchema, type MatchSchema, Scope } from "../../gen/istio/security/authorization_pb.ts";
 import { deriveEach, type Entry } from "../../graph/each.ts";

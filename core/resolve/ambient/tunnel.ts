@@ -23,8 +23,11 @@ export function tunnelOf(mesh: Mesh, workload: Workload): Tunnel | undefined {
   return choosesAmbient(mesh, workload) && !hasSidecar(mesh, workload) ? "captured" : undefined;
 }
 
+/** Whoever deploys a waypoint or an east-west gateway labels its pods and its Service so. */
+export const MANAGED = "gateway.istio.io/managed";
+
 export const isWaypointPod = ({ labels }: Pick<Workload, "labels">): boolean =>
-  labels["gateway.istio.io/managed"] === "istio.io-mesh-controller";
+  labels[MANAGED] === "istio.io-mesh-controller";
 
 /** For an Envoy that calls it. A waypoint's pod takes HBONE, and a ServiceEntry's endpoint may say so for itself. */
 export const takesHbone = (mesh: Mesh, workload: Workload): boolean =>

@@ -4,6 +4,7 @@ import { API_GATEWAY, refKey } from "../../model/origin.ts";
 import type { Service } from "../../model/service.ts";
 import type { Namespace, Workload } from "../../model/workload.ts";
 import { isAmbient } from "../ambient/mode.ts";
+import { isWaypointPod, MANAGED } from "../ambient/tunnel.ts";
 import { GATEWAY_LABEL, type Subject } from "../attachment.ts";
 import { entryReach } from "../entry-reach.ts";
 import { admits } from "../gateway-api/references.ts";
@@ -85,10 +86,6 @@ function canaryOf(mesh: Mesh, service: Service, primary: Waypoint): Pick<Service
   return waypoint ? { canary: { waypoint, weight } } : { refusal };
 }
 
-/** Whoever deploys a waypoint or an east-west gateway labels its pods and its Service so. */
-const MANAGED = "gateway.istio.io/managed";
-export const isWaypointPod = ({ labels }: Pick<Workload, "labels">): boolean =>
-  labels[MANAGED] === "istio.io-mesh-controller";
 const isAmbientProxy = (row: Labelled) => isWaypointPod(row) || row.labels[MANAGED] === "istio.io-eastwest-controller";
 
 /** Only the mesh's own cluster has waypoints, and a waypoint has none of its own. */

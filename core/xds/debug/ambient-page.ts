@@ -1,6 +1,6 @@
 import { fromBinary, toJson } from "@bufbuild/protobuf";
 import { concatBytes, utf8ToBytes } from "@noble/hashes/utils.js";
-import { ipText } from "../../base/ip-bytes.ts";
+import { ipText } from "../../base/ip.ts";
 import { AddressSchema, ServiceSchema, WorkloadSchema } from "../../gen/istio/workload/workload_pb.ts";
 import type { Resource } from "../../model/resource.ts";
 import { resourceToJson, ztunnelSnapshotOf } from "../../render/snapshot.ts";
