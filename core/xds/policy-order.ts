@@ -1,8 +1,7 @@
 import { fromBinary } from "@bufbuild/protobuf";
 import { concatBytes } from "@noble/hashes/utils.js";
-import { dequal } from "dequal";
 import { AuthorizationSchema, Scope } from "../gen/istio/security/authorization_pb.ts";
-import { findResource, type Layers, type Resource, type ResourceType } from "../model/resource.ts";
+import { findResource, type Layers, type Resource } from "../model/resource.ts";
 import type { Request } from "./requests.ts";
 import { inBatches, isEmpty, type Update } from "./responses.ts";
 import type { Feed, Step } from "./rounds.ts";
@@ -42,10 +41,6 @@ export class PolicyOrder {
   /** The policies that the client kept from an earlier stream, until its first response. */
   #kept: Request["held"];
   #isResuming = false;
-  /** The addresses that the client kept from an earlier stream, until its first response. */
-  #keptAddresses: Request["held"];
-  /** A workload that the client had may now list other policies. */
-  #mustRecheck = false;
   #refusal: Rejection | undefined;
 
   constructor(policies: Feed["layers"]) {
@@ -56,10 +51,10 @@ export class PolicyOrder {
     return this.#withheld.size + this.#deferred.size > 0;
   }
 
-  /** Takes the client's first request of a type. */
-  open(type: ResourceType, { held }: Request): void {
-    if (type === "addresses") this.#keptAddresses = held;
-    if (type === "authorizations") [this.#kept, this.#isResuming] = [held, held !== undefined];
+  /** Takes the client's first request for policies. */
+  open({ held }: Request): void {
+    this.#kept = held;
+    this.#isResuming = held !== undefined;
   }
 
   /** Takes an ACK or a NACK of policies, after `subscription` has. Returns whether it settled any. */
@@ -111,36 +106,25 @@ export class PolicyOrder {
   }
 
   #addresses({ subscription, layers }: Feed): Step[] {
-    const current = layers.get();
-    const kept = this.#keptAddresses;
-    const relisted = subscription
-      .superseded(current)
-      .filter(({ name, needs }) => !dequal(findResource(current, name)?.needs, needs));
-    const outdated = new Set([...this.#withheld, ...relisted.map(({ name }) => name)]);
     subscription.sendAgain(this.#withheld);
     this.#withheld.clear();
-    this.#keptAddresses = undefined;
-    const owed = subscription.advance(current)?.update;
+    const owed = subscription.advance(layers.get())?.update;
     if (!owed) return [];
     for (const { name, needs } of this.#lacked.size > 0 ? owed.resources : []) {
       if (needs.some((policy) => this.#lacked.has(policy))) this.#withheld.add(name);
     }
     const update = { ...owed, resources: owed.resources.filter(({ name }) => !this.#withheld.has(name)) };
-    this.#mustRecheck ||= update.resources.some(({ name }) => outdated.has(name) || kept?.has(name));
     if (!isWorthSending(subscription, update)) return [];
     return inBatches(update, MAX_BATCH_BYTES).map((batch) => ({ subscription, update: batch }));
   }
 
-  /** ztunnel judges its open connections again only on a response of policies, so even an empty one may be due. */
+  /** The client's copy of a withheld workload may rely on any of these. */
   #trailingPolicies(subscription: Subscription, layers: Layers): Step[] {
-    // The client's copy of a withheld workload may rely on any that is deferred.
-    const due = this.#withheld.size > 0 ? [] : [...this.#deferred];
-    const update = lookUp(layers, due);
-    for (const name of due) this.#deferred.delete(name);
+    if (this.#withheld.size > 0) return [];
+    const update = lookUp(layers, this.#deferred);
+    this.#deferred.clear();
     for (const name of update.removed) this.#lacked.delete(name);
-    const isDue = this.#mustRecheck || !isEmpty(update);
-    this.#mustRecheck = false;
-    return isDue ? [{ subscription, update }] : [];
+    return isEmpty(update) ? [] : [{ subscription, update }];
   }
 }
 

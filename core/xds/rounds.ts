@@ -60,7 +60,7 @@ export class Rounds {
     const { subscription } = feed;
     const { held } = request;
     this.feeds[subscription.type] = feed;
-    this.policyOrder?.open(subscription.type, request);
+    if (subscription.type === "authorizations") this.policyOrder?.open(request);
     if (subscription.type !== "endpoints") return;
     // Envoy asks for no clusters while one is warming, and that one may be waiting for a version that it holds.
     const warming = this.#isEnvoy && !this.feeds.clusters ? "any" : (this.#warming ?? []);

@@ -108,18 +108,10 @@ describe("order", () => {
       ["authorizations", "shop/one"],
     ]);
     put(plane, [policy("shop/one", "action: ALLOW")]);
-    expect(brief(accept(ads))).toEqual([["authorizations", "shop/one"], ["addresses", A], ["authorizations"]]);
-  });
-
-  test("policies follow a workload that lists others than before, so that ztunnel judges its open connections again", () => {
-    const plane = planeOf([...MESH, guard("shop/one", "till")]);
-    const ads = connect(plane);
-    put(plane, [podOn("node-b", "shop/d", "10.1.0.4", "app: till")]);
-    expect(brief(accept(ads))).toEqual([["addresses", "Kubernetes//Pod/shop/d"]]);
-    put(plane, [podOn("node-a", "shop/a", "10.1.0.1", "app: till")]);
-    expect(brief(accept(ads))).toEqual([["addresses", A], ["authorizations"]]);
-    const resumed = connect(plane, { initialResourceVersions: ads.first[1].versions });
-    expect(resumed.first.map(({ type }) => type)).toEqual(["authorizations", "addresses", "authorizations"]);
+    expect(brief(accept(ads))).toEqual([
+      ["authorizations", "shop/one"],
+      ["addresses", A],
+    ]);
   });
 
   test("a refused policy holds back only its own workloads, until it is mended", () => {
@@ -128,7 +120,7 @@ describe("order", () => {
     put(plane, [guard("shop/one", "till"), guard("shop/two", "cart")]);
     const [{ nonce }] = ads.drain();
     ads.send("authorizations", { responseNonce: nonce, errorDetail: { message: "shop/one: unknown enum value" } });
-    expect(brief(accept(ads))).toEqual([["addresses", A], ["authorizations"]]);
+    expect(brief(accept(ads))).toEqual([["addresses", A]]);
     put(plane, [policy("shop/three", "action: ALLOW")]);
     accept(ads);
     expect(plane.proxies()[0].types.authorizations).toEqual({
@@ -136,7 +128,10 @@ describe("order", () => {
       error: "shop/one: unknown enum value",
     });
     put(plane, [policy("shop/one", "selector: { matchLabels: { app: till } }, rules: [{}]")]);
-    expect(brief(accept(ads))).toEqual([["authorizations", "shop/one"], ["addresses", B, C], ["authorizations"]]);
+    expect(brief(accept(ads))).toEqual([
+      ["authorizations", "shop/one"],
+      ["addresses", B, C],
+    ]);
     expect(plane.proxies()[0].types).toEqual({ addresses: { state: "synced" }, authorizations: { state: "synced" } });
   });
 });
