@@ -1,23 +1,10 @@
 import { expect, test } from "vitest";
 import { eventually, type PodSpec, useMesh, ZTUNNEL_KIND } from "./harness/index.ts";
-import { ambient } from "./scenarios/ambient.ts";
+import { ambient, WAYPOINT } from "./scenarios/ambient.ts";
 import { outsider, scenario, server } from "./scenarios/cast.ts";
 import { ALICE, BOB, expectSoon, resource, spiffeId, table, V1 } from "./scenarios/identity.ts";
 import { originate, SERVER_ONLY_PORT, startApi } from "./scenarios/origination.ts";
 
-const WAYPOINT: PodSpec = {
-  name: "waypoint",
-  namespace: "app",
-  address: "10.244.2.1",
-  labels: {
-    "gateway.networking.k8s.io/gateway-name": "waypoint",
-    "gateway.istio.io/managed": "istio.io-mesh-controller",
-  },
-  serviceAccount: "waypoint",
-  sidecar: "delta",
-  agent: "luff",
-  waypoint: true,
-};
 const USES_WAYPOINT = { "istio.io/use-waypoint": "waypoint" };
 const V2 = server(2, { serviceAccount: "echo", labels: { app: "echo", version: "v2", ...USES_WAYPOINT } });
 
