@@ -22,7 +22,8 @@ test("it has every field and value of configuration that Luff's own schema has",
   const modules = await Promise.all(paths.map((path) => import(path)));
   const files = modules.flatMap(Object.values).filter((value) => value.kind === "file");
   const configuration = files.filter(
-    ({ proto }) => hasPackage(proto.package) || proto.package.includes(".extensions."),
+    // The workload API is ztunnel's, and Envoy has only part of it.
+    ({ proto: { package: name } }) => name !== "istio.workload" && (hasPackage(name) || name.includes(".extensions.")),
   );
   const messages = configuration.flatMap((file) => [...nestedTypes(file)]).filter(({ kind }) => kind === "message");
   const fields = messages.flatMap((message) => message.fields);
