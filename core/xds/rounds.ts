@@ -60,7 +60,7 @@ export class Rounds {
     const { subscription } = feed;
     const { held } = request;
     this.feeds[subscription.type] = feed;
-    if (subscription.type === "authorizations") this.policyOrder?.open(request);
+    this.policyOrder?.open(subscription.type, request);
     if (subscription.type !== "endpoints") return;
     // Envoy asks for no clusters while one is warming, and that one may be waiting for a version that it holds.
     const warming = this.#isEnvoy && !this.feeds.clusters ? "any" : (this.#warming ?? []);
@@ -68,7 +68,7 @@ export class Rounds {
     this.#warming = undefined;
   }
 
-  /** Whether part of a change is held back until the client asks for endpoints, or accepts a policy. */
+  /** Whether part of a change is held back until the client asks for endpoints, or accepts a policy or a workload. */
   get isWaiting(): boolean {
     return this.#unfinished !== undefined || this.tunnelOrder.isWaiting || (this.policyOrder?.isWaiting ?? false);
   }

@@ -123,7 +123,7 @@ export class XdsStream {
     const subscription = client.rounds.feeds[type]?.subscription ?? this.#subscribe(client, type, request);
     if (request.nonce && subscription.nonce && request.nonce !== subscription.nonce) this.#fleet.expiredNonces[type]++;
     subscription.acknowledge(request);
-    const settles = type === "authorizations" && client.rounds.policyOrder?.settle(request, subscription);
+    const settles = client.rounds.policyOrder?.settle(request, subscription);
     const opens = type === "listeners" && client.rounds.tunnelOrder.isWaiting;
     if (subscription.receive(request) || opens || unblocks || settles) this.#options.wake();
   }

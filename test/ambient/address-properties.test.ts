@@ -61,7 +61,9 @@ const event = fc.oneof(
   { weight: 1, arbitrary: fc.record({ replica: pick(0, 1), policiesFirst: fc.boolean() }) },
   {
     weight: 1,
-    arbitrary: fc.record({ unreadable: pick("shop/one", "shop/two", "istio-system/istio_converted_static_strict") }),
+    arbitrary: fc.record({
+      unreadable: pick("shop/one", "shop/two", "istio-system/istio_converted_static_strict", "Kubernetes//Pod/shop/a"),
+    }),
   },
 );
 

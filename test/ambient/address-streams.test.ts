@@ -71,6 +71,24 @@ test("an unready pod is sent again when its Service starts to take such pods, si
   expect(brief(ads.drain())).toEqual([["addresses", C, TILL]]);
 });
 
+test("a service with a CIDR block follows each change of its endpoints, and a reconnect", () => {
+  const RANGE = "shop/range.test";
+  const spec = "hosts: [range.test], addresses: [10.97.0.0/24], ports: [{ name: tcp, number: 80, protocol: TCP }]";
+  const entry = `${spec}, resolution: STATIC, workloadSelector: { labels: { app: cart } }`;
+  const plane = planeOf([...MESH, manifest("ServiceEntry", "shop/range", entry)]);
+  const ads = connect(plane);
+  expect(brief(ads.first).at(-1)).toEqual(["addresses", RANGE]);
+  put(plane, [], removal("Pod", "b"));
+  expect(brief(accept(ads))).toEqual([["addresses", `-${B}`]]);
+  put(plane, [], removal("Pod", "a"));
+  expect(brief(accept(ads))).toEqual([
+    ["addresses", `-${A}`],
+    ["addresses", RANGE],
+  ]);
+  const resumed = connect(plane, { initialResourceVersions: ads.first[1].versions });
+  expect(brief(resumed.first).at(-1)).toEqual(["addresses", RANGE]);
+});
+
 test("an update past the limit is cut into batches, with its removals last", () => {
   const resources = ["a", "b", "c"].map((name) => ({ name, size: 4000 }));
   expect(inBatches({ resources, removed: ["d"] }, 10_000)).toEqual([
@@ -112,6 +130,32 @@ describe("order", () => {
       ["authorizations", "shop/one"],
       ["addresses", A],
     ]);
+  });
+
+  test("a policy stays for as long as a refused workload's last copy lists it", () => {
+    const plane = planeOf([...MESH, guard("shop/one", "cart")]);
+    const ads = connect(plane);
+    put(plane, [], removal("AuthorizationPolicy", "one"));
+    const responses = ads.drain();
+    expect(brief(responses)).toEqual([["addresses", A]]);
+    ads.send("addresses", { responseNonce: responses[0].nonce, errorDetail: { message: `${A}: unknown enum value` } });
+    put(plane, [], removal("Pod", "b"));
+    expect(brief(accept(ads))).toEqual([["addresses", `-${B}`]]);
+    expect(plane.proxies()[0].types.addresses.state).toBe("rejected");
+    put(plane, [podOn("node-a", "shop/a", "10.1.0.9", "app: cart")]);
+    expect(brief(accept(ads))).toEqual([
+      ["addresses", A],
+      ["authorizations", "-shop/one"],
+    ]);
+  });
+
+  test("the refusal of a changed policy does not hold back the workloads of a new one beside it", () => {
+    const plane = planeOf([...MESH, policy("shop/old", "action: ALLOW")]);
+    const ads = connect(plane);
+    put(plane, [policy("shop/old", "rules: [{}]"), guard("shop/new", "cart")]);
+    const [{ nonce }] = ads.drain();
+    ads.send("authorizations", { responseNonce: nonce, errorDetail: { message: "shop/old: unknown enum value" } });
+    expect(brief(accept(ads))).toEqual([["addresses", A]]);
   });
 
   test("a refused policy holds back only its own workloads, until it is mended", () => {

@@ -31,7 +31,7 @@ export const base64 = (...bytes) => Buffer.from(bytes).toString("base64");
 /** A ztunnel, and the messages on their way to and from it. It applies a response one resource at a time. */
 export class ModelZtunnel {
   held = { addresses: new Map(), authorizations: new Map() };
-  /** The names of policies that it cannot read. */
+  /** The names of resources that it cannot read. */
   unreadable = new Set();
   requests = [];
   responses = [];

@@ -54,4 +54,14 @@ describe.skipIf(!ZTUNNEL)("addresses in ztunnel (ZTUNNEL_BIN)", () => {
     await expectReach("10.96.0.51", ["v2"]);
     await expectReach("10.96.1.7", ["v1"]);
   });
+
+  test("a ServiceEntry with a CIDR block reaches its endpoints as they change", async () => {
+    const ports = [{ name: "http", number: 80, protocol: "HTTP", targetPort: 8080 }];
+    for (const { name, address } of [V1, v2]) {
+      const endpoints = [{ address }];
+      const spec = { hosts: ["range.test"], addresses: ["10.96.2.0/24"], ports, resolution: "STATIC", endpoints };
+      mesh.luff.write("more.yaml", object("networking.istio.io/v1", "ServiceEntry", "range", { spec }));
+      await expectReach("10.96.2.7", [name]);
+    }
+  });
 });

@@ -5,10 +5,24 @@ import * as api from "../../gen/istio/workload/workload_pb.ts";
 import type { Resource } from "../../model/resource.ts";
 import type { Protocol } from "../../model/service.ts";
 import { HBONE_PORT } from "../../model/workload.ts";
-import { type AmbientService, type Balancing, serviceName, takesUnhealthy } from "../../resolve/ambient/services.ts";
+import {
+  type AmbientService,
+  type Balancing,
+  balancesRange,
+  serviceName,
+  takesUnhealthy,
+} from "../../resolve/ambient/services.ts";
 import type { Instance, Traits } from "../../resolve/ambient/workloads.ts";
 import type { Waypoint } from "../../resolve/waypoints/binding.ts";
 import { type Init, type Piece, piece, resource } from "../encoding.ts";
+
+export interface Ranged extends Resource {
+  /** The services with a CIDR block that it is or serves. Each must be sent again after it. */
+  readonly ranges?: readonly string[];
+}
+
+const withRanges = (address: Resource, ranges: readonly string[]): Ranged =>
+  ranges.length > 0 ? { ...address, ranges } : address;
 
 function gatewayAddress({ namespace, address }: Waypoint, network: string) {
   const destination =
@@ -73,7 +87,10 @@ export function serviceResource(published: AmbientService): Resource {
     canonical: published.canonical,
     visibility: published.private ? api.Service_Visibility.NAMESPACE : api.Service_Visibility.PUBLIC,
   };
-  return resource(serviceName(service), [piece(api.AddressSchema, { service: message })], { origins: [origin] });
+  const address = resource(serviceName(service), [piece(api.AddressSchema, { service: message })], {
+    origins: [origin],
+  });
+  return withRanges(address, balancesRange(service) ? [address.name] : []);
 }
 
 /** The fields that replicas share, encoded once for them all. */
@@ -82,6 +99,7 @@ export interface Shared {
   readonly policies: readonly string[];
   /** The services that would use it while it is unhealthy. */
   readonly tolerant: string;
+  readonly ranges: readonly string[];
 }
 
 export function sharedFields(traits: Traits): Shared {
@@ -113,6 +131,7 @@ export function sharedFields(traits: Traits): Shared {
     piece: fields,
     policies,
     tolerant: memberships.flatMap((it) => (it.takesUnhealthy ? it.service : [])).join(),
+    ranges: memberships.flatMap((it) => (it.balancesRange ? it.service : [])),
   };
 }
 
@@ -139,7 +158,8 @@ export function workloadResource(
     .finish();
   // ztunnel forgets an endpoint that is unhealthy, so it must have it again when a service starts to take those.
   const follows = healthy ? undefined : shared.tolerant;
-  return resource(uid, [{ ...own, bytes }, shared.piece], { needs: shared.policies, origins: [origin], follows });
+  const details = { needs: shared.policies, origins: [origin], follows };
+  return withRanges(resource(uid, [{ ...own, bytes }, shared.piece], details), shared.ranges);
 }
 
 /** The Workload inside what `workloadResource` made, on the same bytes. */

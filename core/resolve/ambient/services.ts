@@ -1,6 +1,6 @@
 /** Services as ztunnel knows them: one for each namespace and host, whatever their `exportTo`. */
 import { isWildcard } from "../../base/hosts.ts";
-import type { Cidr } from "../../base/ip.ts";
+import { type Cidr, isSingleAddress } from "../../base/ip.ts";
 import { groupBy } from "../../base/order.ts";
 import { TOPOLOGY } from "../../model/locality.ts";
 import { fromCluster } from "../../model/origin.ts";
@@ -34,6 +34,10 @@ const isKubernetes = ({ registry }: Service) => registry === "kubernetes";
 
 export const takesUnhealthy = (service: Service): boolean =>
   isKubernetes(service) ? service.publishNotReady : service.resolution === "original";
+
+/** Whether its callers' ztunnel finds it by a CIDR block, and then chooses among its endpoints. */
+export const balancesRange = ({ addresses, resolution }: Service): boolean =>
+  resolution !== "original" && !addresses.every(isSingleAddress);
 
 /** A cluster's network is a label on its system namespace. One that has none is on the mesh's own. */
 export function networkOf(mesh: Mesh, cluster: string | undefined): string {

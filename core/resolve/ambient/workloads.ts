@@ -13,7 +13,7 @@ import { workloadNamed } from "../placement.ts";
 import { localityOf } from "../topology.ts";
 import { type Waypoint, waypointRunBy, workloadBinding } from "../waypoints/binding.ts";
 import { policiesOf } from "./policies.ts";
-import { isPublished, networkOf, serviceName, takesUnhealthy } from "./services.ts";
+import { balancesRange, isPublished, networkOf, serviceName, takesUnhealthy } from "./services.ts";
 import { tunnelOf } from "./tunnel.ts";
 
 export interface Membership {
@@ -21,6 +21,7 @@ export interface Membership {
   readonly service: string;
   readonly ports: readonly (readonly [servicePort: number, targetPort: number])[];
   readonly takesUnhealthy: boolean;
+  readonly balancesRange: boolean;
 }
 
 /** What the replicas of a workload have in common. */
@@ -79,7 +80,12 @@ function membershipOf(service: Service, targetOf: (port: Service["ports"][number
     const target = targetOf(port);
     return target === undefined ? [] : [[port.number, target] as const];
   });
-  return { service: serviceName(service), ports, takesUnhealthy: takesUnhealthy(service) };
+  return {
+    service: serviceName(service),
+    ports,
+    takesUnhealthy: takesUnhealthy(service),
+    balancesRange: balancesRange(service),
+  };
 }
 
 /** `labels` are those that policies and telemetry go by. */

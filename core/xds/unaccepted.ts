@@ -1,0 +1,50 @@
+import type { Request } from "./requests.ts";
+import type { Rejection, Subscription } from "./subscription.ts";
+
+/** ztunnel applies the rest of a response, and lists what it refuses as `NAME: why; NAME: why`. */
+const NAMES_RESOURCES = /^[^\s/]*\/\S+: /;
+
+/** Resources of one type that a ztunnel has been sent, and that it has not accepted. */
+export class Unaccepted {
+  /** The nonce of each one's response, until the client refuses that. */
+  readonly #sentIn = new Map<string, number | "refused">();
+  #refusal: Rejection | undefined;
+
+  get size(): number {
+    return this.#sentIn.size;
+  }
+
+  /** Those that the client has yet to answer. */
+  get pending(): string[] {
+    return [...this.#sentIn].flatMap(([name, sentIn]) => (sentIn === "refused" ? [] : name));
+  }
+
+  has(name: string): boolean {
+    return this.#sentIn.has(name);
+  }
+
+  forget(names: readonly string[]): void {
+    for (const name of names) this.#sentIn.delete(name);
+  }
+
+  /** For those of one response. What it returns takes that response's nonce. */
+  expect(names: readonly string[]): (nonce: number) => void {
+    const sent = (nonce: number) => names.forEach((name) => this.#sentIn.set(name, nonce));
+    sent(Infinity);
+    return sent;
+  }
+
+  /** Takes an ACK or a NACK, after `subscription` has, and keeps a refusal showing there. Returns whether it settled any. */
+  settle({ nonce, error }: Request, subscription: Subscription): boolean {
+    const answered = [...this.#sentIn].filter(([, sentIn]) => sentIn !== "refused" && sentIn <= Number(nonce));
+    const refuses = (name: string) =>
+      error !== undefined && (!NAMES_RESOURCES.test(error) || `; ${error}`.includes(`; ${name}: `));
+    for (const [name] of answered) {
+      if (refuses(name)) this.#sentIn.set(name, "refused");
+      else this.#sentIn.delete(name);
+    }
+    this.#refusal = subscription.rejection ?? this.#refusal;
+    if ([...this.#sentIn.values()].includes("refused")) subscription.rejection = this.#refusal;
+    return answered.length > 0;
+  }
+}
