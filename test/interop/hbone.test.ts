@@ -179,6 +179,29 @@ describe("a sidecar that ends HBONE", () => {
     });
   });
 
+  test("takes a caller's address from its connection, whatever the tunnel's headers say", async () => {
+    apply(
+      deny(ECHO, { from: [{ source: RULES.address }] }, { from: [{ source: { remoteIpBlocks: [ALICE.address] } }] }),
+    );
+    const claiming = async ({ name }: PodSpec, { address }: PodSpec) => {
+      const headers = JSON.stringify({ "x-forwarded-for": address, forwarded: `for=${address}` });
+      const client = [
+        process.execPath,
+        scenario("tunnel-client.ts"),
+        mesh.agent(name).dir,
+        V1.address,
+        "8080",
+        headers,
+      ];
+      return (await mesh.host(name).run(client)).trim();
+    };
+    await expectSoon(() => claiming(ALICE, ALICE), "HTTP/1.1 403 Forbidden");
+    expect([await claiming(ALICE, BOB), await claiming(BOB, ALICE)]).toEqual([
+      "HTTP/1.1 403 Forbidden",
+      "HTTP/1.1 200 OK",
+    ]);
+  });
+
   test("knows a ztunnel's caller by its principal", async () => {
     apply(deny(ECHO, { from: [{ source: principal(CAPTURED) }], to: [{ operation: { paths: ["/admin"] } }] }));
     const outcomes = async () => [

@@ -271,6 +271,13 @@ tunnelled-source-address:
   istiod: Compares them with the internal listener's own peer, which is no IP address, so a DENY lets everyone in
   luff: Compares them with the address of the tunnel's caller
   effect: unenforced
+tunnel-forwarded-for:
+  case: The request that opens an HBONE tunnel has an `X-Forwarded-For` header
+  istiod: Takes that for the caller's address
+  luff: Takes the address of the connection, so that no caller can evade `ipBlocks`
+  effect: unenforced
+  everywhere:
+    - { at: "* listeners[connect_terminate]*.inlineString", istiod: "%DOWNSTREAM_REMOTE_ADDRESS%", luff: "%DOWNSTREAM_DIRECT_REMOTE_ADDRESS%" }
 waypoint-double-tunnels:
   case: A waypoint in a mesh of one network
   istiod: Sends listeners and clusters for tunnels to other networks, which no endpoint uses

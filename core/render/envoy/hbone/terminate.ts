@@ -38,7 +38,8 @@ function tunnelState(dialect: Dialect): Extension {
     onRequestHeaders: [
       state(`${names.ORIGINAL_DST}.local_ip`, "%REQ(:AUTHORITY)%"),
       state(names.CONNECT_AUTHORITY, "%REQ(:AUTHORITY)%", text),
-      state(names.PEER_ADDRESS, "%DOWNSTREAM_REMOTE_ADDRESS%"),
+      // The indirect address is whatever the caller writes in X-Forwarded-For.
+      state(names.PEER_ADDRESS, "%DOWNSTREAM_DIRECT_REMOTE_ADDRESS%"),
       state(names.PEER_PRINCIPAL, "%DOWNSTREAM_PEER_URI_SAN%", text),
       state(names.LOCAL_PRINCIPAL, "%DOWNSTREAM_LOCAL_URI_SAN%", text),
     ],
