@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { ztunnelAcceptance } from "../../core/resolve/ambient/policy-limits.ts";
 import { DRY_RUN, meshOf, policy, TILL } from "../authorization/support.ts";
 import { manifest, planeOf, pod, put, service } from "../support/mesh.ts";
+import { waypoint as deployed } from "./binding-support.ts";
 import { admits, peers } from "./policy-support.ts";
 
 const AMBIENT = "istio.io/dataplane-mode: ambient";
@@ -116,6 +117,8 @@ spec: { gatewayClassName: istio-waypoint, listeners: [{ name: mesh, port: 15008,
     }),
   ];
   const toService = policy("shop/a", "targetRefs: [{ kind: Service, name: till }]");
+  const toGateway = (home) =>
+    policy(`${home}/a`, "targetRefs: [{ group: gateway.networking.k8s.io, kind: Gateway, name: way }]");
   const toClass = (home, name = "istio-waypoint") =>
     policy(`${home}/a`, `targetRefs: [{ group: gateway.networking.k8s.io, kind: GatewayClass, name: ${name} }]`);
 
@@ -127,6 +130,8 @@ spec: { gatewayClassName: istio-waypoint, listeners: [{ name: mesh, port: 15008,
       [manifest("RequestAuthentication", "shop/a", "targetRef: { kind: Service, name: till }"), till],
       /not bound to a waypoint/,
     ],
+    [[toGateway("bank"), ...served], /Gateway bank.way does not exist/],
+    [[policy("shop/a", "selector: { matchLabels: { app: way } }"), ...deployed("shop/way", 1)], /ignores selectors/],
     [[toClass("istio-system")], /the mesh has no waypoint/],
     [[toClass("shop"), ...served], /only a policy in istio-system/],
     [[toClass("istio-system", "istio"), ...served], /only the class istio-waypoint/],
@@ -136,5 +141,7 @@ spec: { gatewayClassName: istio-waypoint, listeners: [{ name: mesh, port: 15008,
 
   test("that a waypoint serves is not", () => {
     expect(said(planeOf([toService, toClass("istio-system"), ...served]), "unserved-target")).toEqual([]);
+    const others = [toGateway("shop"), policy("shop/b", OWN), policy("shop/c", "rules: [{}]")];
+    expect(said(planeOf([...others, ...deployed("shop/way", 1)]), "unserved-target")).toEqual([]);
   });
 });

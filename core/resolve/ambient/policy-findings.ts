@@ -7,14 +7,14 @@ import type { JwtPolicy } from "../../model/jwt.ts";
 import type { Entity, Finding } from "../../model/origin.ts";
 import type { PeerAuthentication } from "../../model/peer-authentication.ts";
 import type { Namespace, Workload } from "../../model/workload.ts";
-import type { Attachable } from "../attachment.ts";
+import { type Attachable, GATEWAY_LABEL } from "../attachment.ts";
 import { byId, labelKeys } from "../indexes.ts";
 import { type Mesh, meshConfig } from "../mesh.ts";
 import { canSelectIn } from "../peers.ts";
 import { isAmbient } from "./mode.ts";
 import { type Shortfall, shortfallsOf, USE_A_WAYPOINT } from "./policy-limits.ts";
 import { whyUnserved } from "./policy-targets.ts";
-import { DATAPLANE_MODE, tunnelOf } from "./tunnel.ts";
+import { DATAPLANE_MODE, isWaypointPod, tunnelOf } from "./tunnel.ts";
 
 /** Stands for a namespace in the keys below, for a policy that reaches them all. */
 const ANYWHERE = "";
@@ -24,8 +24,14 @@ const ifAmbient = ({ origin, labels }: Namespace) =>
 const byLabel = ({ origin, labels }: Workload) => [ANYWHERE, origin.namespace].flatMap((it) => labelKeys(it, labels));
 const ifCaptured = (workload: Workload) => (workload.tunnel === "captured" ? byLabel(workload) : []);
 
+const ifWaypoint = (workload: Workload) =>
+  isWaypointPod(workload) && GATEWAY_LABEL in workload.labels ? byLabel(workload) : [];
+
+const reachOf = (mesh: Mesh, namespace: string) =>
+  namespace === meshConfig(mesh).rootNamespace ? ANYWHERE : namespace;
+
 const selectsAmbient = derive((mesh: Mesh, namespace: string, selector: Labels): boolean => {
-  const home = namespace === meshConfig(mesh).rootNamespace ? ANYWHERE : namespace;
+  const home = reachOf(mesh, namespace);
   if (!nonEmpty(selector) && mesh.namespaces.by(ifAmbient).keys().get(home)) return true;
   // Offline, a workload does not itself show that it is captured.
   const candidates = mesh.workloads
@@ -88,7 +94,18 @@ const unservedTargets = <T extends Attachable>(tableOf: (mesh: Mesh) => Table<T>
     }),
   );
 
+const selectedWaypoints = <T extends Attachable>(tableOf: (mesh: Mesh) => Table<T>) =>
+  findingsOn(tableOf, "unserved-target", (mesh, { origin, selector }) => {
+    if (!selector || !nonEmpty(selector)) return [];
+    const candidates = mesh.workloads.by(ifWaypoint).narrowest(labelKeys(reachOf(mesh, origin.namespace), selector));
+    const name = candidates.find(({ labels }) => matches(selector, labels))?.labels[GATEWAY_LABEL];
+    const message = `has no effect on the waypoint ${name}, which ignores selectors; name its Gateway in targetRefs`;
+    return name === undefined ? [] : [{ field: "spec.selector", message }];
+  });
+
 const CHECKS = [
+  selectedWaypoints((mesh) => mesh.authorizationPolicies),
+  selectedWaypoints((mesh) => mesh.jwtPolicies),
   unservedTargets((mesh) => mesh.authorizationPolicies),
   unservedTargets((mesh) => mesh.jwtPolicies),
   unservedTargets((mesh) => mesh.telemetries),

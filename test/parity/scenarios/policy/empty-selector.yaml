@@ -1,6 +1,6 @@
-# A selector with no labels.
+# A selector with no labels. A bare one reaches the sidecar, and no workload of the ztunnel.
 ambient: true
-proxies: [istio-system/ztunnel]
+proxies: [istio-system/ztunnel, sidecar]
 known:
   - { reason: ztunnel-empty-selector, at: "* addresses[*].workload.authorizationPolicies[istio-system/istio_converted_static_strict]", istiod: absent }
   - { reason: ztunnel-empty-selector, at: "* addresses[*/other/api-v1].workload.authorizationPolicies", istiod: absent }
