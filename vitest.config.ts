@@ -2,11 +2,12 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 
-// Tests start `luff` from source hundreds of times, and most of each start is spent compiling it.
+// Tests start `luff` hundreds of times, and most of each start would be spent compiling it.
 process.env.NODE_COMPILE_CACHE = join(import.meta.dirname, "node_modules/.cache/compiled");
 
 export default defineConfig({
   test: {
+    globalSetup: "test/support/bundle.ts",
     projects: [
       // In a pod, a test's `luff serve` would otherwise follow the cluster that runs the tests.
       {
@@ -16,7 +17,8 @@ export default defineConfig({
           include: ["test/**/*.test.ts"],
           exclude: ["test/interop/**"],
           testTimeout: 60_000,
-          maxWorkers: availableParallelism(),
+          // A third of the time is spent waiting for certificates to expire and for timers to fire.
+          maxWorkers: Math.ceil(availableParallelism() * 1.5),
           sequence: { groupOrder: 0 },
         },
       },
@@ -26,7 +28,8 @@ export default defineConfig({
           include: ["test/interop/**/*.test.ts"],
           testTimeout: 120_000,
           hookTimeout: 120_000,
-          fileParallelism: false,
+          // Each file has a network of its own, and spends about half of its time waiting.
+          maxWorkers: Math.min(availableParallelism(), 4),
           sequence: { groupOrder: 1 },
         },
       },

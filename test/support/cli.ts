@@ -7,8 +7,8 @@ import { onTestFinished, vi } from "vitest";
 
 export const REPOSITORY = join(import.meta.dirname, "../..");
 
-/** The command line, straight from source. */
-export const LUFF = [process.execPath, join(REPOSITORY, "adapters/node/cli/main.ts")];
+/** The command line, as bundle.ts built it for this run. */
+export const LUFF = [process.execPath, process.env.LUFF_TEST_PROGRAM!];
 
 export const FREE_PORTS = ["grpc", "secure-grpc", "http", "monitoring"].flatMap((name) => [
   `--${name}-addr`,
