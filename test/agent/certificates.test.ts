@@ -103,7 +103,8 @@ test("learns a new root, restarts with only the old one in its file, and no long
   await command("ca", "rotate");
   await vi.waitFor(() => expect(stored(dir).roots).not.toContain(old), { timeout: 50_000, interval: 100 });
   await agent.stop();
-  await (await startAgent()).stop();
+  // The next agent outlives a failed renewal only if this certificate is still valid.
+  await (await startAgent("--ttl", "1h")).stop();
 
   const stale = await serve(["-f", folder(), "--state-dir", twin, "--secure-grpc-addr", "127.0.0.1:0"]);
   const misled = spawnAgent("--server", stale.secureGrpc);
