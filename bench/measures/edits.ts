@@ -105,9 +105,12 @@ export async function reencoding(running: Running): Promise<Figure[]> {
         holders.set(held.message, (holders.get(held.message) ?? new Set()).add(app.rule ? zoneOf(pod.node) : 0));
     }
   });
-  const containing = [...holders]
-    .filter(([message]) => at(message, 2, 2, 1, 1, 1, 2).some((address) => text(address) === app.pods[0]?.address))
-    .reduce((sum, [, zones]) => sum + zones.size, 0);
+  // Equal bytes come under several versions, where a patch has changed their cluster.
+  const containing = new Set(
+    [...holders]
+      .filter(([message]) => at(message, 2, 2, 1, 1, 1, 2).some((address) => text(address) === app.pods[0]?.address))
+      .flatMap(([message, zones]) => [...zones].map((zone) => `${zone} ${message.toString("hex")}`)),
+  ).size;
 
   const before = await server.encoded();
   await deliver(running, ENDPOINT, flipEndpoint(app));
