@@ -1,0 +1,27 @@
+import { type DescMessage, fromBinary, type Message, type MessageShape } from "@bufbuild/protobuf";
+import type { Any } from "@bufbuild/protobuf/wkt";
+
+/** Thrown where something that the interpreter cannot evaluate decides. Its proxy's hop then ends as `unknown`. */
+export class Undecidable extends Error {}
+
+export const typeNameOf = (packed: Any | undefined): string => packed?.typeUrl.split("/").at(-1) ?? "";
+
+const unpacked = new WeakMap<Any, Message>();
+
+/** Undefined if it holds another type. Each is decoded once. */
+export function unpack<Schema extends DescMessage>(
+  schema: Schema,
+  packed: Any | undefined,
+): MessageShape<Schema> | undefined {
+  if (!packed?.typeUrl.endsWith(`/${schema.typeName}`)) return undefined;
+  let message = unpacked.get(packed);
+  if (!message) unpacked.set(packed, (message = fromBinary(schema, packed.value)));
+  return message as MessageShape<Schema>;
+}
+
+/** Luff's schema has the fields that Luff writes, so any other came from a patch. Those `harmless` decide nothing. */
+export function understood<M extends Message>(message: M, harmless: readonly number[] = []): M {
+  const field = message.$unknown?.find(({ no }) => !harmless.includes(no));
+  if (field) throw new Undecidable(`field ${field.no} of ${message.$typeName} is patched in, and is not evaluated`);
+  return message;
+}

@@ -1,0 +1,65 @@
+/** Envoy's matchers. Each throws `Undecidable` at a field that it does not know. */
+import type { JsonValue } from "@bufbuild/protobuf";
+import { RE2JS } from "re2js";
+import { ipBytes } from "../base/ip.ts";
+import { isRecord } from "../base/records.ts";
+import type { HeaderMatcher } from "../gen/envoy/config/route/v3/route_pb.ts";
+import type { MetadataMatcher, StringMatcher, ValueMatcher } from "../gen/envoy/type/matcher/v3/matcher_pb.ts";
+import { headerOf, type Headers, type Metadata } from "./connection.ts";
+import { understood } from "./decoding.ts";
+
+const compiled = new WeakMap<object, RE2JS>();
+
+export function regexOf(matcher: { readonly regex: string }): RE2JS {
+  let regex = compiled.get(matcher);
+  if (!regex) compiled.set(matcher, (regex = RE2JS.compile(matcher.regex)));
+  return regex;
+}
+
+/** Envoy folds the case of ASCII alone. */
+export const lowerAscii = (text: string): string => text.replaceAll(/[A-Z]+/g, (upper) => upper.toLowerCase());
+
+export function matchesText(matcher: StringMatcher, text: string): boolean {
+  const { exact, prefix, suffix, safeRegex, ignoreCase } = understood(matcher);
+  if (safeRegex) return regexOf(safeRegex).matches(text);
+  const fold = ignoreCase ? lowerAscii : (same: string) => same;
+  if (prefix !== undefined) return fold(text).startsWith(fold(prefix));
+  if (suffix !== undefined) return fold(text).endsWith(fold(suffix));
+  return fold(text) === fold(exact ?? "");
+}
+
+export function matchesHeader(matcher: HeaderMatcher, headers: Headers): boolean {
+  const { name, stringMatch, presentMatch = true, invertMatch, treatMissingHeaderAsEmpty } = understood(matcher);
+  const value = headerOf(headers, name) ?? (treatMissingHeaderAsEmpty ? "" : undefined);
+  if (!stringMatch) return ((value !== undefined) === presentMatch) !== invertMatch;
+  // Even an inverted match fails on a header that is absent.
+  return value !== undefined && matchesText(stringMatch, value) !== invertMatch;
+}
+
+export function matchesValue(matcher: ValueMatcher, value: JsonValue | undefined): boolean {
+  const { stringMatch, listMatch, orMatch } = understood(matcher);
+  if (orMatch) return orMatch.valueMatchers.some((each) => matchesValue(each, value));
+  if (listMatch) return Array.isArray(value) && value.some((item) => matchesValue(listMatch.oneOf!, item));
+  return stringMatch !== undefined && typeof value === "string" && matchesText(stringMatch, value);
+}
+
+export function metadataValue(metadata: Metadata, keys: readonly string[]): JsonValue | undefined {
+  const below = (value: unknown, key: string) =>
+    isRecord(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+  return keys.reduce<unknown>(below, metadata) as JsonValue | undefined;
+}
+
+export function matchesMetadata({ filter, path, value, invert }: MetadataMatcher, metadata: Metadata): boolean {
+  return matchesValue(value!, metadataValue(metadata, [filter, ...path.map(({ key = "" }) => key)])) !== invert;
+}
+
+export interface Range {
+  readonly addressPrefix: string;
+  readonly prefixLen?: number | undefined;
+}
+
+export function isInRange({ addressPrefix, prefixLen = 0 }: Range, address: string): boolean {
+  const [block, own] = [ipBytes(addressPrefix), ipBytes(address)];
+  const differs = (byte: number, at: number) => (byte ^ own[at]!) >> Math.min(8, Math.max(0, (at + 1) * 8 - prefixLen));
+  return block.length === own.length && !block.some(differs);
+}
