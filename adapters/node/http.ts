@@ -2,6 +2,7 @@ import { createServer, type Server } from "node:http";
 import { type Http2SecureServer, Http2ServerRequest, Http2ServerResponse } from "node:http2";
 import { getRequestListener } from "@hono/node-server";
 import { Hono } from "hono";
+import { isForShell, shell } from "../console/shell.ts";
 import type { DebugApp } from "./debug/pages.ts";
 import type { Fallback } from "./grpc/router.ts";
 import type { Metrics } from "./metrics.ts";
@@ -9,12 +10,17 @@ import { VERSION } from "./version.ts";
 
 export type Handler = (request: Request) => Response | Promise<Response>;
 
+export const withConsole =
+  (api: Handler): Handler =>
+  (request) =>
+    isForShell(request) ? shell(request) : api(request);
+
 /** Answers `/ready` itself, so that a probe does not load the API. */
 export const readinessApp = (isReady: () => boolean, debug: DebugApp, api?: Handler): Hono =>
   new Hono()
     .get("/ready", (c) => (isReady() ? c.text("ready\n") : c.text("not ready\n", 503)))
     .route("/", debug)
-    .all("*", (c) => api?.(c.req.raw) ?? c.notFound());
+    .all("*", (c) => (api ? withConsole(api)(c.req.raw) : c.notFound()));
 
 export const monitoringApp = (metrics: Metrics, debug: DebugApp): Hono =>
   new Hono()

@@ -3,6 +3,7 @@ import { decodeJwt, type JWTPayload } from "jose";
 import { type Principal, Refusal, workloadOf } from "../../core/index.ts";
 import { isFromAnotherOrigin, refuse } from "../api/app.ts";
 import { authenticateToken, Tokens } from "../api/tokens.ts";
+import { isForShell, shell } from "../console/shell.ts";
 import { protocolOf } from "./ads/server.ts";
 import { MAX_FOLLOWERS } from "./limits.ts";
 import { statusOf } from "./log.ts";
@@ -64,6 +65,7 @@ async function serverFor(env: Env, mesh: string): Promise<Pick<Fetcher, "fetch">
 async function forward(request: Request, env: Env): Promise<Response> {
   const settings = settingsOf(env);
   if (request.method === "GET" && new URL(request.url).pathname === "/ready") return new Response("ready\n");
+  if (isForShell(request)) return shell(request);
   if (NATIVE_GRPC.test(request.headers.get("content-type") ?? "")) {
     const message = "a Worker cannot serve native gRPC; use Connect or gRPC-Web, or connect through luff relay";
     throw new ConnectError(message, Code.Unimplemented);
