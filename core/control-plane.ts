@@ -37,6 +37,7 @@ export class ControlPlane {
   readonly #mesh: Mesh;
   readonly #store: Store;
   readonly #fleet: Fleet;
+  #generation = 0;
 
   constructor(settings: Partial<Settings> = {}) {
     this.#mesh = new Mesh({ ...DEFAULT_SETTINGS, ...settings });
@@ -62,7 +63,9 @@ export class ControlPlane {
 
   /** One transaction, accepted or refused whole. */
   apply(change: Change): Outcome {
-    return this.#store.apply(change);
+    const outcome = this.#store.apply(change);
+    if (outcome.accepted && !change.dryRun) this.#generation++;
+    return outcome;
   }
 
   /** As `apply`. Text that cannot be read refuses the whole change, since what it meant to keep is unknown. */
@@ -149,6 +152,15 @@ export class ControlPlane {
 
   counts(): Counts {
     return countsOf(this.#fleet.inspected, this.#fleet.expiredNonces);
+  }
+
+  /** Rises with each accepted change, even one that only moves a line. */
+  get generation(): number {
+    return this.#generation;
+  }
+
+  get settings(): Settings {
+    return this.#mesh.settings;
   }
 
   get clusterId(): string {

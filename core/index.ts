@@ -3,6 +3,7 @@ export * from "./library.ts";
 
 export * from "./cluster/index.ts";
 export * as caApi from "./gen/luff/v1/ca_pb.ts";
+export * as insightApi from "./gen/luff/v1/insight_pb.ts";
 export * as meshApi from "./gen/luff/v1/mesh_pb.ts";
 export * as syncApi from "./gen/luff/v1/sync_pb.ts";
 export * from "./identity/index.ts";

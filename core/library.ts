@@ -1,6 +1,7 @@
 /** The package's main entry: all that docs/library.md promises, and no more. */
 export type { Labels } from "./base/labels.ts";
 export { ControlPlane, type ManifestFile } from "./control-plane.ts";
+export * from "./explain/types.ts";
 export { type Document, formatDiagnostic, parseManifests, parseMeshConfig } from "./ingest/index.ts";
 export type { Settings } from "./model/facts.ts";
 export type { Identity } from "./identity/spiffe.ts";

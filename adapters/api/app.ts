@@ -5,12 +5,14 @@ import { Hono } from "hono";
 import { IstioCertificateService, type Principal, Refusal, syncApi } from "../../core/index.ts";
 import type { Authority } from "./authority.ts";
 import { addCaService, type CaOptions } from "./ca-service.ts";
+import type { Insight } from "./insight/service.ts";
 import { addRootsService } from "./resources/roots.ts";
 import { addMeshService, type MeshServiceOptions } from "./resources/service.ts";
 import { addSyncService } from "./resources/shares.ts";
 
 export interface AppOptions {
   readonly mesh: MeshServiceOptions;
+  readonly insight?: Insight;
   /** Absent where the transport does not protect a workload's token. */
   readonly ca?: Omit<CaOptions, "authenticate">;
   /** Lets operators see and rotate the roots where there is no `ca`. */
@@ -84,6 +86,7 @@ export function createApp(options: AppOptions): App {
   // A fetch handler cannot send trailers, which native gRPC needs.
   const router = createConnectRouter({ grpc: false });
   addMeshService(router, options.mesh);
+  options.insight?.addTo(router);
   addSyncService(router, options.mesh, ({ values }) => clusterOf(values.get(CALLER)!));
   const authority = options.ca?.authority ?? options.authority;
   if (authority) addRootsService(router, authority);

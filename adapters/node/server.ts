@@ -92,6 +92,7 @@ async function serve(options: ServerOptions, log: Logger, stored?: Registry): Pr
   async function shutDown(): Promise<void> {
     await Promise.all(parts.map(async (close) => close()));
     await Promise.all([closeHttp(http), closeHttp(monitoring)]);
+    api?.close();
   }
 
   async function bind(server: Server, address: Address | undefined, purpose: string): Promise<string | undefined> {

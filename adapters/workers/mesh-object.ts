@@ -12,6 +12,7 @@ import { Authority } from "../api/authority.ts";
 import type { CaEvent } from "../api/ca-service.ts";
 import { formatTime } from "../api/clock.ts";
 import type { Status } from "../api/grpc/status.ts";
+import { Insight } from "../api/insight/service.ts";
 import { KeyScheduler } from "../api/jwks/scheduler.ts";
 import { OidcVerifier } from "../api/oidc.ts";
 import { ClusterIssuers } from "../api/resources/cluster-tokens.ts";
@@ -140,8 +141,10 @@ export class MeshObject extends DurableObject<Env> {
     for (const diagnostic of registry.load()) {
       if (diagnostic.severity === "error") log("error", formatDiagnostic(diagnostic), this.#place);
     }
+    const proxies = () => this.#proxies(database);
     const app = createApp({
-      mesh: { registry, proxies: () => this.#proxies(database) },
+      mesh: { registry, proxies },
+      insight: new Insight({ plane: () => plane, proxies, storage: () => database }),
       ca: { authority, plane, lifetimes: DEFAULT_LIFETIMES, report: (event) => this.#record(event) },
       isReady: () => true,
       authenticate: async (headers) => callerOf(headers),

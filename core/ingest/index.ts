@@ -1,6 +1,6 @@
 import { isRecord } from "../base/records.ts";
 import type { Facts, Settings } from "../model/facts.ts";
-import { API_GATEWAY, type Diagnostic, kindName, type ResourceRef } from "../model/origin.ts";
+import { API_GATEWAY, type Diagnostic, kindName, refKey, type ResourceRef } from "../model/origin.ts";
 import type { Document } from "./document.ts";
 import { identify, type Identity } from "./identify.ts";
 import { readBareMeshConfig } from "./istio/mesh-config.ts";
@@ -43,7 +43,8 @@ function recognise(document: Document): (Identity & { readonly ref: ResourceRef 
   const { kind, problem } = document.bareMeshConfig ? BARE_MESH_CONFIG : identify(document.value);
   if (!kind && !problem) return undefined;
   const ref = refOf(document, kind?.clusterWide);
-  return kind?.concerns && !kind.concerns(ref.name, document.value) ? undefined : { kind, problem, ref };
+  const isUnrelated = !document.withheld && kind?.concerns && !kind.concerns(ref.name, document.value);
+  return isUnrelated ? undefined : { kind, problem, ref };
 }
 
 /** Names a document's resource, without checking it. Gives undefined for one unrelated to the mesh. */
@@ -63,6 +64,9 @@ export function ingest(document: Document, settings: Settings): Ingested | undef
       facts: {},
       diagnostics: [diagnose(document, ref, { severity: "info", code: "revision", message, path })],
     };
+  }
+  if (document.withheld) {
+    return { ref, facts: { secrets: [{ id: refKey(ref), origin: ref, created: 0, withheld: true }] }, diagnostics: [] };
   }
   const problems: Problem[] = problem ? [problem] : [];
   const facts = problem

@@ -20,6 +20,8 @@ export interface Secret extends Entity {
   readonly roots?: Roots;
   /** The text of `.dockerconfigjson`. */
   readonly registryLogins?: string;
+  /** Only its name was read, by a tool that serves no proxy. */
+  readonly withheld?: boolean;
 }
 
 /** What an SDS name stands for. */

@@ -45,6 +45,7 @@ export function credentialFault(mesh: Mesh, sdsName: string, asker: Asker): Cred
   const source = sourceOf(mesh, credential, asker);
   const subject = `${kindOf(credential)} ${namespace}/${source?.origin.name ?? name}`;
   if (!source) return { type: "missing", message: `${subject} does not exist, or has no ${NEEDS[part]}` };
+  if (source.withheld) return undefined;
   const usable = usablePart(mesh, source.id, part);
   return typeof usable === "string"
     ? { type: "malformed", message: `${subject} cannot be used: ${usable}` }

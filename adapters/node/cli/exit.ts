@@ -1,9 +1,11 @@
 import { CommanderError } from "commander";
 import { StateError } from "../../api/state-error.ts";
 import { Failure, InvalidInput } from "../failure.ts";
+import { progress } from "./progress.ts";
 
 /** Shows an error, and sets the exit code for it. */
 export function fail(error: unknown): void {
+  progress.clear();
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
     return;

@@ -1,6 +1,8 @@
 import { printable } from "../../../core/index.ts";
+import { progress } from "./progress.ts";
 
 export function print(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
+  progress.clear();
   stream.write(lines.map((line) => `${printable(line)}\n`).join(""));
 }
 

@@ -36,10 +36,13 @@ const MAX_FILE_MIB = 128;
 /** Reads the inputs again and again, parsing only what changed. */
 export class InputReader {
   readonly #inputs: Inputs;
+  readonly #report: ((done: number, total: number) => void) | undefined;
   #cache = new Map<string, Cached>();
 
-  constructor(inputs: Inputs) {
+  /** `report` hears how many files have been read. */
+  constructor(inputs: Inputs, report?: (done: number, total: number) => void) {
     this.#inputs = inputs;
+    this.#report = report;
   }
 
   /** The MeshConfig goes first, so that it is not taken for a manifest when it lies among them. */
@@ -52,6 +55,7 @@ export class InputReader {
   async read(listing: Listing): Promise<Reading | undefined> {
     const cache = new Map<string, Cached>();
     for (const entry of listing.entries) {
+      this.#report?.(cache.size, listing.entries.length);
       const cached = this.#cache.get(entry.path);
       const isCurrent = cached !== undefined && (entry.type === "pipe" || cached.stamp === entry.stamp);
       cache.set(entry.path, isCurrent ? cached : { content: await this.#load(entry, cached?.content) });

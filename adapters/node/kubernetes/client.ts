@@ -50,11 +50,19 @@ export function unlessGone(error: unknown): undefined {
   if (!hasStatus(error, 404)) throw error;
 }
 
+interface List<Full> {
+  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
+  /** Null in an empty list of metadata. */
+  readonly items: readonly Full[] | null;
+}
+
 interface Discovered {
   readonly resources: readonly { readonly name: string }[];
 }
 
 const DISCOVERY_MS = 2000;
+
+const METADATA_LIST = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
 export interface Call {
   readonly method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -62,6 +70,8 @@ export interface Call {
   readonly body?: object;
   /** Of the body. A patch is a JSON merge patch unless this says otherwise. */
   readonly contentType?: string;
+  /** Asks for a list of metadata alone, so that the rest never leaves the API server. */
+  readonly metadataOnly?: boolean;
   readonly signal?: AbortSignal;
   /** The longest silence that is not taken for a dead connection. */
   readonly timeoutMs?: number;
@@ -82,6 +92,17 @@ export class KubeClient {
 
   async call<Result>(path: string, call: Call = {}): Promise<Result> {
     return (await json(await this.open(path, call))) as Result;
+  }
+
+  /** Visits every object, page by page, and resolves to the list's resource version. */
+  async list<Full>(collection: Collection, call: Call, visit: (object: Full) => void): Promise<string> {
+    for (let next: string | undefined; ;) {
+      const query = { ...call.query, continue: next };
+      const page: List<Full> = await this.call(pathOf(collection), { ...call, query });
+      for (const object of page.items ?? []) visit(object);
+      next = page.metadata.continue || undefined;
+      if (!next) return page.metadata.resourceVersion;
+    }
   }
 
   /** Resolves to a successful response, whose body the caller reads to its end or destroys. */
@@ -122,7 +143,7 @@ export class KubeClient {
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
     const payload = body && JSON.stringify(body);
     const headers = {
-      accept: "application/json, */*",
+      accept: call.metadataOnly ? METADATA_LIST : "application/json, */*",
       "user-agent": `luff/${VERSION}`,
       "content-type": call.contentType ?? (method === "PATCH" ? "application/merge-patch+json" : "application/json"),
       // Node states no length for the body of a DELETE, which would then be read as the start of the next request.

@@ -23,11 +23,6 @@ export interface InformerOptions<Full extends KubeObject, Item> {
   readonly signal: AbortSignal;
 }
 
-interface List<Full> {
-  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
-  readonly items: readonly Full[];
-}
-
 type Event<Full> =
   | { readonly type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; readonly object: Full }
   | { readonly type: "ERROR"; readonly object: { readonly code: number; readonly message: string } };
@@ -125,13 +120,8 @@ export class Informer<Full extends KubeObject, Item> {
   /** With no resource version, the list is current: it cannot take this copy back in time. */
   async #readPages(collection: Collection, into: Map<string, Held<Item>>): Promise<string> {
     const { client, labelSelector, fieldSelector, signal, pageSize = PAGE } = this.#options;
-    for (let next: string | undefined; ;) {
-      const query = { limit: `${pageSize}`, continue: next, labelSelector, fieldSelector };
-      const page: List<Full> = await client.call(pathOf(collection), { query, signal });
-      for (const object of page.items) this.#hold(object, collection, into);
-      next = page.metadata.continue || undefined;
-      if (!next) return page.metadata.resourceVersion;
-    }
+    const query = { limit: `${pageSize}`, labelSelector, fieldSelector };
+    return client.list<Full>(collection, { query, signal }, (object) => this.#hold(object, collection, into));
   }
 
   /** An object that cannot be read stays as it was last seen, and holds up no other. */

@@ -15,6 +15,8 @@ export interface WatchedKind {
   readonly holds?: "settings" | "credentials";
 }
 
+type Home = Pick<ClusterSettings, "namespace" | "revision">;
+
 /** Templates stand for pods only offline, and Kubernetes copies Endpoints into slices. */
 const UNWATCHED = new Set(["DaemonSet", "Deployment", "StatefulSet", "Endpoints"]);
 
@@ -23,7 +25,7 @@ const excluding = (field: string, values: readonly string[]) => values.map((valu
 /** The commonest large Secrets never leave the API server. */
 const RELEVANT_SECRETS = excluding("type", ["helm.sh/release.v1", "kubernetes.io/service-account-token"]);
 
-function narrowed(watched: WatchedKind, { namespace, revision }: ClusterSettings): WatchedKind[] {
+function narrowed(watched: WatchedKind, { namespace, revision }: Home): WatchedKind[] {
   if (watched.kind === "Secret") return [{ ...watched, holds: "credentials", fieldSelector: RELEVANT_SECRETS }];
   if (watched.kind !== "ConfigMap") return [watched];
   const own = meshConfigMapName(revision);
@@ -35,7 +37,7 @@ function narrowed(watched: WatchedKind, { namespace, revision }: ClusterSettings
   ];
 }
 
-export const watchedKinds = (settings: ClusterSettings): WatchedKind[] =>
+export const watchedKinds = (settings: Home): WatchedKind[] =>
   [...KINDS].flatMap(([group, kinds]) =>
     [...kinds].flatMap(([manifestKind, { versions, read }]) => {
       if (UNWATCHED.has(manifestKind)) return [];

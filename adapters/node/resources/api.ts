@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { ControlPlane, Document } from "../../../core/index.ts";
 import type { App, AppOptions } from "../../api/app.ts";
 import type { Authority } from "../../api/authority.ts";
+import type { Insight } from "../../api/insight/service.ts";
 import type { Registry } from "../../api/resources/registry.ts";
 import type { MeshServiceOptions } from "../../api/resources/service.ts";
 import type { Handler } from "../http.ts";
@@ -17,12 +18,14 @@ export interface ApiOptions {
 }
 
 type Apps = typeof import("./apps.ts");
+type Services = Pick<AppOptions, "mesh" | "insight">;
 
 /** A server's API. Its code is loaded by the first request, and files are copied into it only when someone looks. */
 export class Api {
   readonly #options: ApiOptions;
   #authority: Authority | undefined;
   #mirror: Registry | undefined;
+  #insight: Insight | undefined;
   #unseen: (() => readonly Document[]) | undefined;
 
   constructor(options: ApiOptions) {
@@ -42,18 +45,24 @@ export class Api {
 
   plaintext(): Handler {
     const { stateDir, isReady, followsCluster } = this.#options;
-    return this.#handler(async (apps, mesh) => {
+    return this.#handler(async (apps, services) => {
       const authority = followsCluster ? this.#authority : await apps.storedAuthority(stateDir);
-      return authority && apps.plaintextApp(authority, { mesh, isReady });
+      return authority && apps.plaintextApp(authority, { ...services, isReady });
     });
   }
 
   secure(identity: Pick<AppOptions, "ca" | "authenticate">): Handler {
     this.#authority = identity.ca?.authority;
-    return this.#handler((apps, mesh) => apps.createApp({ ...identity, mesh, isReady: this.#options.isReady }));
+    return this.#handler((apps, services) =>
+      apps.createApp({ ...identity, ...services, isReady: this.#options.isReady }),
+    );
   }
 
-  #handler(create: (apps: Apps, mesh: MeshServiceOptions) => App | Promise<App | undefined>): Handler {
+  close(): void {
+    this.#insight?.close();
+  }
+
+  #handler(create: (apps: Apps, services: Services) => App | Promise<App | undefined>): Handler {
     let app: App | undefined;
     return async (request) => {
       if (this.#options.followsCluster && !this.#options.isReady()) {
@@ -61,15 +70,27 @@ export class Api {
       }
       try {
         const apps = await import("./apps.ts");
-        app ??= await create(apps, this.#mesh(apps));
+        app ??= await create(apps, this.#services(apps));
         if (!app) return await apps.refuseKeyless(request);
-        this.#catchUp();
+        // These answers come from the plane, but for Export, which catches up itself.
+        if (!request.url.includes("/luff.v1.InsightService/")) this.#catchUp();
         return await app.fetch(request);
       } catch (error) {
         this.#options.log.error({ err: error }, "an API request failed");
         return Response.json({ code: "internal", message: "internal error; see the server's log" }, { status: 500 });
       }
     };
+  }
+
+  #services(apps: Apps): Services {
+    const { plane, followsCluster } = this.#options;
+    const mesh = this.#mesh(apps);
+    const storage = () => {
+      this.#catchUp();
+      return mesh.registry.storage;
+    };
+    this.#insight ??= new apps.Insight({ plane: () => plane, proxies: () => plane.proxies(), storage, followsCluster });
+    return { mesh, insight: this.#insight };
   }
 
   #mesh({ emptyRegistry, FOLLOWS_CLUSTER, FOLLOWS_FILES }: Apps): MeshServiceOptions {

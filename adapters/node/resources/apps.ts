@@ -2,12 +2,12 @@ import { type ControlPlane, Refusal } from "../../../core/index.ts";
 import { type App, type AppOptions, createApp, refuse } from "../../api/app.ts";
 import { Authority } from "../../api/authority.ts";
 import { Registry } from "../../api/resources/registry.ts";
-import type { MeshServiceOptions } from "../../api/resources/service.ts";
 import { MemoryStorage } from "../../api/resources/storage.ts";
 import { authenticateToken, Tokens } from "../../api/tokens.ts";
 import { StateDirectory } from "../identity/state-file.ts";
 import { LIMITS } from "./stored.ts";
 
+export { Insight } from "../../api/insight/service.ts";
 export { createApp };
 
 export const FOLLOWS_FILES =
@@ -28,7 +28,7 @@ export async function storedAuthority(stateDir: string): Promise<Authority | und
 /** The app of the plaintext port, which signs nothing. */
 export async function plaintextApp(
   authority: Authority,
-  options: Pick<AppOptions, "isReady"> & { readonly mesh: MeshServiceOptions },
+  options: Pick<AppOptions, "isReady" | "mesh" | "insight">,
 ): Promise<App> {
   const verifiers = [await Tokens.open(authority.tokenKey)];
   const authenticate = (headers: Headers) => authenticateToken(verifiers, headers.get("authorization"));

@@ -1,0 +1,23 @@
+import { styleText } from "node:util";
+import { printable } from "../../../core/index.ts";
+import { progress } from "./progress.ts";
+
+export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan" | "magenta";
+
+/** Styles stay beside the text until it is printed, so that no text can carry its own. */
+export type Span = string | { readonly text: string; readonly style: readonly Style[] };
+export type Line = readonly Span[];
+
+export const paint = (text: string, ...style: Style[]): Span => ({ text, style });
+
+export const textOf = (line: Line): string => line.map((it) => (typeof it === "string" ? it : it.text)).join("");
+
+/** In colour on a terminal, unless `NO_COLOR` is set, and wherever `FORCE_COLOR` is. */
+export function printLines(lines: readonly Line[]): void {
+  const show = (span: Span): string =>
+    typeof span === "string"
+      ? printable(span)
+      : styleText([...span.style], printable(span.text), { stream: process.stdout, validateStream: true });
+  progress.clear();
+  process.stdout.write(lines.map((line) => `${line.map(show).join("").trimEnd()}\n`).join(""));
+}

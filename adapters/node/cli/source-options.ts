@@ -1,0 +1,42 @@
+import { type Command, Option } from "commander";
+import { serverOption, withCredentials } from "./api-commands.ts";
+import { type InputFlags, namespaceName, path, withInputs } from "./options.ts";
+
+/** Where a mesh comes from: files, a cluster, or a running Luff. */
+export interface SourceFlags extends InputFlags {
+  readonly kubeconfig?: string;
+  readonly systemNamespace: string;
+  readonly server?: URL;
+  readonly tokenFile?: string;
+  readonly rootCert?: string;
+}
+
+/** The flags of a mesh that runs, without `-f`. */
+export const withLiveSource = (command: Command): Command =>
+  withCredentials(
+    command
+      .addOption(
+        new Option("--kubeconfig <file>", "list the cluster of this file's current context, and write nothing")
+          .argParser(path)
+          .conflicts("server"),
+      )
+      .option("--system-namespace <name>", "where the control plane's own objects live", namespaceName, "istio-system")
+      .addOption(serverOption()),
+  ).hook("preAction", () => {
+    const { server, tokenFile, rootCert } = command.opts<SourceFlags>();
+    if (!server && (tokenFile ?? rootCert)) command.error("error: --token-file and --root-cert go with --server");
+  });
+
+/** Exactly one of `-f`, `--kubeconfig` and `--server`. */
+export const withSource = (command: Command): Command =>
+  withLiveSource(withInputs(command, "optional")).hook("preAction", () => {
+    const { filename, kubeconfig, server, namespace, meshConfig } = command.opts<SourceFlags>();
+    if ([filename, kubeconfig, server].filter(Boolean).length !== 1) {
+      command.error("error: give the mesh with one of -f PATH, --kubeconfig FILE and --server URL");
+    }
+    if (!filename && (namespace ?? meshConfig)) command.error("error: --mesh-config and -n go with -f");
+    const settings = ["domain", "revision", "systemNamespace"];
+    if (server && settings.some((name) => command.getOptionValueSource(name) === "cli")) {
+      command.error("error: a server has its own --domain, --revision and --system-namespace");
+    }
+  });

@@ -1,0 +1,94 @@
+import {
+  credentialEssentials,
+  discovers,
+  discoveryOf,
+  type Document,
+  essentialsOf,
+  formatDiagnostic,
+} from "../../../core/index.ts";
+import { Failure, InvalidInput } from "../failure.ts";
+import { hasStatus, type KubeClient, type KubeObject } from "./client.ts";
+import type { ClusterSettings } from "./cluster.ts";
+import { type WatchedKind, watchedKinds } from "./source-kinds.ts";
+
+export interface Listing {
+  readonly documents: readonly Document[];
+  /** The kinds that the user may not list, and that the mesh can be understood without. */
+  readonly unlisted: readonly string[];
+}
+
+interface Listed {
+  readonly watched: WatchedKind;
+  /** Undefined if the user may not list them. */
+  readonly objects: readonly KubeObject[] | undefined;
+}
+
+const PAGE = 500;
+
+/** Roles that only view usually lack Secrets and Nodes. Nodes give only localities and node ports. */
+const isOptional = ({ kind, holds, acts }: WatchedKind): boolean => holds === "credentials" || kind === "Node" || !acts;
+
+function essentials({ manifestKind: kind, holds }: WatchedKind, apiVersion: string, object: KubeObject) {
+  const { name, namespace } = object.metadata;
+  // Not even annotations, since kubectl copies a whole Secret into one.
+  if (kind === "Secret") return { apiVersion, kind, metadata: { name, namespace } };
+  return holds === "credentials" ? credentialEssentials("ConfigMap", object) : essentialsOf(apiVersion, kind, object);
+}
+
+async function list(client: KubeClient, watched: WatchedKind): Promise<Listed> {
+  const call = { query: { limit: `${PAGE}`, fieldSelector: watched.fieldSelector } };
+  for (const collection of watched.collections) {
+    const objects: KubeObject[] = [];
+    try {
+      await client.list<KubeObject>(collection, { ...call, metadataOnly: watched.kind === "Secret" }, (object) => {
+        const kept = essentials(watched, collection.apiVersion, object);
+        if (kept) objects.push(kept as KubeObject);
+      });
+      return { watched, objects };
+    } catch (error) {
+      if (hasStatus(error, 404)) continue;
+      if (!hasStatus(error, 403)) throw error;
+      // A server refuses before it looks for the kind, and a role need not name CRDs that the cluster lacks.
+      if (collection.apiVersion === "v1" || (await client.serves(collection))) return { watched, objects: undefined };
+    }
+  }
+  return { watched, objects: [] };
+}
+
+const resourceName = ({ collections: [first] }: WatchedKind): string => {
+  const { plural, apiVersion, namespace } = first!;
+  const group = apiVersion.includes("/") ? `.${apiVersion.replace(/\/.*/, "")}` : "";
+  return `${plural}${group}${namespace ? ` in ${namespace}` : ""}`;
+};
+
+/** What a control plane would read of a cluster, listed once. It only lists, and asks for no Secret's data. */
+export async function listCluster(
+  client: KubeClient,
+  settings: Pick<ClusterSettings, "namespace" | "revision">,
+  report: (done: number, total: number) => void = () => {},
+): Promise<Listing> {
+  const kinds = watchedKinds(settings);
+  let done = 0;
+  const all = await Promise.all(kinds.map((each) => list(client, each).finally(() => report(++done, kinds.length))));
+  const refused = all.filter(({ objects }) => !objects).map(({ watched }) => watched);
+  const needed = refused.filter((watched) => !isOptional(watched));
+  if (needed.length > 0) {
+    const names = needed.map(resourceName).join(", ");
+    throw new Failure(`the kubeconfig's user may not list ${names}; without them an answer could be wrong`);
+  }
+
+  const objectsOf = (wanted: (watched: WatchedKind) => boolean) =>
+    all.find(({ watched }) => wanted(watched))?.objects ?? [];
+  const { discovery, errors } = discoveryOf(objectsOf(({ holds }) => holds === "settings")[0], settings.revision);
+  if (!discovery) throw new InvalidInput(errors.map(formatDiagnostic).join("\n"));
+  const namespaces = objectsOf(({ kind }) => kind === "Namespace");
+  const labels = new Map(namespaces.map(({ metadata }) => [metadata.name, metadata.labels]));
+  const documents = all.flatMap(({ watched: { kind, holds }, objects = [] }) =>
+    objects.flatMap((value): Document[] => {
+      const scope = kind === "Namespace" ? value.metadata.name : value.metadata.namespace;
+      const isIn = holds === "settings" || !scope || discovers(discovery, scope, labels.get(scope));
+      return isIn ? [{ value, discovered: true, withheld: kind === "Secret" }] : [];
+    }),
+  );
+  return { documents, unlisted: refused.map(({ kind }) => kind) };
+}
