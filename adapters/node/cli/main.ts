@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { Command, Option } from "commander";
 import { Failure, reasonOf } from "../failure.ts";
 import { VERSION } from "../version.ts";
@@ -86,4 +85,5 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 });
 process.stderr.on("error", () => {});
 
-await program.parseAsync().catch(fail);
+/** Not awaited here: the installed program is a script, which launch.ts runs and waits for. */
+export const finished = program.parseAsync().catch(fail);
