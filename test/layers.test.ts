@@ -19,8 +19,24 @@ const MAY_IMPORT = {
   render: ["base", "graph", "model", "identity", "resolve", "gen", "wide"],
   xds: ["wide", "base", "graph", "model", "identity", "resolve", "gen", "render"],
   explain: ["base", "graph", "model", "identity", "resolve", "gen", "render"],
+  examples: ["base", "model"],
+  check: ["base", "graph", "model", "identity", "resolve", "gen", "render", "explain", "examples"],
+  diff: ["base", "graph", "model", "identity", "resolve", "gen", "render", "explain", "examples"],
   cluster: ["base", "model", "identity", "ingest", "xds"],
-  wiring: ["cluster", "base", "graph", "model", "identity", "ingest", "resolve", "render", "xds", "explain"],
+  wiring: [
+    "diff",
+    "check",
+    "cluster",
+    "base",
+    "graph",
+    "model",
+    "identity",
+    "ingest",
+    "resolve",
+    "render",
+    "xds",
+    "explain",
+  ],
 };
 
 const SOURCE_SCHEMAS = /^(valibot|js-yaml)\b/;
