@@ -1,7 +1,11 @@
 /** What adapters may import: the library, and what only a whole server needs. */
 export * from "./library.ts";
 
+export { judgeCase } from "./cases/judge.ts";
+export { casesIn } from "./cases/read.ts";
+export { describeRequest, describeTarget, particularsOf, percentage } from "./cases/words.ts";
 export * from "./cluster/index.ts";
+export { type Answer, answer } from "./explain/answer.ts";
 export * as caApi from "./gen/luff/v1/ca_pb.ts";
 export * as insightApi from "./gen/luff/v1/insight_pb.ts";
 export * as meshApi from "./gen/luff/v1/mesh_pb.ts";

@@ -1,5 +1,8 @@
 /** The package's main entry: all that docs/library.md promises, and no more. */
 export type { Labels } from "./base/labels.ts";
+export { runCases } from "./cases/judge.ts";
+export { parseCases, type ParsedCases } from "./cases/read.ts";
+export type { Case, CaseResult, Expectation, ExpectedArrival } from "./cases/types.ts";
 export { ControlPlane, type ManifestFile } from "./control-plane.ts";
 export * from "./explain/types.ts";
 export { type Document, formatDiagnostic, parseManifests, parseMeshConfig } from "./ingest/index.ts";

@@ -22,8 +22,10 @@ const MAY_IMPORT = {
   examples: ["base", "model"],
   check: ["base", "graph", "model", "identity", "resolve", "gen", "render", "explain", "examples"],
   diff: ["base", "graph", "model", "identity", "resolve", "gen", "render", "explain", "examples"],
+  cases: ["base", "model", "ingest", "explain"],
   cluster: ["base", "model", "identity", "ingest", "xds"],
   wiring: [
+    "cases",
     "diff",
     "check",
     "cluster",

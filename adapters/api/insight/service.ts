@@ -1,6 +1,7 @@
 import type { JsonObject } from "@bufbuild/protobuf";
 import { Code, ConnectError, type ConnectRouter, type ServiceImpl } from "@connectrpc/connect";
 import {
+  answer,
   type ControlPlane,
   type Diagnostic,
   type Explainer,
@@ -13,7 +14,6 @@ import {
 import { digestOf, readable } from "../resources/manifests.ts";
 import { ANY, pageAfter } from "../resources/pages.ts";
 import { refOf, type ResourceStorage } from "../resources/storage.ts";
-import { answer } from "./answer.ts";
 import { DIAGNOSTICS, EXPLAIN_BATCH, REQUEST_BYTES } from "./limits.ts";
 import { type Tick, Ticks } from "./ticks.ts";
 import { Turns } from "./turns.ts";

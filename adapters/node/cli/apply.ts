@@ -3,12 +3,13 @@ import { type Diagnostic, formatDiagnostic, meshApi } from "../../../core/index.
 import { refIn } from "../../api/resources/manifests.ts";
 import type { Ref } from "../../api/resources/storage.ts";
 import { Failure, InvalidInput } from "../failure.ts";
-import { type Content, InputReader, type Reading } from "../files/reader.ts";
+import type { Content, Reading } from "../files/reader.ts";
 import { STDIN } from "../files/scan.ts";
 import type { ServerFlags } from "./api-commands.ts";
 import { withClient } from "./client.ts";
 import { nameOf, refsOf } from "./kinds.ts";
 import { type InputFlags, inputsOf } from "./options.ts";
+import { readOnce } from "./sources.ts";
 import { print, printJson } from "./terminal.ts";
 
 interface WriteFlags extends ServerFlags, Omit<InputFlags, "domain" | "revision"> {
@@ -28,13 +29,10 @@ export interface DeleteFlags extends WriteFlags {
 
 /** Throws the errors of every file that `isFatal`. */
 async function read(flags: WriteFlags, isFatal: (content: Content) => boolean): Promise<Reading> {
-  const reader = new InputReader(inputsOf(flags));
-  const reading = await reader.read(reader.scan());
-  if (!reading) throw new Failure("the files changed while they were read; try again");
+  const reading = await readOnce(inputsOf(flags));
   const isError = ({ severity }: Diagnostic) => severity === "error";
   const errors = [...reading.values()].filter(isFatal).flatMap(({ diagnostics }) => diagnostics.filter(isError));
   if (errors.length > 0) throw new InvalidInput(errors.map(formatDiagnostic).join("\n"));
-  if (reading.size === 0) throw new Failure("the inputs hold no .yaml, .yml or .json file");
   return reading;
 }
 

@@ -5,6 +5,7 @@ import { addApiCommands } from "./api-commands.ts";
 import { IN_POD, withCluster } from "./cluster-options.ts";
 import { addDiscoveryCommand } from "./discovery-command.ts";
 import { fail } from "./exit.ts";
+import { addExplainCommands } from "./explain-commands.ts";
 import { addIdentityCommands, withSecurePort } from "./identity-commands.ts";
 import { addInstallCommand } from "./install-command.ts";
 import {
@@ -71,6 +72,7 @@ withInputs(program.command("render"), "required")
     await (await import("./render.ts")).render(flags);
   });
 
+addExplainCommands(program);
 addDiscoveryCommand(program, serve);
 addApiCommands(program);
 addProxyCommands(program);

@@ -21,3 +21,6 @@ export function printLines(lines: readonly Line[]): void {
   progress.clear();
   process.stdout.write(lines.map((line) => `${line.map(show).join("").trimEnd()}\n`).join(""));
 }
+
+/** Lines are wrapped only for a person: a file or a pipe gets each whole. */
+export const terminalWidth = (): number => (process.stdout.isTTY && process.stdout.columns) || Infinity;

@@ -1,7 +1,6 @@
 import type { JsonObject } from "@bufbuild/protobuf";
 import type { Client } from "@connectrpc/connect";
-import { type Diagnostic, type Document, insightApi, type MeshRequest } from "../../../core/index.ts";
-import type { Answer } from "../../api/insight/answer.ts";
+import { type Answer, type Diagnostic, type Document, insightApi, type MeshRequest } from "../../../core/index.ts";
 import { EXPLAIN_BATCH } from "../../api/insight/limits.ts";
 import { Failure } from "../failure.ts";
 import type { ServerFlags } from "./api-commands.ts";

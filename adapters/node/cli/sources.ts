@@ -1,7 +1,7 @@
 /** The three places that a mesh comes from. Each loads its own code, so that files pay for no client. */
 import { ControlPlane, type Diagnostic, type Document, formatDiagnostic, type Settings } from "../../../core/index.ts";
 import { Failure, InvalidInput } from "../failure.ts";
-import { InputReader } from "../files/reader.ts";
+import { InputReader, type Inputs, type Reading } from "../files/reader.ts";
 import { inputsOf } from "./options.ts";
 import { progress } from "./progress.ts";
 import type { SourceFlags } from "./source-options.ts";
@@ -32,12 +32,16 @@ export const settingsOf = ({ domain, revision, systemNamespace }: FileFlags): Pa
   ...(systemNamespace && { systemNamespace }),
 });
 
-export async function copyOfFiles(flags: FileFlags): Promise<MeshCopy> {
-  const reader = new InputReader(inputsOf(flags), (done, total) => progress.show("Reading files", done, total));
+export async function readOnce(inputs: Inputs): Promise<Reading> {
+  const reader = new InputReader(inputs, (done, total) => progress.show("Reading files", done, total));
   const reading = await reader.read(reader.scan());
   if (!reading) throw new Failure("the files changed while they were read; try again");
   if (reading.size === 0) throw new Failure("the inputs hold no .yaml, .yml or .json file");
-  const contents = [...reading.values()];
+  return reading;
+}
+
+export async function copyOfFiles(flags: FileFlags): Promise<MeshCopy> {
+  const contents = [...(await readOnce(inputsOf(flags))).values()];
   return {
     settings: { ...settingsOf(flags), offline: true },
     documents: contents.flatMap(({ documents }) => documents),

@@ -1,4 +1,4 @@
-import { type Explainer, type Explanation, type MeshRequest, RequestError } from "../../../core/index.ts";
+import { type Explainer, type Explanation, type MeshRequest, RequestError } from "./types.ts";
 
 /** One bad request among many spoils no other. */
 export type Answer =
