@@ -10,7 +10,7 @@ import { VERSION } from "./version.ts";
 
 export type Handler = (request: Request) => Response | Promise<Response>;
 
-export const withConsole =
+const withConsole =
   (api: Handler): Handler =>
   (request) =>
     isForShell(request) ? shell(request) : api(request);
@@ -37,7 +37,7 @@ export const httpServer = (app: Hono): Server => createServer(listenerOf(app.fet
 
 /** Serves a TLS server's HTTP/1.1, and returns what serves one HTTP/2 stream. Call it before adding a stream listener. */
 export function serveHttp(server: Http2SecureServer, handler: Handler): Fallback {
-  const listener = listenerOf(handler);
+  const listener = listenerOf(withConsole(handler));
   // Node would now wrap every stream in a request and a response, gRPC's too.
   server.on("request", (request, response) => void listener(request, response)).removeAllListeners("stream");
   return (stream, headers, rawHeaders) =>
