@@ -2,6 +2,7 @@
 import type { JsonObject } from "@bufbuild/protobuf";
 import type { TypedExtensionConfig } from "../gen/envoy/config/core/v3/core_pb.ts";
 import type { Origin, Source } from "../model/origin.ts";
+import type { Subject } from "../resolve/attachment.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import type { Step, Verdict } from "./types.ts";
 
@@ -60,11 +61,16 @@ export interface End {
 export interface Surroundings {
   /** For attribution only. */
   readonly mesh: Mesh;
+  /** The proxy as policies attach to it, with the service whose chain a waypoint has chosen. For attribution only. */
+  readonly subject: Subject;
   /** Adds the file and line. It is cached, and may be called freely. */
   locate(origin: Origin): Source;
   /** What this proxy is sent over ECDS under that name. */
   extension(name: string): TypedExtensionConfig | undefined;
 }
+
+/** Stands in a header for a value that only the running proxy knows, such as a time. A rule that reads it is undecidable. */
+export const UNKNOWABLE = "\u{FFFD}";
 
 export const valuesOf = (headers: Headers, name: string): readonly string[] | undefined =>
   Object.hasOwn(headers, name) ? headers[name] : undefined;

@@ -58,6 +58,8 @@ export interface NearestRule {
   readonly source: Source;
   /** Each of its conditions that failed, such as `method is POST, not one of GET, HEAD`. */
   readonly failed: readonly string[];
+  /** Where each of those is written. */
+  readonly failedAt?: readonly Source[];
 }
 
 /** Where a share of such requests goes, and what happens to it there. */

@@ -60,6 +60,10 @@ export type OperationCondition =
 
 export type Condition = CallerCondition | OperationCondition;
 
+const OF_OPERATION = new Set(["host", "method", "path", "port", "destination-ip", "server-name", "filter-metadata"]);
+export const isOfOperation = (condition: Condition): condition is OperationCondition =>
+  OF_OPERATION.has(condition.attribute);
+
 /** Holds if all its conditions do, and so always if it has none. */
 export interface Alternative<C extends Condition> {
   readonly allOf: readonly C[];
@@ -73,6 +77,12 @@ export interface Rule {
 
 export const MATCH_NOTHING: Rule = { callers: [], operations: [] };
 export const MATCH_EVERYTHING: Rule = { callers: [{ allOf: [] }], operations: [{ allOf: [] }] };
+
+/** The rule that tests nothing else. */
+export const ruleOf = (condition: Condition): Rule =>
+  isOfOperation(condition)
+    ? { ...MATCH_EVERYTHING, operations: [{ allOf: [condition] }] }
+    : { ...MATCH_EVERYTHING, callers: [{ allOf: [condition] }] };
 
 export type Action = "allow" | "deny" | "audit" | "custom";
 

@@ -3,7 +3,7 @@ import type { Action, Alternative, CallerCondition, Condition, Pattern, Rule } f
 
 const HTTP_ONLY = new Set<Condition["attribute"]>(["host", "method", "path", "header", "claim", "token-principal"]);
 
-const needsHttp = ({ attribute }: Condition) => HTTP_ONLY.has(attribute);
+export const needsHttp = ({ attribute }: Condition): boolean => HTTP_ONLY.has(attribute);
 
 /** A condition that cannot be checked must let nobody in: an allow rule is dropped, and any other assumes that it holds. */
 export function withoutConditions(rule: Rule, action: Action, unchecked: (it: Condition) => boolean): Rule | undefined {

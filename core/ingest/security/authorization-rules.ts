@@ -1,5 +1,11 @@
 import * as v from "valibot";
-import type { Alternative, CallerCondition, Condition, OperationCondition, Rule } from "../../model/authorization.ts";
+import {
+  type Alternative,
+  type CallerCondition,
+  type Condition,
+  isOfOperation,
+  type Rule,
+} from "../../model/authorization.ts";
 import type { Path } from "../document.ts";
 import { advice, errorAt, quote } from "../problem.ts";
 import type { Reading } from "../resource.ts";
@@ -69,8 +75,6 @@ const conditionsOf = (attributes: Attributes, lists: Lists, path: Path, reading:
     [field, negationOf(field)].flatMap((name) => read(lists[name], name !== field, [...path, name], reading)),
   );
 
-const OF_OPERATION = new Set(["host", "method", "path", "port", "destination-ip", "server-name", "filter-metadata"]);
-const isOfOperation = (condition: Condition): condition is OperationCondition => OF_OPERATION.has(condition.attribute);
 const isOfCaller = (condition: Condition): condition is CallerCondition => !isOfOperation(condition);
 
 function sourceConditions(source: Lists, path: Path, reading: Reading): Condition[] {

@@ -1,4 +1,3 @@
-import { compareText } from "../../base/order.ts";
 import {
   JwtAuthenticationSchema,
   type JwtProviderSchema,
@@ -7,7 +6,7 @@ import {
 import { derive } from "../../graph/graph.ts";
 import type { PublicKeys } from "../../model/jwks.ts";
 import type { JwtRule } from "../../model/jwt.ts";
-import { keysOf } from "../../resolve/jwt.ts";
+import { jwtRulesOf, keysOf } from "../../resolve/jwt.ts";
 import type { Mesh } from "../../resolve/mesh.ts";
 import { type Extension, extension, type Init } from "../encoding.ts";
 
@@ -52,9 +51,7 @@ function requirement(rules: readonly JwtRule[]): Requirement {
 
 /** The filter that verifies tokens for these policies, or none if they have no rule. A gateway `reroutes` by claims. */
 export const jwtFilters = derive((mesh: Mesh, policies: readonly string[], reroutes?: boolean): Extension[] => {
-  const rules = policies
-    .flatMap((id) => mesh.jwtPolicies.get(id)?.rules ?? [])
-    .toSorted((a, b) => compareText(a.issuer, b.issuer));
+  const rules = jwtRulesOf(mesh, policies).map(({ rule }) => rule);
   if (rules.length === 0) return [];
   const providers = rules.map(
     (rule, index) => [providerName(index), provider(rule, keysOf(mesh, rule), reroutes ?? false)] as const,

@@ -24,7 +24,7 @@ const text = (pattern: Pattern) => (pattern.type === "present" ? { presence: {} 
 
 const block = ({ address, prefixLength }: Cidr) => ({ address: ipBytes(address), length: prefixLength });
 
-function matchOf(tests: readonly ConnectionTest[]): Init<typeof MatchSchema> {
+export function matchOf(tests: readonly ConnectionTest[]): Init<typeof MatchSchema> {
   const valuesIf = (negated: boolean) => {
     const own = tests.filter((test) => test.negated === negated);
     const blocks = (side: "source-ip" | "destination-ip") =>

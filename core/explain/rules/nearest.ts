@@ -1,0 +1,93 @@
+/** Why nothing allows a request. The verdict is the served bytes' alone: this only puts it in the policy's words. */
+import { type Alternative, type AuthorizationPolicy, type Condition, type Rule } from "../../model/authorization.ts";
+import type { Origin, Source } from "../../model/origin.ts";
+import type { Note } from "../connection.ts";
+import { attributeName, type Facts, failureOf, fieldOf, listed } from "./wording.ts";
+
+/** How one kind of proxy judges a rule. */
+export interface Judge {
+  readonly facts: Facts;
+  holds(condition: Condition): boolean;
+  /** A condition that this proxy cannot test voids an allow rule. */
+  isBlindTo(condition: Condition): boolean;
+  /** Ends the sentence "The rule tests method, …". */
+  readonly blindness: string;
+  locate(origin: Origin): Source;
+}
+
+export const policyText = ({ kind, namespace, name }: Origin): string => `${kind} ${namespace}/${name}`;
+
+/** A policy with no rules, or one that stands in for an invalid policy, has no rule to point at. */
+export const ruleOrigin = ({ origin, rules, standsIn }: AuthorizationPolicy, index: number): Origin =>
+  standsIn || !rules[index]?.callers.length ? origin : { ...origin, field: `spec.rules[${index}]` };
+
+export function ruleText(policy: AuthorizationPolicy, index: number): string {
+  const name = policyText(policy.origin);
+  return policy.standsIn ? `${name}, which is invalid and fails closed` : `rules[${index}] of ${name}`;
+}
+
+interface Miss {
+  readonly condition: Condition;
+  readonly field: string;
+}
+
+/** One side of a rule, by the alternative that comes closest. */
+function closest(side: readonly Alternative<Condition>[], entry: (at: number) => string, judge: Judge) {
+  const tried = side.map(({ allOf }, at) => {
+    const missed = (conditions: readonly Condition[]) =>
+      conditions.map((condition): Miss => ({ condition, field: fieldOf(condition, entry(at)) }));
+    const seen = allOf.filter((it) => !judge.isBlindTo(it));
+    const failed = missed(seen.filter((it) => !judge.holds(it)));
+    return { failed, held: seen.length - failed.length, unseen: missed(allOf.filter((it) => judge.isBlindTo(it))) };
+  });
+  const [best] = tried.toSorted((a, b) => a.failed.length - b.failed.length || b.held - a.held);
+  return { ...best!, unseen: tried.flatMap(({ unseen }) => unseen) };
+}
+
+function attempt({ callers, operations }: Rule, judge: Judge) {
+  const from = closest(callers, (at) => `from[${at}].source`, judge);
+  const to = closest(operations, (at) => `to[${at}].operation`, judge);
+  const unseen = [...from.unseen, ...to.unseen].slice(0, 1);
+  return {
+    misses: [...from.failed, ...to.failed, ...unseen],
+    // Of two rules that fail equally, one that is meant for this caller says more.
+    strangers: from.failed.length,
+    held: from.held + to.held,
+  };
+}
+
+function nearestOf(policies: readonly AuthorizationPolicy[], judge: Judge): Note["nearest"] {
+  const attempts = policies.flatMap((policy) =>
+    policy.rules.flatMap((rule, index) => (rule.callers.length > 0 ? { policy, index, ...attempt(rule, judge) } : [])),
+  );
+  const [best] = attempts
+    .filter(({ misses }) => misses.length > 0)
+    .toSorted((a, b) => a.misses.length - b.misses.length || a.strangers - b.strangers || b.held - a.held);
+  if (!best) return undefined;
+  const origin = ruleOrigin(best.policy, best.index);
+  return {
+    source: judge.locate(origin),
+    failed: best.misses.map(({ condition }) =>
+      judge.isBlindTo(condition)
+        ? `the rule tests ${attributeName(condition)}, ${judge.blindness}`
+        : failureOf(condition, judge.facts),
+    ),
+    failedAt: best.misses.map(({ field }) => judge.locate({ ...origin, field: `${origin.field}.${field}` })),
+  };
+}
+
+/** `policies` are the ALLOW policies in force, none of whose rules matched. */
+export function nothingAllows(policies: readonly AuthorizationPolicy[], judge: Judge): Omit<Note, "stage"> {
+  const nearest = nearestOf(policies, judge);
+  const [first] = policies;
+  if (!first) return { decision: "no ALLOW rule matches" };
+  if (!nearest) {
+    const why = first.standsIn ? "is invalid and fails closed" : "allows nothing";
+    return {
+      decision: `no ALLOW rule matches: ${policyText(first.origin)} ${why}`,
+      source: judge.locate(first.origin),
+    };
+  }
+  const names = listed(policies.map(({ origin }) => `${origin.namespace}/${origin.name}`));
+  return { decision: `no ALLOW rule matches in AuthorizationPolicy ${names}`, source: nearest.source, nearest };
+}

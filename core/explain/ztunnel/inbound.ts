@@ -1,0 +1,112 @@
+/** The ztunnel in front of a workload. */
+import { create } from "@bufbuild/protobuf";
+import { Action, type Authorization, MatchSchema } from "../../gen/istio/security/authorization_pb.ts";
+import { type AuthorizationPolicy, type Condition, ruleOf } from "../../model/authorization.ts";
+import { refKey } from "../../model/origin.ts";
+import { HBONE_PORT, type Workload } from "../../model/workload.ts";
+import { matchOf } from "../../render/ztunnel/authorizations.ts";
+import { policiesOf } from "../../resolve/ambient/policies.ts";
+import { forZtunnel, isChecked } from "../../resolve/ambient/policy-rules.ts";
+import { policyDomains } from "../../resolve/authorization.ts";
+import { asDefault } from "../../resolve/indexes.ts";
+import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
+import { ownPeerPolicy } from "../../resolve/peers.ts";
+import type { Connection, End, Note } from "../connection.ts";
+import { ending } from "../filters/filter.ts";
+import { perCondition } from "../rules/alone.ts";
+import { type Judge, nothingAllows, policyText, ruleOrigin, ruleText } from "../rules/nearest.ts";
+import { type Held, policiesFor, recordOf, type Ztunnel } from "./holdings.ts";
+import { type Attempt, matchHolds, ruling } from "./policy.ts";
+
+/** ztunnel's own, in every pod that it captures. */
+const RESERVED_PORTS = new Set([15_001, 15_006, HBONE_PORT]);
+
+const DENIED: End = { verdict: "denied" };
+
+/** The name of an invalid policy's later stand-ins ends in `_` and a number, where its id has a slash. */
+const writtenAs = (mesh: Mesh, { origin, name }: Held<Authorization>): AuthorizationPolicy | undefined =>
+  origin?.kind === "AuthorizationPolicy"
+    ? mesh.authorizationPolicies.get(refKey({ ...origin, name: name.replace("_", "/"), cluster: undefined }))
+    : undefined;
+
+const alone = perCondition((condition, domains: readonly string[]) =>
+  forZtunnel(ruleOf(condition), "allow", domains)!
+    .flat()
+    .map((tests) => create(MatchSchema, matchOf(tests))),
+);
+
+function judgeAt({ mesh, locate }: Ztunnel, connection: Connection, attempt: Attempt): Judge {
+  const domains = policyDomains(mesh);
+  return {
+    facts: { connection, peer: attempt.peer, remoteAddress: connection.source, metadata: {}, filterState: {} },
+    holds: (condition: Condition) => alone(condition, domains).every((match) => matchHolds(match, attempt)),
+    isBlindTo: (condition) => !isChecked(condition),
+    blindness: "which ztunnel cannot see, so it allows nothing; attach the policy to a waypoint with targetRefs",
+    locate,
+  };
+}
+
+/** Where STRICT is written for this port: the port's own mode, the workload's, its namespace's, or the mesh's. */
+function strictness({ mesh, locate }: Ztunnel, { origin: { namespace }, labels }: Workload, port: number): Note {
+  const own = ownPeerPolicy(mesh, namespace, labels);
+  const defaults = [namespace, meshConfig(mesh).rootNamespace].map(
+    (it) => mesh.peerAuthentications.by(asDefault).get(it)[0],
+  );
+  const isOfPort = own?.ports.some((it) => it.port === port && it.mode === "strict");
+  const policy = isOfPort ? own : [own, ...defaults].find((it) => it?.mode);
+  const decision = `plaintext is refused: mutual TLS is STRICT`;
+  if (!policy) return { stage: "tls", decision };
+  const source = locate({ ...policy.origin, field: isOfPort ? `spec.portLevelMtls.${port}` : "spec.mtls.mode" });
+  return { stage: "tls", decision: `${decision} by ${policyText(policy.origin)}`, source };
+}
+
+function ruleNote({ mesh, locate }: Ztunnel, policy: AuthorizationPolicy, group: number): Note {
+  const domains = policyDomains(mesh);
+  // ztunnel is not sent the rules that can match nothing there.
+  const sent = policy.rules.flatMap((rule, index) =>
+    forZtunnel(rule, policy.action, domains) ? [{ rule, index }] : [],
+  );
+  const { rule, index } = sent[group]!;
+  const isWidened = [...rule.callers, ...rule.operations].some(({ allOf }) => !allOf.every(isChecked));
+  const verb = policy.action === "allow" ? "allowed" : "denied";
+  const caveat = isWidened ? ", less the conditions that ztunnel cannot see" : "";
+  const source = locate(ruleOrigin(policy, index));
+  return { stage: "authorization", decision: `${verb} by ${ruleText(policy, index)}${caveat}`, source };
+}
+
+/** `connection` is the one inside the tunnel, if there is one, and then has the caller's identity. */
+export function ztunnelInbound(
+  ztunnel: Ztunnel,
+  workload: Workload,
+  connection: Connection,
+): { notes: Note[]; end?: End } {
+  const { mesh } = ztunnel;
+  const { source, destination, tls } = connection;
+  if (RESERVED_PORTS.has(destination.port)) {
+    return ending(
+      { verdict: "unreachable" },
+      { stage: "listener", decision: `port ${destination.port} is ztunnel's own` },
+    );
+  }
+  const record = recordOf(ztunnel, workload) ?? {
+    namespace: workload.origin.namespace,
+    authorizationPolicies: policiesOf(mesh, workload),
+  };
+  const attempt = { source, destination, peer: tls?.peer };
+  const policies = policiesFor(ztunnel.authorizations, record);
+  const { allows, by } = ruling(policies, attempt);
+  const written = by && writtenAs(mesh, by.policy);
+  if (by && !written) return ending(DENIED, strictness(ztunnel, workload, destination.port));
+  const arrival: Note = {
+    stage: "tls",
+    decision: attempt.peer ? `ends an HBONE tunnel from ${attempt.peer}` : "accepts plaintext",
+  };
+  if (written) {
+    const note = ruleNote(ztunnel, written, by.group);
+    return allows ? { notes: [arrival, note] } : ending(DENIED, note, [arrival]);
+  }
+  if (allows) return { notes: [arrival] };
+  const allowing = policies.flatMap((it) => (it.action === Action.ALLOW && writtenAs(mesh, it)) || []);
+  const refusal = nothingAllows(allowing, judgeAt(ztunnel, connection, attempt));
+  return ending(DENIED, { stage: "authorization", ...refusal }, [arrival]);
+}
