@@ -77,7 +77,7 @@ export function runHttpFilters(
     if (found === "off") continue;
     const override = found === "on" ? undefined : found;
     const effect = attempted(around, name, () =>
-      httpFilter({ ...around, ...routed, name, override, config: configOf(filter, around) }, request),
+      httpFilter({ ...around, route: undefined, ...routed, name, override, config: configOf(filter, around) }, request),
     );
     notes.push(...(effect.notes ?? []));
     if (effect.abort) aborts.push(effect.abort);
