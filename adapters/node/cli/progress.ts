@@ -12,7 +12,7 @@ interface Screen {
   write(text: string): unknown;
 }
 
-/** One line that says how far a long run is. It needs no timer, since the work seldom returns to the event loop. */
+/** One line that says how far a long run is. The work itself draws it, since it seldom returns to the event loop. */
 export class Progress {
   readonly #screen: Screen;
   readonly #now: () => number;
@@ -36,6 +36,17 @@ export class Progress {
     // A line that wrapped could not be erased.
     const width = (this.#screen.columns || 80) - 1;
     this.#screen.write(ERASE_LINE + `${printable(label)} ${share}`.slice(0, width));
+  }
+
+  /** For work that waits on something else, and so may have no occasion to call `show`. */
+  async during<T>(label: string, work: (report: (done: number, total?: number) => void) => Promise<T>): Promise<T> {
+    let counts: [done?: number, total?: number] = [];
+    const timer = setInterval(() => this.show(label, ...counts), REDRAW_MS);
+    try {
+      return await work((...latest) => (counts = latest));
+    } finally {
+      clearInterval(timer);
+    }
   }
 
   clear(): void {

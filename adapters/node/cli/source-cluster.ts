@@ -1,4 +1,4 @@
-import { printable } from "../../../core/index.ts";
+import { meshConfigMapName, printable } from "../../../core/index.ts";
 import { Failure, reasonOf } from "../failure.ts";
 import { hasStatus, KubeClient, KubeError } from "../kubernetes/client.ts";
 import { readKubeconfig } from "../kubernetes/kubeconfig.ts";
@@ -16,18 +16,21 @@ function failureOf(error: unknown, server: string): unknown {
 }
 
 export async function copyOfCluster(kubeconfig: string, flags: SourceFlags): Promise<MeshCopy> {
-  const connection = await readKubeconfig(kubeconfig);
+  const { systemNamespace: namespace, revision, context } = flags;
+  const connection = await readKubeconfig(kubeconfig, context);
   const client = new KubeClient(connection);
-  const home = { namespace: flags.systemNamespace, revision: flags.revision };
-  const { documents, unlisted } = await listCluster(client, home, (done, total) =>
-    progress.show("Listing the cluster", done, total),
-  )
+  const { documents, unlisted, hasMeshConfig, hasRemotes } = await progress
+    .during("Listing the cluster", (report) => listCluster(client, { namespace, revision }, report))
     .catch((error: unknown) => Promise.reject(failureOf(error, connection.server)))
     .finally(() => client.close());
   const assumed = assumedCredentials(documents, unlisted);
   const notes = [
-    ...(assumed.length > 0 ? ["Credentials may not be listed, so each one that is named is taken to exist."] : []),
-    ...(unlisted.includes("Node") ? ["Nodes may not be listed, so pods have no locality from them."] : []),
-  ];
+    !hasMeshConfig &&
+      `There is no ConfigMap ${namespace}/${meshConfigMapName(revision)}, so the default MeshConfig is used. ` +
+        "If the control plane has one, give its --revision or --system-namespace.",
+    hasRemotes && "The mesh has remote clusters, whose services and workloads are not read.",
+    assumed.length > 0 && "This user may not list credentials, so each one that is named is taken to exist.",
+    unlisted.includes("Node") && "This user may not list Nodes, so pods have no locality from them.",
+  ].filter((note) => note !== false);
   return { settings: settingsOf(flags), documents: [...documents, ...assumed], faults: [], running: true, notes };
 }

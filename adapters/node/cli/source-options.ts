@@ -5,6 +5,7 @@ import { type InputFlags, namespaceName, path, withInputs } from "./options.ts";
 /** Where a mesh comes from: files, a cluster, or a running Luff. */
 export interface SourceFlags extends InputFlags {
   readonly kubeconfig?: string;
+  readonly context?: string;
   readonly systemNamespace: string;
   readonly server?: URL;
   readonly tokenFile?: string;
@@ -16,14 +17,16 @@ export const withLiveSource = (command: Command): Command =>
   withCredentials(
     command
       .addOption(
-        new Option("--kubeconfig <file>", "list the cluster of this file's current context, and write nothing")
+        new Option("--kubeconfig <file>", "list this cluster once, and write nothing")
           .argParser(path)
           .conflicts("server"),
       )
+      .option("--context <name>", "a context of the kubeconfig (default: its current one)")
       .option("--system-namespace <name>", "where the control plane's own objects live", namespaceName, "istio-system")
       .addOption(serverOption()),
   ).hook("preAction", () => {
-    const { server, tokenFile, rootCert } = command.opts<SourceFlags>();
+    const { server, tokenFile, rootCert, kubeconfig, context } = command.opts<SourceFlags>();
+    if (!kubeconfig && context !== undefined) command.error("error: --context goes with --kubeconfig");
     if (!server && (tokenFile ?? rootCert)) command.error("error: --token-file and --root-cert go with --server");
   });
 

@@ -60,6 +60,6 @@ export const explainOnServer = (flags: ServerFlags, requests: readonly MeshReque
 /** `omitted` counts those past the server's limit, which are the least severe. */
 export const checkOnServer = (flags: ServerFlags): Promise<{ diagnostics: Diagnostic[]; omitted: number }> =>
   withClient(insightApi.InsightService, flags, async (client) => {
-    const { diagnostics, omitted } = await client.check({});
+    const { diagnostics, omitted } = await progress.during("Checking the mesh", () => client.check({}));
     return { diagnostics: diagnostics as unknown as Diagnostic[], omitted };
   });

@@ -89,10 +89,15 @@ async function run(exec: v.InferOutput<typeof Exec>, directory: string): Promise
 }
 
 /**
- * Reads the current context. Without `directory` the text is someone else's, such as a Secret's, and may neither run
+ * Reads the `wanted` context, or else the current one. Without `directory` the text is someone else's, such as a Secret's, and may neither run
  * a program nor name a file. No error quotes the text, which holds credentials.
  */
-export async function parseKubeconfig(source: string, name: string, directory?: string): Promise<Connection> {
+export async function parseKubeconfig(
+  source: string,
+  name: string,
+  directory?: string,
+  wanted?: string,
+): Promise<Connection> {
   const refuse = (why: string) => new Failure(`${name}: ${why}`);
   let value: unknown;
   try {
@@ -103,11 +108,13 @@ export async function parseKubeconfig(source: string, name: string, directory?: 
   const parsed = v.safeParse(Kubeconfig, value);
   if (!parsed.success) throw refuse(`is not a kubeconfig: check ${v.getDotPath(parsed.issues[0]) ?? "its contents"}`);
   const config = parsed.output;
-  const { context } = config.contexts.find((it) => it.name === config["current-context"]) ?? {};
+  const { context } = config.contexts.find((it) => it.name === (wanted ?? config["current-context"])) ?? {};
+  const which = wanted === undefined ? "its current-context" : `its context ${JSON.stringify(wanted)}`;
+  if (wanted !== undefined && !context) throw refuse(`has no context ${JSON.stringify(wanted)}`);
   const { cluster } = config.clusters.find((it) => it.name === context?.cluster) ?? {};
   const { user } = config.users.find((it) => it.name === context?.user) ?? {};
-  if (!cluster) throw refuse("its current-context names no cluster");
-  if (!user) throw refuse("its current-context names no user");
+  if (!cluster) throw refuse(`${which} names no cluster`);
+  if (!user) throw refuse(`${which} names no user`);
   const unsupported = Object.entries({
     "proxy-url": cluster["proxy-url"],
     "auth-provider": user["auth-provider"],
@@ -136,8 +143,8 @@ export async function parseKubeconfig(source: string, name: string, directory?: 
   };
 }
 
-export const readKubeconfig = async (path: string): Promise<Connection> =>
-  parseKubeconfig(await read(path), path, dirname(path));
+export const readKubeconfig = async (path: string, context?: string): Promise<Connection> =>
+  parseKubeconfig(await read(path), path, dirname(path), context);
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 

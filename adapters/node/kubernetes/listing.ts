@@ -15,6 +15,9 @@ export interface Listing {
   readonly documents: readonly Document[];
   /** The kinds that the user may not list, and that the mesh can be understood without. */
   readonly unlisted: readonly string[];
+  readonly hasMeshConfig: boolean;
+  /** Whether some Secret joins another cluster to the mesh. */
+  readonly hasRemotes: boolean;
 }
 
 interface Listed {
@@ -29,9 +32,9 @@ const PAGE = 500;
 const isOptional = ({ kind, holds, acts }: WatchedKind): boolean => holds === "credentials" || kind === "Node" || !acts;
 
 function essentials({ manifestKind: kind, holds }: WatchedKind, apiVersion: string, object: KubeObject) {
-  const { name, namespace } = object.metadata;
+  const { name, namespace, labels } = object.metadata;
   // Not even annotations, since kubectl copies a whole Secret into one.
-  if (kind === "Secret") return { apiVersion, kind, metadata: { name, namespace } };
+  if (kind === "Secret") return { apiVersion, kind, metadata: { name, namespace, labels } };
   return holds === "credentials" ? credentialEssentials("ConfigMap", object) : essentialsOf(apiVersion, kind, object);
 }
 
@@ -61,7 +64,7 @@ const resourceName = ({ collections: [first] }: WatchedKind): string => {
   return `${plural}${group}${namespace ? ` in ${namespace}` : ""}`;
 };
 
-/** What a control plane would read of a cluster, listed once. It only lists, and asks for no Secret's data. */
+/** What a control plane would read of a cluster, listed once. It only lists, and of Secrets only their metadata. */
 export async function listCluster(
   client: KubeClient,
   settings: Pick<ClusterSettings, "namespace" | "revision">,
@@ -79,7 +82,8 @@ export async function listCluster(
 
   const objectsOf = (wanted: (watched: WatchedKind) => boolean) =>
     all.find(({ watched }) => wanted(watched))?.objects ?? [];
-  const { discovery, errors } = discoveryOf(objectsOf(({ holds }) => holds === "settings")[0], settings.revision);
+  const [meshConfig] = objectsOf(({ holds }) => holds === "settings");
+  const { discovery, errors } = discoveryOf(meshConfig, settings.revision);
   if (!discovery) throw new InvalidInput(errors.map(formatDiagnostic).join("\n"));
   const namespaces = objectsOf(({ kind }) => kind === "Namespace");
   const labels = new Map(namespaces.map(({ metadata }) => [metadata.name, metadata.labels]));
@@ -90,5 +94,8 @@ export async function listCluster(
       return isIn ? [{ value, discovered: true, withheld: kind === "Secret" }] : [];
     }),
   );
-  return { documents, unlisted: refused.map(({ kind }) => kind) };
+  const hasRemotes = objectsOf(({ kind }) => kind === "Secret").some(
+    ({ metadata }) => metadata.namespace === settings.namespace && metadata.labels?.["istio/multiCluster"] === "true",
+  );
+  return { documents, unlisted: refused.map(({ kind }) => kind), hasMeshConfig: !!meshConfig, hasRemotes };
 }
