@@ -1,3 +1,5 @@
+import { explainerOf } from "./explain/explainer.ts";
+import type { Explainer, Explanation, MeshRequest } from "./explain/types.ts";
 import { findingsOf } from "./findings.ts";
 import type { Identity } from "./identity/spiffe.ts";
 import { parseManifests } from "./ingest/index.ts";
@@ -18,6 +20,7 @@ import { type Change, type Outcome, Store } from "./store.ts";
 import type { Viewer } from "./xds/debug/access.ts";
 import { type Counts, countsOf } from "./xds/debug/counts.ts";
 import { type DebugPage, debugPage } from "./xds/debug/pages.ts";
+import { connectedProxies } from "./xds/connected.ts";
 import { NameSets } from "./xds/name-sets.ts";
 import { SecretReviews } from "./xds/secret-reviews.ts";
 import type { ProxyStatus } from "./xds/status.ts";
@@ -128,6 +131,25 @@ export class ControlPlane {
   snapshot(proxy: Proxy): Snapshot {
     const mesh = this.#mesh;
     return mesh.read(() => snapshotOf(mesh, viewOf(mesh, proxy)));
+  }
+
+  /** Follows one request through what each proxy on its way is sent. Throws a `RequestError` if it is malformed. */
+  explain(request: MeshRequest): Explanation {
+    const explainer = this.explainer();
+    try {
+      return explainer.explain(request);
+    } finally {
+      explainer.close();
+    }
+  }
+
+  /** For many requests. It keeps what it renders until it is closed. */
+  explainer(): Explainer {
+    return explainerOf({
+      mesh: this.#mesh,
+      locate: (origin) => this.#store.located({ severity: "info", code: "", message: "", origin }).source,
+      connected: connectedProxies(this.#fleet),
+    });
   }
 
   /** What every ztunnel holds, in the mesh's own cluster or in the one named. */

@@ -1,4 +1,5 @@
 import { type DescMessage, fromBinary, type Message, type MessageShape } from "@bufbuild/protobuf";
+import { BinaryReader } from "@bufbuild/protobuf/wire";
 import type { Any } from "@bufbuild/protobuf/wkt";
 
 /** Thrown where something that the interpreter cannot evaluate decides. Its proxy's hop then ends as `unknown`. */
@@ -25,3 +26,16 @@ export function understood<M extends Message>(message: M, harmless: readonly num
   if (field) throw new Undecidable(`field ${field.no} of ${message.$typeName} is patched in, and is not evaluated`);
   return message;
 }
+
+/** Computes once for each object, and keeps the result for as long as that lives. */
+export function cached<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key)!;
+  };
+}
+
+/** The values of a length-delimited field that Luff's schema lacks. */
+export const patchedIn = (message: Message, field: number): Uint8Array[] =>
+  (message.$unknown ?? []).filter(({ no }) => no === field).map(({ data }) => new BinaryReader(data).bytes());

@@ -6,7 +6,7 @@ export interface MeshRequest {
   readonly from: string;
   /** `NAMESPACE/NAME` of the gateway workload through which an outside client enters. */
   readonly via?: string;
-  /** `http://`, `https://` or `grpc://` for a request, `tcp://host:port` for a connection. */
+  /** `http://`, `https://`, `h2c://` or `grpc://` for a request; `tcp://host:port` or `tls://host:port` for a connection. */
   readonly url: string;
   /** `GET` by default, and `POST` for gRPC. */
   readonly method?: string;
@@ -15,7 +15,9 @@ export interface MeshRequest {
   readonly claims?: Readonly<Record<string, unknown>>;
   /** The address that the client dials, where the mesh's own names do not give it. */
   readonly address?: string;
-  /** The address of an outside client. */
+  /** With it, `from` is not looked up: the client is a workload of that namespace, with no labels, that runs as this. */
+  readonly serviceAccount?: string;
+  /** The client's address, in place of its workload's or a made-up one. */
   readonly sourceAddress?: string;
 }
 
@@ -75,6 +77,12 @@ export interface Arrival {
   readonly status?: number;
   /** `NAMESPACE/NAME` of the workloads that take it. */
   readonly workloads?: readonly string[];
+  /** The port, Host header and path that reach the application. */
+  readonly targetPort?: number;
+  readonly authority?: string;
+  readonly path?: string;
+  /** Where a redirect points. */
+  readonly location?: string;
 }
 
 export interface Explanation {

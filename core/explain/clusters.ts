@@ -1,0 +1,220 @@
+/** From a cluster to its endpoints, over the socket that each takes. */
+import { isRecord } from "../base/records.ts";
+import { type Cluster, Cluster_DiscoveryType as Discovery } from "../gen/envoy/config/cluster/v3/cluster_pb.ts";
+import type { LbEndpoint } from "../gen/envoy/config/endpoint/v3/endpoint_pb.ts";
+import type { HttpConnectionManager } from "../gen/envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager_pb.ts";
+import { HttpProtocolOptionsSchema } from "../gen/envoy/extensions/upstreams/http/v3/http_pb.ts";
+import {
+  FilterConfig_Protocol,
+  FilterConfigSchema,
+} from "../gen/istio/envoy/config/filter/http/alpn/v2alpha1/alpn_pb.ts";
+import type { Origin } from "../model/origin.ts";
+import type { Resource } from "../model/resource.ts";
+import { CONNECT_ORIGINATE, ORIGINAL_DST } from "../render/envoy/hbone/names.ts";
+import { ANY_HOST_CLUSTER, BLACK_HOLE_CLUSTER, PASSTHROUGH_CLUSTER } from "../render/envoy/names.ts";
+import { subsetBehind, targetNamed, tlsBehind, unknownTrafficBehind } from "./attribution.ts";
+import { headerOf, type Socket } from "./connection.ts";
+import { Undecidable, understood, unpack } from "./decoding.ts";
+import { sharesOf } from "./endpoints.ts";
+import { helloOf, socketFor } from "./handshake.ts";
+import type { Choice, Passage } from "./passage.ts";
+import { assignmentIn, clusterIn, patchOf } from "./resources.ts";
+import { withoutPort } from "./routes.ts";
+import { type Trail, UNREACHABLE } from "./trail.ts";
+import { type Content, type Handshake, identityOf, parseSocket, socketText } from "./wire.ts";
+import { count, headingText } from "./wording.ts";
+
+export interface Forwarding {
+  readonly cluster: string;
+  readonly content: Content;
+  /** The route that chose it. */
+  readonly origin?: Origin | undefined;
+  /** For a request. */
+  readonly manager?: HttpConnectionManager;
+  readonly missingStatus?: number | undefined;
+}
+
+interface Upstream extends Forwarding {
+  readonly resource: Resource;
+  readonly config: Cluster;
+}
+
+interface Target extends Choice {
+  readonly endpoint?: LbEndpoint;
+}
+
+const httpOptions = ({ typedExtensionProtocolOptions: options }: Cluster) =>
+  unpack(HttpProtocolOptionsSchema, options[HttpProtocolOptionsSchema.typeName]);
+
+/** A request goes on in the version of HTTP that its cluster speaks. */
+function spoken({ config, content, manager }: Upstream): Content {
+  if (!manager || content.type !== "http") return content;
+  const options = httpOptions(config);
+  const http2 = options?.useDownstreamProtocolConfig
+    ? content.http2
+    : options?.explicitHttpConfig?.http2ProtocolOptions;
+  return { ...content, http2: Boolean(http2) };
+}
+
+/** A request may choose the server name, and tells the server's sidecar by ALPN that it is HTTP. */
+function forRequest(hello: Handshake, { config, manager }: Upstream, content: Content): Handshake {
+  if (!manager || content.type !== "http") return hello;
+  const { istio, luff } = config.metadata?.filterMetadata ?? {};
+  const filter = manager.httpFilters.map(({ typedConfig }) => unpack(FilterConfigSchema, typedConfig)).find(Boolean);
+  const version = content.http2 ? FilterConfig_Protocol.HTTP2 : FilterConfig_Protocol.HTTP11;
+  const offered = filter?.alpnOverride.find(({ upstreamProtocol }) => upstreamProtocol === version)?.alpnOverride;
+  const stated = typeof luff?.["alpn"] === "string" ? luff["alpn"].split(",") : undefined;
+  const named = httpOptions(config)?.upstreamHttpProtocolOptions?.autoSni;
+  return {
+    ...hello,
+    protocols: stated ?? (istio?.["alpn_override"] === "false" ? undefined : offered) ?? hello.protocols,
+    serverName: named ? withoutPort(headerOf(content.message.headers, ":authority")!) : hello.serverName,
+  };
+}
+
+function tunnelMetadata(endpoint: LbEndpoint | undefined, key: "local" | "waypoint"): Socket | undefined {
+  const metadata = endpoint?.metadata?.filterMetadata[ORIGINAL_DST];
+  return isRecord(metadata) && typeof metadata[key] === "string" ? parseSocket(metadata[key]) : undefined;
+}
+
+function securityText(hello: Handshake | undefined, { cluster, content }: Upstream, to: Socket): string {
+  if (cluster === CONNECT_ORIGINATE) return `opens an HBONE tunnel to ${socketText(to)} as ${identityOf(hello!)}`;
+  if (!hello) return content.type === "tls" ? "passes the caller's TLS on as it is" : "sends it in plaintext";
+  const identity = identityOf(hello);
+  if (identity) return `uses mutual TLS as ${identity}`;
+  return `originates ${hello.shows ? "mutual " : ""}TLS${hello.serverName ? ` to ${hello.serverName}` : ""}`;
+}
+
+function toEndpoint(passage: Passage, upstream: Upstream, { socket, endpoint }: Target, trail: Trail): Trail[] {
+  const { station, exits, incoming } = passage;
+  const { config, resource, cluster } = upstream;
+  const inner = spoken(upstream);
+  const hello = helloOf(socketFor(config, endpoint), station.identity);
+  const handshake = hello && forRequest(hello, upstream, inner);
+  const content: Content = handshake ? { type: "tls", handshake, inner } : inner;
+  const address = endpoint?.endpoint?.address;
+  const target = targetNamed(cluster);
+  const internal = address?.envoyInternalAddress?.serverListenerName;
+  // The capture rules know a sidecar's connections to its own application by the address that they are bound to.
+  const local = config.upstreamBindConfig ?? address?.pipe ?? ["127.0.0.1", "::1"].includes(socket.address);
+  if (local && station.kind === "sidecar")
+    return exits.deliver(station, { ...incoming, destination: socket, content }, trail);
+  if (handshake || !internal) {
+    trail.note("tls", securityText(handshake, upstream, socket), target && tlsBehind(station, resource, target));
+  }
+  if (!internal) return exits.send(station, { source: station.address, destination: socket, content }, trail);
+  const listener = station.find("listeners", internal);
+  if (!listener) return trail.stop(UNREACHABLE, "cluster", `it has no listener ${internal}`);
+  const destination = tunnelMetadata(endpoint, "local") ?? incoming.destination;
+  return exits.enter(
+    station,
+    listener,
+    { ...incoming, destination, content, waypoint: tunnelMetadata(endpoint, "waypoint") },
+    trail,
+  );
+}
+
+/** A cluster that resolves whatever name the request or the handshake asks for. */
+function askedFor({ connection }: Passage, { content, config }: Upstream): Socket {
+  if (config.clusterType!.name !== "envoy.clusters.dynamic_forward_proxy") {
+    throw new Undecidable(`the cluster type ${config.clusterType!.name} is not evaluated`);
+  }
+  if (content.type !== "http") return { address: connection.serverName ?? "", port: connection.destination.port };
+  const authority = headerOf(content.message.headers, ":authority")!.toLowerCase();
+  const port = config.transportSocket ? 443 : 80;
+  return authority === withoutPort(authority) ? { address: authority, port } : parseSocket(authority);
+}
+
+function targetsOf(passage: Passage, upstream: Upstream): Target[] {
+  const { station, incoming } = passage;
+  const { config } = upstream;
+  if (config.clusterType) return [{ socket: askedFor(passage, upstream), weight: 1 }];
+  if (config.type === Discovery.ORIGINAL_DST) {
+    const { metadataKey, upstreamPortOverride } = config.originalDstLbConfig ?? {};
+    const { address, port } = (metadataKey && incoming.waypoint) ?? incoming.destination;
+    return [{ socket: { address, port: upstreamPortOverride ?? port }, weight: 1 }];
+  }
+  const discovered =
+    config.edsClusterConfig && station.find("endpoints", config.edsClusterConfig.serviceName || config.name);
+  const assignment = discovered ? assignmentIn(discovered) : config.loadAssignment;
+  return (assignment ? sharesOf(config, assignment) : []).map(({ endpoint, weight }) => {
+    const listed = endpoint.endpoint?.address?.socketAddress;
+    const tunnelled = tunnelMetadata(endpoint, "waypoint") ?? tunnelMetadata(endpoint, "local");
+    const socket = listed
+      ? { address: listed.address, port: listed.portValue ?? 0 }
+      : (tunnelled ?? incoming.destination);
+    return { endpoint, weight, socket, variant: socketFor(config, endpoint) };
+  });
+}
+
+function missing({ station }: Passage, { cluster, origin, missingStatus: status }: Forwarding, trail: Trail): Trail[] {
+  const target = targetNamed(cluster);
+  const whole =
+    target?.subset && station.find("clusters", cluster.replace(new RegExp(`/?${target.subset}\\|(?=[^|]*$)`), "|"));
+  const reason = !target
+    ? "the route's backend is invalid"
+    : whole
+      ? `no DestinationRule gives ${target.host} the subset ${target.subset}`
+      : `it knows no service ${target.host} with the port ${target.port}, or cannot use the TLS that a rule asks for`;
+  return trail.stop({ verdict: "unreachable", status }, "cluster", reason, origin);
+}
+
+function noteCluster({ station, incoming }: Passage, upstream: Upstream, targets: readonly Target[], trail: Trail) {
+  const { cluster, resource } = upstream;
+  const target = targetNamed(cluster);
+  if (cluster === PASSTHROUGH_CLUSTER || cluster === ANY_HOST_CLUSTER) {
+    trail.passedThrough = true;
+    const decision = `knows no such destination on port ${incoming.destination.port}, and lets it pass (ALLOW_ANY)`;
+    const narrowing = station.view().scope.sidecar;
+    const sidecar = narrowing === undefined ? undefined : station.mesh.sidecars.get(narrowing)?.origin;
+    trail.note("cluster", decision, unknownTrafficBehind(station) ?? (sidecar && { ...sidecar, field: "spec.egress" }));
+  } else if (target) {
+    const listed = targets.every(({ endpoint }) => endpoint);
+    const where = !listed
+      ? "at the address asked for"
+      : targets.length > 0
+        ? `with ${count(targets.length, "endpoint")}`
+        : "which has no ready endpoint";
+    const origin = subsetBehind(station, resource, target.subset)?.origin ?? resource.origins[0];
+    trail.note("cluster", `sends it to ${headingText(target)}, ${where}`, origin);
+  }
+}
+
+/** Envoy's `lb_subset_config`, and its filters for a cluster's connections, can be there only by a patch. */
+const CHOOSES_ENDPOINTS = 22;
+
+export function toCluster(passage: Passage, forwarding: Forwarding, trail: Trail): Trail[] {
+  const { station, exits } = passage;
+  const { cluster, origin } = forwarding;
+  const target = targetNamed(cluster);
+  if (target) trail.heading = target;
+  if (cluster === BLACK_HOLE_CLUSTER) {
+    const blocked = !origin && station.kind === "sidecar" && station.view().unknownTraffic === "block";
+    const reason = blocked
+      ? "it knows no such destination, and others are blocked (REGISTRY_ONLY)"
+      : "it leads nowhere";
+    return trail.stop(
+      { verdict: "no-route" },
+      "cluster",
+      `closes the connection: ${reason}`,
+      blocked ? unknownTrafficBehind(station) : origin,
+    );
+  }
+  const resource = station.find("clusters", cluster);
+  if (!resource) return missing(passage, forwarding, trail);
+  return trail.attempt(() => {
+    const config = clusterIn(resource);
+    understood(
+      config,
+      config.$unknown?.map(({ no }) => no).filter((no) => no !== CHOOSES_ENDPOINTS),
+    );
+    const foreign = config.filters.find(({ name }) => name !== "istio.metadata_exchange");
+    if (foreign) throw new Undecidable(`the filter ${foreign.name} of the cluster ${cluster} is not evaluated`);
+    const upstream = { ...forwarding, resource, config };
+    const targets = targetsOf(passage, upstream);
+    noteCluster(passage, upstream, targets, trail);
+    if (targets.length === 0)
+      return target ? trail.finish(UNREACHABLE) : trail.stop(UNREACHABLE, "cluster", `${cluster} has no endpoint`);
+    return exits.among(targets, trail, (each, own) => toEndpoint(passage, upstream, each, own));
+  }, patchOf(resource));
+}

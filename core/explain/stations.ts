@@ -1,0 +1,129 @@
+/** What stands beside each workload, and what it is sent. */
+import type { Watch } from "../graph/cell.ts";
+import { spiffeId } from "../identity/spiffe.ts";
+import type { Origin, Source } from "../model/origin.ts";
+import type { Proxy } from "../model/proxy.ts";
+import { findResource, type Layers, type Resource } from "../model/resource.ts";
+import type { Workload } from "../model/workload.ts";
+import { layersOf, type ViewType } from "../render/renderers.ts";
+import { addressLayers } from "../render/ztunnel/addresses.ts";
+import { authorizationLayers } from "../render/ztunnel/authorizations.ts";
+import { hasSidecar, tunnelOf } from "../resolve/ambient/tunnel.ts";
+import { type Mesh, meshConfig } from "../resolve/mesh.ts";
+import { proxyBeside } from "../resolve/proxies.ts";
+import { type View, viewOf } from "../resolve/view.ts";
+import type { Surroundings } from "./connection.ts";
+import { extensionIn } from "./resources.ts";
+
+export interface Setting {
+  readonly mesh: Mesh;
+  /** Adds the file and line. */
+  readonly locate: (origin: Origin) => Source;
+  /** The proxy that is connected for a workload. Without one, it has the proxy that Istio would run. */
+  readonly connected?: (workload: Workload) => Proxy | undefined;
+}
+
+export interface Station extends Surroundings {
+  readonly kind: "sidecar" | "gateway" | "waypoint" | "grpc" | "ztunnel" | "none";
+  readonly workload: Workload;
+  /** `NAMESPACE/NAME`. */
+  readonly name: string;
+  readonly address: string;
+  readonly identity: string;
+  view(): View;
+  find(type: ViewType, name: string): Resource | undefined;
+}
+
+export const nameOf = ({ origin }: Workload): string => `${origin.namespace}/${origin.name}`;
+
+export function kindOf(mesh: Mesh, workload: Workload, { role }: Proxy, connected = false): Station["kind"] {
+  if (role === "router") return "gateway";
+  if (role === "waypoint" || role === "grpc") return role;
+  if (connected ? role === "sidecar" : hasSidecar(mesh, workload)) return "sidecar";
+  return tunnelOf(mesh, workload) === "captured" ? "ztunnel" : "none";
+}
+
+/** Past this many, values are let go, so that an explainer that outlives many pods does not keep them all. */
+const MOST_HELD = 200_000;
+
+/** Keeps what has been rendered, and renders again only what a change to the mesh reaches. */
+export class Stations {
+  readonly mesh: Mesh;
+  readonly locate: Setting["locate"];
+  readonly #connected: Setting["connected"];
+  readonly #held = new Map<string, Watch<unknown>>();
+
+  constructor({ mesh, locate, connected }: Setting) {
+    this.mesh = mesh;
+    this.locate = locate;
+    this.#connected = connected;
+  }
+
+  /** `key` must say all that `compute` takes from outside the mesh. */
+  hold<T>(key: string, compute: () => T): T {
+    let watch = this.#held.get(key);
+    if (!watch) this.#held.set(key, (watch = this.mesh.watch(compute, () => {})));
+    return watch.get() as T;
+  }
+
+  trim(): void {
+    if (this.#held.size > MOST_HELD) this.close();
+  }
+
+  close(): void {
+    for (const watch of this.#held.values()) watch.stop();
+    this.#held.clear();
+  }
+
+  /** Tells apart replicas whose proxies are connected, and are not alike. */
+  buildOf(workload: Workload): string {
+    const proxy = this.#connected?.(workload);
+    return proxy ? `${proxy.role} ${proxy.build} ${proxy.certificates} ${proxy.version}` : "";
+  }
+
+  at(workload: Workload): Station {
+    const { mesh, locate } = this;
+    const { id, origin, serviceAccount } = workload;
+    const connected = this.#connected?.(workload);
+    const proxy = connected ?? this.hold(`proxy ${id}`, () => proxyBeside(mesh, mesh.workloads.get(id) ?? workload));
+    const key = connected ? JSON.stringify(connected) : id;
+    const view = () =>
+      this.hold(`view ${key}`, () => viewOf(mesh, connected ?? proxyBeside(mesh, mesh.workloads.get(id) ?? workload)));
+    const find = (type: ViewType, name: string) => {
+      // gRPC's resources are rendered by name, so only a name that exists is worth holding.
+      const layers =
+        proxy.role === "grpc"
+          ? layersOf(mesh, view(), type, [name])
+          : this.hold(`${type} ${key}`, () => layersOf(mesh, view(), type));
+      return findResource(layers, name);
+    };
+    const { trustDomain } = this.hold("config", () => meshConfig(mesh));
+    return {
+      kind: kindOf(mesh, workload, proxy, connected !== undefined),
+      workload,
+      subject: { namespace: origin.namespace, labels: workload.labels, proxy: { role: proxy.role } },
+      name: nameOf(workload),
+      address: workload.addresses[0] ?? "0.0.0.0",
+      identity: spiffeId(trustDomain, { namespace: origin.namespace, serviceAccount: serviceAccount || "default" }),
+      mesh,
+      locate,
+      view,
+      find,
+      extension(name) {
+        const found = find("extensions", name);
+        return found && extensionIn(found);
+      },
+    };
+  }
+
+  /** What the ztunnel of a workload holds. */
+  ztunnel({ origin: { cluster } }: Workload): Setting & Readonly<Record<"addresses" | "authorizations", Layers>> {
+    const { mesh, locate } = this;
+    return {
+      mesh,
+      locate,
+      addresses: this.hold(`addresses ${cluster}`, () => addressLayers(mesh, cluster)),
+      authorizations: this.hold("authorizations", () => authorizationLayers(mesh)),
+    };
+  }
+}
