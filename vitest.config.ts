@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { defineConfig } from "vitest/config";
 
-// Tests start `luff` hundreds of times, and most of each start would be spent compiling it.
+// For the helper programs that tests start from source.
 process.env.NODE_COMPILE_CACHE = join(import.meta.dirname, "node_modules/.cache/compiled");
 
 export default defineConfig({

@@ -7,7 +7,7 @@ import { type PublicKey, readPublicKey } from "./keys.ts";
 
 const { integer, octetString, sequence } = TAG;
 
-const CURVES = { "P-256": p256, "P-384": p384, "P-521": p521 };
+const curveNamed = (name: string) => ({ "P-256": p256, "P-384": p384, "P-521": p521 })[name]!;
 
 /** The whole of such a public key, but for its 32 bytes. */
 const ED25519 = "302a300506032b6570032100";
@@ -36,7 +36,7 @@ function isEcKeyOf(key: Element, expected: Extract<PublicKey, { type: "ec" }>, i
   const [version, secret, curve, stated] = fieldsOf(key, integer, octetString, optional(0xa0), optional(0xa1));
   const expectedCurve = parseTree(expected.spki).children[0]!.children[1]!;
   if (curve ? hexOf(curve) !== toHex(encode(TAG.oid, expectedCurve.content)) : !isNamed) return false;
-  const { Point } = CURVES[expected.curve.name as keyof typeof CURVES];
+  const { Point } = curveNamed(expected.curve.name);
   const scalar = numberOf(secret.content);
   if (hexOf(version) !== "01" || !Point.Fn.isValidNot0(scalar)) return false;
   const point = Point.BASE.multiply(scalar);

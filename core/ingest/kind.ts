@@ -13,3 +13,9 @@ export interface Kind {
   /** For a kind of which most resources are unrelated to the mesh. */
   readonly concerns?: (name: string, value: unknown) => boolean;
 }
+
+/** Names a reader without reading the import, so that the program builds only the schemas of the kinds that it meets. */
+export function later(reader: () => Reader): Reader {
+  const read: Reader = (value, reading) => reader()(value, reading);
+  return Object.defineProperty(read, "schema", { get: () => reader().schema });
+}

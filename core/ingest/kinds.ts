@@ -18,7 +18,7 @@ import { refuseGuarded } from "./extensions/refusal.ts";
 import { readTrafficExtension } from "./extensions/traffic-extension.ts";
 import { readWasmPlugin } from "./extensions/wasm-plugin.ts";
 import { GATEWAY_API_KINDS } from "./gateway-api/kinds.ts";
-import type { Kind } from "./kind.ts";
+import { type Kind, later } from "./kind.ts";
 import { failClosed, readAuthorizationPolicy } from "./security/authorization.ts";
 import { readRequestAuthentication, refuseInstead } from "./security/request-authentication.ts";
 import { readPeerAuthentication, strictInstead } from "./security/peer-authentication.ts";
@@ -32,51 +32,65 @@ const TABLE: Readonly<Record<string, Readonly<Record<string, Kind>>>> = {
   "": {
     ConfigMap: CONFIG_MAP,
     Endpoints: { shortName: "ep", versions: V1 },
-    Namespace: { shortName: "ns", versions: V1, read: readNamespace, clusterWide: true },
-    Node: { shortName: "no", versions: V1, read: readNode, clusterWide: true },
-    Pod: { shortName: "po", versions: V1, read: readPod },
-    Secret: { versions: V1, read: readSecret },
-    Service: { shortName: "svc", versions: V1, read: readService },
+    Namespace: { shortName: "ns", versions: V1, read: later(() => readNamespace), clusterWide: true },
+    Node: { shortName: "no", versions: V1, read: later(() => readNode), clusterWide: true },
+    Pod: { shortName: "po", versions: V1, read: later(() => readPod) },
+    Secret: { versions: V1, read: later(() => readSecret) },
+    Service: { shortName: "svc", versions: V1, read: later(() => readService) },
   },
   apps: {
-    DaemonSet: { shortName: "ds", versions: V1, read: readTemplate },
-    Deployment: { shortName: "deploy", versions: V1, read: readTemplate },
-    StatefulSet: { shortName: "sts", versions: V1, read: readTemplate },
+    DaemonSet: { shortName: "ds", versions: V1, read: later(() => readTemplate) },
+    Deployment: { shortName: "deploy", versions: V1, read: later(() => readTemplate) },
+    StatefulSet: { shortName: "sts", versions: V1, read: later(() => readTemplate) },
   },
   "discovery.k8s.io": {
-    EndpointSlice: { versions: V1, read: readEndpointSlice },
+    EndpointSlice: { versions: V1, read: later(() => readEndpointSlice) },
   },
   "networking.k8s.io": {
-    Ingress: { shortName: "ing", versions: V1, read: readIngress },
-    IngressClass: { versions: V1, read: readIngressClass, clusterWide: true },
+    Ingress: { shortName: "ing", versions: V1, read: later(() => readIngress) },
+    IngressClass: { versions: V1, read: later(() => readIngressClass), clusterWide: true },
   },
   "networking.istio.io": {
-    DestinationRule: { shortName: "dr", versions: NETWORKING, read: readDestinationRule },
-    EnvoyFilter: { versions: ["v1alpha3"], read: readEnvoyFilter },
-    Gateway: { shortName: "gw", versions: NETWORKING, read: readGateway },
+    DestinationRule: { shortName: "dr", versions: NETWORKING, read: later(() => readDestinationRule) },
+    EnvoyFilter: { versions: ["v1alpha3"], read: later(() => readEnvoyFilter) },
+    Gateway: { shortName: "gw", versions: NETWORKING, read: later(() => readGateway) },
     ProxyConfig: { versions: ["v1beta1"] },
-    ServiceEntry: { shortName: "se", versions: NETWORKING, read: readServiceEntry },
-    Sidecar: { versions: NETWORKING, read: readSidecar },
-    VirtualService: { shortName: "vs", versions: NETWORKING, read: readVirtualService },
-    WorkloadEntry: { shortName: "we", versions: NETWORKING, read: readWorkloadEntry },
-    WorkloadGroup: { shortName: "wg", versions: NETWORKING, read: readWorkloadGroup },
+    ServiceEntry: { shortName: "se", versions: NETWORKING, read: later(() => readServiceEntry) },
+    Sidecar: { versions: NETWORKING, read: later(() => readSidecar) },
+    VirtualService: { shortName: "vs", versions: NETWORKING, read: later(() => readVirtualService) },
+    WorkloadEntry: { shortName: "we", versions: NETWORKING, read: later(() => readWorkloadEntry) },
+    WorkloadGroup: { shortName: "wg", versions: NETWORKING, read: later(() => readWorkloadGroup) },
   },
   "security.istio.io": {
-    AuthorizationPolicy: { shortName: "ap", versions: V1_BETA, read: readAuthorizationPolicy, fallback: failClosed },
-    PeerAuthentication: { shortName: "pa", versions: V1_BETA, read: readPeerAuthentication, fallback: strictInstead },
+    AuthorizationPolicy: {
+      shortName: "ap",
+      versions: V1_BETA,
+      read: later(() => readAuthorizationPolicy),
+      fallback: later(() => failClosed),
+    },
+    PeerAuthentication: {
+      shortName: "pa",
+      versions: V1_BETA,
+      read: later(() => readPeerAuthentication),
+      fallback: later(() => strictInstead),
+    },
     RequestAuthentication: {
       shortName: "ra",
       versions: V1_BETA,
-      read: readRequestAuthentication,
-      fallback: refuseInstead,
+      read: later(() => readRequestAuthentication),
+      fallback: later(() => refuseInstead),
     },
   },
   "telemetry.istio.io": {
-    Telemetry: { shortName: "telemetry", versions: ["v1", "v1alpha1"], read: readTelemetry },
+    Telemetry: { shortName: "telemetry", versions: ["v1", "v1alpha1"], read: later(() => readTelemetry) },
   },
   "extensions.istio.io": {
-    TrafficExtension: { versions: ALPHA, read: readTrafficExtension, fallback: refuseGuarded },
-    WasmPlugin: { versions: ALPHA, read: readWasmPlugin, fallback: refuseGuarded },
+    TrafficExtension: {
+      versions: ALPHA,
+      read: later(() => readTrafficExtension),
+      fallback: later(() => refuseGuarded),
+    },
+    WasmPlugin: { versions: ALPHA, read: later(() => readWasmPlugin), fallback: later(() => refuseGuarded) },
   },
   "gateway.networking.k8s.io": GATEWAY_API_KINDS,
 };

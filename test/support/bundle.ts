@@ -1,31 +1,31 @@
-// Tests start `luff` hundreds of times, and loading it from source would be a third of each start.
-import { existsSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
-import { build } from "esbuild";
+// Tests start the program as it is installed: they then cover its bundling, and start far sooner than from source.
+import { createHash } from "node:crypto";
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { bundleProgram } from "../../scripts/program/index.ts";
 
-const REPOSITORY = join(import.meta.dirname, "../..");
-const OUT = join(REPOSITORY, "node_modules/.cache/luff");
+const CACHE = join(import.meta.dirname, "../../node_modules/.cache");
+const OUT = join(CACHE, "luff");
+const KEPT_MS = 3_600_000;
 
-/** Bundles the program as the package does. A file is named for its content, so runs share them and Node's compiled code. */
+/** Another run may be reading a file of the same name, which has the same content. */
+function write(name: string, text: string): string {
+  const path = join(OUT, name);
+  writeFileSync(`${path}.${process.pid}`, text);
+  renameSync(`${path}.${process.pid}`, path);
+  return path;
+}
+
 async function bundle(): Promise<void> {
-  const { outputFiles } = await build({
-    entryPoints: { luff: join(REPOSITORY, "adapters/node/cli/main.ts") },
-    outdir: OUT,
-    entryNames: "[name]-[hash]",
-    outExtension: { ".js": ".mjs" },
-    bundle: true,
-    splitting: true,
-    packages: "external",
-    format: "esm",
-    platform: "neutral",
-    write: false,
-  });
+  const { launcher, script } = await bundleProgram();
   mkdirSync(OUT, { recursive: true });
-  for (const { path, contents } of outputFiles.filter((file) => !existsSync(file.path))) {
-    writeFileSync(`${path}.${process.pid}`, contents);
-    renameSync(`${path}.${process.pid}`, path);
+  for (const path of readdirSync(OUT).map((name) => join(OUT, name))) {
+    const written = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+    if (Date.now() - written > KEPT_MS) rmSync(path, { force: true });
   }
-  process.env.LUFF_TEST_PROGRAM = outputFiles.find(({ path }) => basename(path).startsWith("luff-"))!.path;
+  write(script.name, script.text);
+  process.env.LUFF_TEST_PROGRAM = write(`luff-${createHash("sha1").update(launcher).digest("hex")}.mjs`, launcher);
+  process.env.LUFF_CACHE_DIR = join(CACHE, "luff-code");
 }
 
 export async function setup(project): Promise<void> {

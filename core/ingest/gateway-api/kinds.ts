@@ -1,4 +1,4 @@
-import type { Kind } from "../kind.ts";
+import { type Kind, later } from "../kind.ts";
 import { unsupportedAt } from "../problem.ts";
 import type { Reader } from "../resource.ts";
 import { readGateway, readGatewayClass, readListenerSet } from "./gateway.ts";
@@ -20,14 +20,23 @@ function tolerant(strict: Reader): Reader {
 }
 
 export const GATEWAY_API_KINDS: Readonly<Record<string, Kind>> = {
-  BackendTLSPolicy: { versions: ["v1", "v1alpha3"], read: tolerant(readBackendTlsPolicy) },
-  Gateway: { shortName: "gtw", versions: ["v1", "v1beta1"], read: tolerant(readGateway) },
-  GatewayClass: { shortName: "gc", versions: ["v1", "v1beta1"], clusterWide: true, read: tolerant(readGatewayClass) },
-  GRPCRoute: { versions: ["v1"], read: tolerant(readGrpcRoute) },
-  HTTPRoute: { versions: ["v1", "v1beta1"], read: tolerant(readHttpRoute) },
-  ListenerSet: { versions: ["v1"], read: tolerant(readListenerSet) },
-  ReferenceGrant: { shortName: "refgrant", versions: ["v1", "v1beta1"], read: tolerant(readReferenceGrant) },
-  TCPRoute: { versions: ["v1", "v1alpha2"], read: tolerant(readTcpRoute) },
-  TLSRoute: { versions: ["v1", "v1alpha3", "v1alpha2"], read: tolerant(readTlsRoute) },
+  BackendTLSPolicy: { versions: ["v1", "v1alpha3"], read: later(() => tolerant(readBackendTlsPolicy)) },
+  Gateway: { shortName: "gtw", versions: ["v1", "v1beta1"], read: later(() => tolerant(readGateway)) },
+  GatewayClass: {
+    shortName: "gc",
+    versions: ["v1", "v1beta1"],
+    clusterWide: true,
+    read: later(() => tolerant(readGatewayClass)),
+  },
+  GRPCRoute: { versions: ["v1"], read: later(() => tolerant(readGrpcRoute)) },
+  HTTPRoute: { versions: ["v1", "v1beta1"], read: later(() => tolerant(readHttpRoute)) },
+  ListenerSet: { versions: ["v1"], read: later(() => tolerant(readListenerSet)) },
+  ReferenceGrant: {
+    shortName: "refgrant",
+    versions: ["v1", "v1beta1"],
+    read: later(() => tolerant(readReferenceGrant)),
+  },
+  TCPRoute: { versions: ["v1", "v1alpha2"], read: later(() => tolerant(readTcpRoute)) },
+  TLSRoute: { versions: ["v1", "v1alpha3", "v1alpha2"], read: later(() => tolerant(readTlsRoute)) },
   UDPRoute: { versions: ["v1", "v1alpha2"] },
 };

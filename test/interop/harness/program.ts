@@ -29,6 +29,7 @@ export class Program {
       env: {
         ...options.env,
         NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE,
+        LUFF_CACHE_DIR: process.env.LUFF_CACHE_DIR,
         PATH: PEER_PATH,
         HOME: folder,
         CLOUD_PLATFORM: "none",
