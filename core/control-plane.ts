@@ -5,9 +5,11 @@ import type { Identity } from "./identity/spiffe.ts";
 import { parseManifests } from "./ingest/index.ts";
 import { KeySets } from "./key-sets.ts";
 import { DEFAULT_SETTINGS, type Settings } from "./model/facts.ts";
-import type { Diagnostic } from "./model/origin.ts";
+import type { Diagnostic, Origin } from "./model/origin.ts";
 import type { Proxy } from "./model/proxy.ts";
 import { perType, type ResourceType, type Snapshot } from "./model/resource.ts";
+import { reachOf } from "./reach/reach.ts";
+import type { Reach, ReachQuery } from "./reach/types.ts";
 import { snapshotOf, type ZtunnelSnapshot, ztunnelSnapshotOf } from "./render/snapshot.ts";
 import { impersonated } from "./resolve/impersonation.ts";
 import { Mesh, meshConfig } from "./resolve/mesh.ts";
@@ -40,6 +42,8 @@ export class ControlPlane {
   readonly #mesh: Mesh;
   readonly #store: Store;
   readonly #fleet: Fleet;
+  readonly #locate = (origin: Origin) =>
+    this.#store.located({ severity: "info", code: "", message: "", origin }).source;
   #generation = 0;
 
   constructor(settings: Partial<Settings> = {}) {
@@ -147,9 +151,19 @@ export class ControlPlane {
   explainer(): Explainer {
     return explainerOf({
       mesh: this.#mesh,
-      locate: (origin) => this.#store.located({ severity: "info", code: "", message: "", origin }).source,
+      locate: this.#locate,
       connected: connectedProxies(this.#fleet),
     });
+  }
+
+  /** Who may call whom. Pages that share an explainer share its work. Throws a `RequestError` for a malformed query. */
+  reach(query: ReachQuery = {}, explainer?: Explainer): Reach {
+    const used = explainer ?? this.explainer();
+    try {
+      return reachOf({ mesh: this.#mesh, explainer: used, locate: this.#locate }, this.#generation, query);
+    } finally {
+      if (!explainer) used.close();
+    }
   }
 
   /** What every ztunnel holds, in the mesh's own cluster or in the one named. */

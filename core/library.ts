@@ -12,6 +12,7 @@ export type { KeySets, KeySource, KeySourceWatch } from "./key-sets.ts";
 export type { Diagnostic, Origin, ResourceRef, Source } from "./model/origin.ts";
 export type { Build, Certificates, Proxy, Role } from "./model/proxy.ts";
 export type { Resource, ResourceType, Snapshot } from "./model/resource.ts";
+export type * from "./reach/types.ts";
 export { snapshotToJson, type ZtunnelSnapshot } from "./render/snapshot.ts";
 export type { Census } from "./resolve/census.ts";
 export type { Change, Outcome } from "./store.ts";

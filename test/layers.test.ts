@@ -22,10 +22,12 @@ const MAY_IMPORT = {
   examples: ["base", "model"],
   check: ["base", "graph", "model", "identity", "resolve", "gen", "render", "explain", "examples"],
   diff: ["base", "graph", "model", "identity", "resolve", "gen", "render", "explain", "examples"],
+  reach: ["base", "model", "resolve", "explain", "examples"],
   cases: ["base", "model", "ingest", "explain"],
   cluster: ["base", "model", "identity", "ingest", "xds"],
   wiring: [
     "cases",
+    "reach",
     "diff",
     "check",
     "cluster",
@@ -55,6 +57,8 @@ function forbidden(file, specifier) {
     return layer !== undefined && (isBuiltin(specifier) || (SOURCE_SCHEMAS.test(specifier) && layer !== "ingest"));
   }
   const target = posix.join(posix.dirname(file), specifier);
+  // A browser is sent the API's messages, and none of the rest.
+  if (file.startsWith("adapters/console/page/") && target.startsWith("core/gen/luff/")) return false;
   if (layer === undefined) return target.startsWith("core/") && target !== "core/index.ts";
   // Adapters serve Luff's own API, whose messages are no concern of any layer.
   if (file === "core/index.ts" && target.startsWith("core/gen/luff/")) return false;
@@ -76,7 +80,7 @@ function breaches(file, source) {
 }
 
 test("imports run one way, and the core has no I/O, clock, randomness or locale", () => {
-  const files = globSync("{core,adapters}/**/*.ts", { cwd: ROOT });
+  const files = globSync("{core,adapters}/**/*.{ts,tsx}", { cwd: ROOT });
   expect(files).toContain("core/index.ts");
   expect(files.flatMap((file) => breaches(file, readFileSync(join(ROOT, file), "utf8")))).toEqual([]);
 });

@@ -10,7 +10,7 @@ import { VERSION } from "./version.ts";
 
 export type Handler = (request: Request) => Response | Promise<Response>;
 
-const withConsole =
+export const withConsole =
   (api: Handler): Handler =>
   (request) =>
     isForShell(request) ? shell(request) : api(request);

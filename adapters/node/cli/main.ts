@@ -3,6 +3,7 @@ import { Failure, reasonOf } from "../failure.ts";
 import { VERSION } from "../version.ts";
 import { addApiCommands } from "./api-commands.ts";
 import { IN_POD, withCluster } from "./cluster-options.ts";
+import { addConsoleCommand } from "./console-command.ts";
 import { addDiscoveryCommand } from "./discovery-command.ts";
 import { fail } from "./exit.ts";
 import { addExplainCommands } from "./explain-commands.ts";
@@ -73,6 +74,7 @@ withInputs(program.command("render"), "required")
   });
 
 addExplainCommands(program);
+addConsoleCommand(program);
 addDiscoveryCommand(program, serve);
 addApiCommands(program);
 addProxyCommands(program);

@@ -1,5 +1,5 @@
 import type { Source } from "../model/origin.ts";
-import type { MeshRequest } from "./types.ts";
+import type { MeshRequest } from "../explain/types.ts";
 
 export interface ReachQuery {
   /** The ids of the services to answer for. Absent, all of them. */

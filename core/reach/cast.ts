@@ -1,0 +1,166 @@
+/** The nodes of a mesh: what calls, and what can be called. */
+import { selectorText } from "../base/labels.ts";
+import { compareText, groupBy, uniqueBy } from "../base/order.ts";
+import type { Origin } from "../model/origin.ts";
+import type { Service } from "../model/service.ts";
+import type { Workload } from "../model/workload.ts";
+import { hasSidecar, tunnelOf } from "../resolve/ambient/tunnel.ts";
+import { Caller, type Scope } from "../resolve/caller.ts";
+import { servedBy } from "../resolve/inbound.ts";
+import type { Mesh } from "../resolve/mesh.ts";
+import { patchesFor } from "../resolve/patches.ts";
+import { place, type Placed } from "../resolve/placement.ts";
+import { proxyBeside } from "../resolve/proxies.ts";
+import { scopeOf } from "../resolve/scope.ts";
+import { sidecarFor } from "../resolve/sidecars.ts";
+import { type Entry, entriesOf } from "./entries.ts";
+import type { DataPlane, ReachNode } from "./types.ts";
+
+/** Workloads that differ only in name, address and place. */
+export interface Replicas {
+  readonly all: readonly [Workload, ...Workload[]];
+  readonly placed: Placed;
+  readonly dataPlane: DataPlane;
+  readonly scope: Scope;
+  /** Equal for those whose proxies send a request alike, whatever it is for. */
+  readonly outlook: string;
+  readonly unknownTraffic: unknown;
+  readonly services: readonly Service[];
+}
+
+export interface Member extends Omit<ReachNode, "source"> {
+  readonly origin?: Origin;
+  readonly service?: Service;
+  readonly replicas: readonly Replicas[];
+}
+
+export interface Cast {
+  /** By id. */
+  readonly members: readonly Member[];
+  /** Those of the mesh's own that call. */
+  readonly callers: readonly Member[];
+  /** By the id of a service, all that stand behind it. */
+  readonly behind: ReadonlyMap<string, readonly Replicas[]>;
+  /** By the host that they lead to. */
+  readonly entries: ReadonlyMap<string, readonly Entry[]>;
+}
+
+export const OUTSIDE = "outside";
+
+export const nameOf = ({ origin }: Workload): string => `${origin.namespace}/${origin.name}`;
+
+const deploymentOf = ({ origin, workloadName }: Workload) => `${origin.namespace}/${workloadName}`;
+
+/** A template stands for its pods only offline, and only while none of them is known. */
+function runningWorkloads(mesh: Mesh): Workload[] {
+  const all = mesh.workloads.rows().filter(({ health }) => health !== "terminating");
+  const running = new Set(all.filter(({ type }) => type === "pod").map(deploymentOf));
+  return all.filter((it) =>
+    it.type === "template" ? mesh.settings.offline && !running.has(deploymentOf(it)) : it.addresses.length > 0,
+  );
+}
+
+function replicasOf(mesh: Mesh, all: Replicas["all"]): Replicas {
+  const [first] = all;
+  const placed = place(mesh, proxyBeside(mesh, first));
+  const own = hasSidecar(mesh, first) ? "sidecar" : tunnelOf(mesh, first) ? "ambient" : "none";
+  const dataPlane = placed.proxy.role === "sidecar" ? own : "gateway";
+  const scope = scopeOf(mesh, placed);
+  const served = servedBy(mesh, placed, new Caller(mesh, scope));
+  const outlook = JSON.stringify([dataPlane, scope.cluster, first.network, patchesFor(mesh, placed)]);
+  const { unknownTraffic } = sidecarFor(mesh, placed) ?? {};
+  return { all, placed, dataPlane, scope, outlook, unknownTraffic, services: served.map(({ service }) => service) };
+}
+
+function memberOf(kind: Member["kind"], origin: Origin, name: string, replicas: readonly Replicas[]): Member {
+  return {
+    id: `${kind}/${origin.namespace}/${name}`,
+    kind,
+    namespace: origin.namespace,
+    name,
+    origin,
+    replicas,
+    ports: [],
+    workloads: uniqueBy(replicas, ({ all }) => deploymentOf(all[0])).map(({ all }) => nameOf(all[0])),
+    dataPlanes: [...new Set(replicas.map(({ dataPlane }) => dataPlane))],
+  };
+}
+
+/** Several resources, and several clusters, may each give a part of one host. */
+function serviceMember(same: readonly Service[], replicas: readonly Replicas[]): Member {
+  const service = same.find(({ registry, origin }) => registry === "kubernetes" && !origin.cluster) ?? same[0]!;
+  const { origin, host, registry, external, resolution } = service;
+  const ports = uniqueBy(
+    same.flatMap((it) => it.ports),
+    ({ number }) => number,
+  );
+  return {
+    ...memberOf(
+      external || resolution === "alias" ? "external" : "service",
+      origin,
+      registry === "kubernetes" ? origin.name : host,
+      replicas,
+    ),
+    host,
+    service,
+    ports: ports.map(({ number, protocol }) => ({ number, protocol })),
+  };
+}
+
+const isProxy = ({ dataPlane }: Replicas) => dataPlane === "gateway";
+
+export function castOf(mesh: Mesh): Cast {
+  const likeness = (it: Workload) =>
+    JSON.stringify([
+      deploymentOf(it),
+      it.origin.cluster,
+      it.serviceAccount,
+      it.sidecar,
+      it.tunnel,
+      it.network,
+      selectorText(it.labels),
+    ]);
+  const replicas = Array.from(groupBy(runningWorkloads(mesh), likeness).values(), (all) => replicasOf(mesh, all));
+  const pairs = replicas.flatMap((set) => [...new Set(set.services)].map(({ id }) => ({ id, set })));
+  const behind = new Map(
+    Array.from(
+      groupBy(pairs, ({ id }) => id),
+      ([id, all]) => [id, all.map(({ set }) => set)],
+    ),
+  );
+
+  const hosts = groupBy(mesh.services.rows(), ({ origin, host }) => `${origin.namespace}/${host}`);
+  const services = [...hosts.values()].flatMap((same) => {
+    const sets = [...new Set(same.flatMap(({ id }) => behind.get(id) ?? []))];
+    const own = sets.filter((set) => !isProxy(set));
+    // The Service of a gateway or a waypoint is only the way to it.
+    return sets.length > own.length && own.length === 0 ? [] : serviceMember(same, own);
+  });
+  const unserved = replicas.filter((set) => set.services.length === 0 && !isProxy(set));
+  const workloads = Array.from(groupBy(unserved, ({ all }) => deploymentOf(all[0])).values(), (sets) => {
+    const [{ origin, workloadName }] = sets[0].all;
+    return memberOf("workload", origin, workloadName, sets);
+  });
+  const entries = entriesOf(mesh, replicas.filter(isProxy));
+  const gateways = uniqueBy(entries, ({ gateway }) => gateway.id).map(({ gateway }) => gateway);
+  const outside: Member = {
+    id: OUTSIDE,
+    kind: OUTSIDE,
+    namespace: "",
+    name: OUTSIDE,
+    ports: [],
+    workloads: [OUTSIDE],
+    dataPlanes: [],
+    replicas: [],
+  };
+
+  const members = uniqueBy([...services, ...workloads, ...gateways, outside], ({ id }) => id).toSorted((a, b) =>
+    compareText(a.id, b.id),
+  );
+  return {
+    members,
+    callers: members.filter((member) => member.replicas.length > 0),
+    behind,
+    entries: groupBy(entries, ({ backend }) => backend),
+  };
+}

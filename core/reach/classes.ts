@@ -1,0 +1,144 @@
+/** Sorts a service's callers into classes that nothing on the way to it can tell apart. */
+import { selectorText } from "../base/labels.ts";
+import { remembered } from "../base/remembered.ts";
+import { isInRange } from "../explain/matchers.ts";
+import type { CallerCondition, Pattern } from "../model/authorization.ts";
+import type { CallerMatch } from "../model/route.ts";
+import type { Workload } from "../model/workload.ts";
+import { Caller } from "../resolve/caller.ts";
+import { importsRoutes } from "../resolve/mesh-routes.ts";
+import { type Mesh, meshConfig } from "../resolve/mesh.ts";
+import { importsService } from "../resolve/services.ts";
+import type { Bearing } from "./bearing.ts";
+import type { Member, Replicas } from "./cast.ts";
+
+export interface CallerClass {
+  /** The one that is asked for all. */
+  readonly speaker: Workload;
+  /** The conditions about identity and address that name it, negated or not. */
+  readonly named: ReadonlySet<CallerCondition>;
+}
+
+/** A class, and one workload of a member that is in it. */
+export interface Sorted {
+  readonly class: CallerClass;
+  readonly workload: Workload;
+}
+
+const fits = (pattern: Pattern, text: string): boolean =>
+  pattern.type === "present" ||
+  (pattern.type === "prefix"
+    ? text.startsWith(pattern.value)
+    : pattern.type === "suffix"
+      ? text.endsWith(pattern.value)
+      : text === pattern.value);
+
+function fitsGlob(glob: string, text: string): boolean {
+  if (!glob.includes("*")) return glob === text;
+  const [first = "", ...middle] = glob.split("*");
+  const last = middle.pop()!;
+  let at = first.length;
+  for (const part of middle) {
+    at = text.indexOf(part, at);
+    if (at < 0) return false;
+    at += part.length;
+  }
+  return text.startsWith(first) && text.endsWith(last) && at <= text.length - last.length;
+}
+
+/** Undefined for a condition that is the same for every workload, or is about the request. */
+function testOf(condition: CallerCondition, trustDomain: string): ((workload: Workload) => boolean) | undefined {
+  switch (condition.attribute) {
+    case "principal":
+      return ({ origin, serviceAccount }) => {
+        const principal = `${trustDomain}/ns/${origin.namespace}/sa/${serviceAccount}`;
+        return condition.anyOf.some((pattern) => fits(pattern, principal));
+      };
+    case "namespace":
+      return ({ origin }) => condition.anyOf.some((glob) => fitsGlob(glob, origin.namespace));
+    case "service-account":
+      return (it) =>
+        condition.anyOf.some((to) => to.namespace === it.origin.namespace && to.name === it.serviceAccount);
+    case "source-ip":
+    case "remote-ip": {
+      const ranges = condition.anyOf.map((it) => ({ addressPrefix: it.address, prefixLen: it.prefixLength }));
+      return ({ addresses }) => addresses.some((address) => ranges.some((range) => isInRange(range, address)));
+    }
+    default:
+      return undefined;
+  }
+}
+
+export const asksIdentity = ({ attribute }: CallerCondition): boolean =>
+  attribute === "principal" || attribute === "namespace" || attribute === "service-account";
+
+/** What of a caller's scope the routing of these hosts asks about. */
+function routingOf(mesh: Mesh, { services, routeSets, destinationRules }: Bearing): (set: Replicas) => string {
+  const config = meshConfig(mesh);
+  const matches = routeSets
+    .flatMap(({ http, tcp, tls }) => [...http, ...tcp, ...tls])
+    .flatMap((route): readonly CallerMatch[] => route.matches);
+  const namespaces = new Set([
+    ...[...services, ...routeSets, ...destinationRules].flatMap((it) => [it.origin.namespace, ...(it.exportTo ?? [])]),
+    ...[config.serviceExportTo, config.routeExportTo, config.ruleExportTo].flat(),
+    ...matches.map(({ sourceNamespace }) => sourceNamespace),
+  ]);
+  const selectors = new Set(
+    [...matches.map((it) => it.sourceLabels), ...destinationRules.map((it) => it.callers)].flatMap((labels) =>
+      labels ? selectorText(labels) : [],
+    ),
+  );
+  const imports = new Map<string, string>();
+  const importsOf = ({ scope, unknownTraffic }: Replicas) => {
+    const caller = new Caller(mesh, scope);
+    const listeners = caller.egress.map((listener) => [
+      { ...listener, hosts: undefined },
+      services.map((service) => importsService(caller, listener, service)),
+      routeSets.map((routeSet) => importsRoutes(mesh, caller, listener, routeSet)),
+    ]);
+    return JSON.stringify([listeners, unknownTraffic]);
+  };
+  return (set) => {
+    const { namespace, sidecar, selectors: own } = set.scope;
+    const isNarrowed = sidecar !== undefined || set.unknownTraffic !== undefined;
+    const key = isNarrowed && `${namespace} ${sidecar} ${JSON.stringify(set.unknownTraffic)}`;
+    const imported = key ? remembered(imports, key, () => importsOf(set)) : "";
+    const matched = own.filter((selector) => selectors.has(selector)).join(" ");
+    return `${set.outlook}\n${namespaces.has(namespace) ? namespace : ""}\n${matched}\n${imported}`;
+  };
+}
+
+/** The classes that each member's workloads fall into. Most have one. */
+export function classesOf(mesh: Mesh, bearing: Bearing, callers: readonly Member[]): Map<Member, Sorted[]> {
+  const { trustDomain } = meshConfig(mesh);
+  const tests = bearing.rules
+    .flatMap((rule) => rule.callers.flatMap(({ allOf }) => allOf))
+    .flatMap((condition, index) => {
+      const holds = testOf(condition, trustDomain);
+      return holds ? { condition, holds, index } : [];
+    });
+  const byAddress = tests.some(({ condition }) => !asksIdentity(condition));
+  const routing = routingOf(mesh, bearing);
+  const classes = new Map<string, CallerClass>();
+
+  function classOf(set: Replicas, speaker: Workload): CallerClass {
+    const passed = tests.filter(({ holds }) => holds(speaker));
+    return remembered(classes, `${routing(set)}\n${passed.map(({ index }) => index).join()}`, () => ({
+      speaker,
+      named: new Set(passed.map(({ condition }) => condition)),
+    }));
+  }
+
+  const sorted = new Map<Member, Sorted[]>();
+  for (const member of callers) {
+    const own: Sorted[] = [];
+    for (const set of member.replicas) {
+      for (const workload of byAddress ? set.all : [set.all[0]]) {
+        const found = classOf(set, workload);
+        if (!own.some((it) => it.class === found)) own.push({ class: found, workload });
+      }
+    }
+    sorted.set(member, own);
+  }
+  return sorted;
+}

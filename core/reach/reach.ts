@@ -1,0 +1,27 @@
+import { isRecord } from "../base/records.ts";
+import { type Explainer, RequestError } from "../explain/types.ts";
+import { type Setting, Surveyor } from "./surveyor.ts";
+import type { Reach, ReachQuery } from "./types.ts";
+
+const surveys = new WeakMap<Explainer, { readonly generation: number; readonly surveyor: Surveyor }>();
+
+function checked(query: unknown): ReachQuery {
+  if (!isRecord(query)) throw new RequestError("the query must be an object");
+  const { services = [], after = "", requests = 1 } = query;
+  if (!Array.isArray(services) || services.some((id) => typeof id !== "string")) {
+    throw new RequestError("services: must be a list of node ids");
+  }
+  if (typeof after !== "string") throw new RequestError("after: must be the next of an earlier page");
+  if (typeof requests !== "number" || !(requests >= 1)) throw new RequestError("requests: must be 1 or more");
+  return query;
+}
+
+/** Later pages keep the nodes of the first, or a mesh whose pods come and go would be sorted anew for each. */
+export function reachOf(setting: Setting, generation: number, query: ReachQuery): Reach {
+  const { after } = checked(query);
+  let survey = surveys.get(setting.explainer);
+  if (!survey || (survey.generation !== generation && after === undefined)) {
+    surveys.set(setting.explainer, (survey = { generation, surveyor: new Surveyor(setting) }));
+  }
+  return survey.surveyor.page(query);
+}

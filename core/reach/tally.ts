@@ -1,0 +1,54 @@
+import { compact } from "../base/records.ts";
+import type { Arrival, Explanation, Verdict } from "../explain/types.ts";
+import type { Access, Grant, Witness } from "./types.ts";
+
+/** An answer of a proxy's own, such as a redirect, is no refusal and reaches nothing. */
+const accessOf = (verdict: Verdict): Witness["access"] =>
+  verdict === "allowed" || verdict === "passthrough"
+    ? "allowed"
+    : verdict === "denied" || verdict === "unknown"
+      ? verdict
+      : "unreachable";
+
+/** What became of some requests, with the first of each kind. */
+export class Tally {
+  readonly #witnesses = new Map<Witness["access"], Witness>();
+  readonly #mutual = new Set<boolean>();
+
+  /** With `host`, it leaves out the share of the request that goes elsewhere. */
+  add(request: Witness["request"], { verdict, destinations, steps }: Explanation, host?: string): void {
+    const ends: readonly Partial<Arrival>[] = destinations.length > 0 ? destinations : [{ host }];
+    ends.forEach((end, index) => {
+      if (host !== undefined && end.host !== host) return;
+      const access = accessOf(end.verdict ?? verdict);
+      if (access === "allowed") this.#mutual.add(end.mtls ?? false);
+      if (this.#witnesses.has(access)) return;
+      const own = steps.filter(({ destination = index }) => destination === index);
+      const step = own.findLast((it) => (access === "allowed" ? it.stage === "authorization" : it.verdict));
+      this.#witnesses.set(access, compact({ access, request, source: step?.source ?? step?.nearest?.source }));
+    });
+  }
+
+  /** Takes in what another found for the workload `from`. */
+  merge(other: Tally, from: string): void {
+    for (const mutual of other.#mutual) this.#mutual.add(mutual);
+    for (const [access, witness] of other.#witnesses) {
+      if (!this.#witnesses.has(access))
+        this.#witnesses.set(access, { ...witness, request: { ...witness.request, from } });
+    }
+  }
+
+  /** Undefined if nothing was added. */
+  get grant(): Grant | undefined {
+    const seen = this.#witnesses;
+    const first = (["unknown", "allowed", "denied", "unreachable"] as const).find((access) => seen.has(access));
+    if (!first) return undefined;
+    const access: Access = seen.has("allowed") && seen.has("denied") ? "partly" : first;
+    const [mutual] = this.#mutual;
+    return compact({
+      access,
+      encryption: mutual === undefined ? undefined : this.#mutual.size > 1 ? "mixed" : mutual ? "mutual" : "none",
+      witnesses: [...seen.values()].filter((witness) => witness.access !== "unreachable" || access === "unreachable"),
+    });
+  }
+}
