@@ -75,7 +75,18 @@ export const UNKNOWABLE = "\u{FFFD}";
 export const valuesOf = (headers: Headers, name: string): readonly string[] | undefined =>
   Object.hasOwn(headers, name) ? headers[name] : undefined;
 
-/** A header as Envoy matches it: its values joined by commas. */
+/** Envoy has a slot of its own for each of these, in which it joins the values of a repeated header. */
+const JOINED =
+  /^(?:accept(?:-encoding)?|access-control-request-.*|authorization|cache-control|cdn-loop|content-(?:type|encoding)|grpc-(?:timeout|accept-encoding)|if-(?:none-)?match|origin|pragma|referer|user-agent|via|x-client-trace-id|x-forwarded-(?:for|host|port|proto|client-cert)|x-request-id)$/;
+
+/** The values that a matcher tries one by one. */
+export function linesOf(headers: Headers, name: string): readonly string[] | undefined {
+  const key = name.toLowerCase();
+  const values = valuesOf(headers, key);
+  return values && values.length > 1 && JOINED.test(key) ? [values.join(",")] : values;
+}
+
+/** A header's values, joined by commas. */
 export const headerOf = (headers: Headers, name: string): string | undefined =>
   valuesOf(headers, name.toLowerCase())?.join(",");
 
