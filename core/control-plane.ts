@@ -1,6 +1,6 @@
 import { explainerOf } from "./explain/explainer.ts";
 import type { Explainer, Explanation, MeshRequest } from "./explain/types.ts";
-import { findingsOf } from "./findings.ts";
+import { checkOf, findingsOf } from "./findings.ts";
 import type { Identity } from "./identity/spiffe.ts";
 import { parseManifests } from "./ingest/index.ts";
 import { KeySets } from "./key-sets.ts";
@@ -98,6 +98,11 @@ export class ControlPlane {
   /** What only several resources together show, such as a patch that matches nothing. `apply` does not report these. */
   findings(): Diagnostic[] {
     return this.#mesh.read(() => findingsOf(this.#mesh)).map((finding) => this.#store.located(finding));
+  }
+
+  /** All that `luff check` reports: the diagnostics, and the findings that are too costly to watch. */
+  check(): Diagnostic[] {
+    return checkOf(this.#mesh, this.#store);
   }
 
   /** As `findings`, at a cost that follows each change. `wake` is called once after a `get` when they may have changed. */

@@ -1,6 +1,7 @@
 import { dequal } from "dequal";
-import { type Document, ingest, locate } from "./ingest/index.ts";
+import { type Document, ingest, locate, notesOf } from "./ingest/index.ts";
 import type { Facts } from "./model/facts.ts";
+import type { Notes } from "./model/notes.ts";
 import { type Diagnostic, type Finding, refKey, type ResourceRef } from "./model/origin.ts";
 import { type Census, censusOf } from "./resolve/census.ts";
 import { type Mesh, replaceFacts } from "./resolve/mesh.ts";
@@ -39,6 +40,7 @@ interface Stored {
   readonly facts: Facts;
   readonly valid: boolean;
   readonly diagnostics: readonly Diagnostic[] | undefined;
+  readonly notes: Notes | undefined;
 }
 
 const isError = ({ severity }: Diagnostic) => severity === "error";
@@ -80,6 +82,11 @@ export class Store {
 
   diagnostics(): Diagnostic[] {
     return [...this.#byKey.keys()].toSorted().flatMap((key) => this.#byKey.get(key)!.diagnostics ?? []);
+  }
+
+  /** The resources that are invalid or have notes, by `refKey`. */
+  dossiers(): Map<string, Pick<Stored, "ref" | "valid" | "notes">> {
+    return new Map([...this.#byKey].filter(([, { valid, notes }]) => !valid || notes));
   }
 
   located({ origin, ...rest }: Finding): Diagnostic {
@@ -128,6 +135,7 @@ export class Store {
       facts: fallback,
       valid,
       diagnostics: result.diagnostics.length > 0 ? result.diagnostics : undefined,
+      notes: notesOf(document.value, ref),
     };
   }
 

@@ -20,7 +20,7 @@ const MAY_IMPORT = {
   xds: ["wide", "base", "graph", "model", "identity", "resolve", "gen", "render"],
   explain: ["base", "graph", "model", "identity", "resolve", "gen", "render"],
   examples: ["base", "model"],
-  check: ["base", "graph", "model", "identity", "resolve", "gen", "render", "explain", "examples"],
+  check: ["base", "graph", "model", "identity", "ingest", "resolve", "examples"],
   diff: ["base", "graph", "model", "identity", "resolve", "gen", "render", "explain", "examples"],
   reach: ["base", "model", "resolve", "explain", "examples"],
   cases: ["base", "model", "ingest", "explain"],

@@ -10,6 +10,7 @@ import { inRevision, REVISION_LABEL } from "./revision.ts";
 
 export type { Document } from "./document.ts";
 export { locate } from "./locate.ts";
+export { notesOf } from "./notes/index.ts";
 export { formatDiagnostic } from "./problem.ts";
 export { parseManifests, parseMeshConfig } from "./text/parse.ts";
 

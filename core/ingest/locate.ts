@@ -5,7 +5,7 @@ import type { Problem } from "./problem.ts";
 import { lineOf } from "./text/outline.ts";
 
 /** Such as `spec.http[0]`, or `metadata.labels["app.kubernetes.io/name"]` for a key that is not a plain word. */
-const fieldOf = (path: Path): string =>
+export const fieldOf = (path: Path): string =>
   path
     .map((step) => (typeof step === "string" && /^[\w-]+$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`))
     .join("")

@@ -10,6 +10,8 @@ export interface Flaw {
   readonly reason: string;
   readonly message: string;
   readonly field?: string;
+  /** A Secret or ConfigMap is not there, as is usual among manifests. */
+  readonly lacksCredential?: boolean;
 }
 
 /** With no namespace, it is to that of the resource which holds it. */

@@ -88,11 +88,13 @@ interface Entry {
   readonly match: HttpMatch;
 }
 
-const catchesAll = ({ match: { path, headers, withoutHeaders, query, claims = [] } }: Entry) =>
+type Matched = Pick<Entry, "match">;
+
+export const catchesAll = ({ match: { path, headers, withoutHeaders, query, claims = [] } }: Matched): boolean =>
   headers.length + withoutHeaders.length + query.length + claims.length === 0 &&
   (!path || (path.type === "prefix" && path.value === "/") || (path.type === "regex" && path.value === ".*"));
 
-function byRank({ match: { rank: a = [] } }: Entry, { match: { rank: b = [] } }: Entry): number {
+export function byRank({ match: { rank: a = [] } }: Matched, { match: { rank: b = [] } }: Matched): number {
   const differences = Array.from({ length: Math.max(a.length, b.length) }, (_, at) => (b[at] ?? 0) - (a[at] ?? 0));
   return differences.find(Boolean) ?? 0;
 }

@@ -1,14 +1,20 @@
 import { deriveEach, type Entry } from "../graph/each.ts";
 import type { Table } from "../graph/table.ts";
 import { type Gateway, secretsOf } from "../model/gateway.ts";
-import type { Entity, Finding } from "../model/origin.ts";
-import { credentialOf, ROOTS_SUFFIX, type Secret } from "../model/secret.ts";
+import type { Entity, Finding, Origin } from "../model/origin.ts";
+import { type Credential, credentialOf, ROOTS_SUFFIX, type Secret } from "../model/secret.ts";
 import type { DestinationRule } from "../model/traffic-policy.ts";
 import type { Mesh } from "./mesh.ts";
 import { originatedTls } from "./secret-access.ts";
 import { credentialFault, NEEDS } from "./secrets.ts";
 
 const byName = ({ origin }: Secret) => [origin.name];
+
+/** The Secrets that a name with no namespace could stand for. */
+export function secretHomes(mesh: Mesh, { namespace, name }: Credential): Origin[] {
+  const names = namespace ? [] : [name, name + ROOTS_SUFFIX];
+  return names.flatMap((each) => mesh.secrets.by(byName).get(each)).map(({ origin }) => origin);
+}
 
 /**
  * A name is looked up in the namespace of each proxy that uses it, so it is at fault only if it works in none.
@@ -17,9 +23,7 @@ const byName = ({ origin }: Secret) => [origin.name];
 function findingsOn(mesh: Mesh, { origin }: Entity, name: string): Finding[] {
   const credential = credentialOf(name);
   if (!credential) return [];
-  const names = credential.namespace ? [] : [credential.name, credential.name + ROOTS_SUFFIX];
-  const holders = names.flatMap((each) => mesh.secrets.by(byName).get(each));
-  const faults = [...holders.map((secret) => secret.origin), origin].map((asker) => credentialFault(mesh, name, asker));
+  const faults = [...secretHomes(mesh, credential), origin].map((asker) => credentialFault(mesh, name, asker));
   if (faults.includes(undefined)) return [];
   const malformed = faults.find((fault) => fault?.type === "malformed");
   if (!malformed && mesh.settings.offline) return [];
@@ -48,14 +52,13 @@ const ofGateways = checking(
   (gateway: Gateway) => (gateway.runners.type === "selector" ? secretsOf(gateway) : []),
 );
 
-const ofRules = checking(
-  (mesh) => mesh.destinationRules,
-  (rule: DestinationRule) =>
-    originatedTls(rule).flatMap(({ name, mode, insecureSkipVerify }) => [
-      ...(mode === "mutual" ? [name] : []),
-      ...(insecureSkipVerify ? [] : [name + ROOTS_SUFFIX]),
-    ]),
-);
+export const ruleSecrets = (rule: DestinationRule): string[] =>
+  originatedTls(rule).flatMap(({ name, mode, insecureSkipVerify }) => [
+    ...(mode === "mutual" ? [name] : []),
+    ...(insecureSkipVerify ? [] : [name + ROOTS_SUFFIX]),
+  ]);
+
+const ofRules = checking((mesh) => mesh.destinationRules, ruleSecrets);
 
 export const credentialFindings = (mesh: Mesh): Finding[] =>
   [ofGateways, ofRules].flatMap((check) => check(mesh).values().flat());

@@ -2,6 +2,7 @@ import { Command, Option } from "commander";
 import { Failure, reasonOf } from "../failure.ts";
 import { VERSION } from "../version.ts";
 import { addApiCommands } from "./api-commands.ts";
+import { addCheckCommand } from "./check-command.ts";
 import { IN_POD, withCluster } from "./cluster-options.ts";
 import { addConsoleCommand } from "./console-command.ts";
 import { addDiscoveryCommand } from "./discovery-command.ts";
@@ -75,6 +76,7 @@ withInputs(program.command("render"), "required")
 
 addExplainCommands(program);
 addConsoleCommand(program);
+addCheckCommand(program);
 addDiscoveryCommand(program, serve);
 addApiCommands(program);
 addProxyCommands(program);

@@ -1,5 +1,6 @@
 /** What the readers of Kubernetes' kinds look at, so that whoever follows a cluster can let go of the rest. */
 import { isRecord } from "../../base/records.ts";
+import { SUPPRESS } from "../../model/notes.ts";
 import { CANARY_WEIGHT, REDIRECTION, TRAFFIC_DISTRIBUTION } from "../conventions.ts";
 import { MAX_DEPTH, TOO_DEEP } from "../text/limits.ts";
 
@@ -37,7 +38,7 @@ const VERSION = whole("uid", "resourceVersion", "generation");
 const SHAPES: Readonly<Record<string, Shape>> = {
   ConfigMap: { metadata: named, data: whole("mesh", "meshNetworks") },
   Namespace: {
-    metadata: { ...named, deletionTimestamp: true, annotations: whole(TRAFFIC_DISTRIBUTION, CANARY_WEIGHT) },
+    metadata: { ...named, deletionTimestamp: true, annotations: whole(TRAFFIC_DISTRIBUTION, CANARY_WEIGHT, SUPPRESS) },
   },
   Node: { metadata: named, status: whole("addresses") },
   Service: {
@@ -58,7 +59,7 @@ const SHAPES: Readonly<Record<string, Shape>> = {
     metadata: {
       ...named,
       ...whole("uid", "generateName", "deletionTimestamp"),
-      annotations: { ...whole("sidecar.istio.io/inject", REDIRECTION), "sidecar.istio.io/status": () => "" },
+      annotations: { ...whole("sidecar.istio.io/inject", REDIRECTION, SUPPRESS), "sidecar.istio.io/status": () => "" },
       ownerReferences: whole("kind", "name", "controller"),
     },
     spec: {

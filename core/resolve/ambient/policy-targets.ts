@@ -11,7 +11,7 @@ const byGateway = ({ origin, labels }: Workload) =>
   GATEWAY_LABEL in labels ? [`${origin.namespace}/${labels[GATEWAY_LABEL]}`] : [];
 
 /** A policy reaches a Gateway's pods by their label, with or without the Gateway. */
-const hasGateway = (mesh: Mesh, namespace: string, name: string): boolean =>
+export const hasGateway = (mesh: Mesh, namespace: string, name: string): boolean =>
   mesh.apiGateways.get(refKey({ kind: API_GATEWAY, namespace, name })) !== undefined ||
   mesh.workloads.by(byGateway).get(`${namespace}/${name}`).length > 0;
 

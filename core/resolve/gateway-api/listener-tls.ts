@@ -11,7 +11,7 @@ export const sdsNameOf = ({ kind, name, namespace }: Reference, from: ResourceRe
 
 export function contentFlaw(mesh: Mesh, sdsName: string, from: ResourceRef, reason: string): Flaw | undefined {
   const fault = credentialFault(mesh, sdsName, from);
-  return fault && { reason, message: fault.message };
+  return fault && { reason, message: fault.message, lacksCredential: fault.type === "missing" };
 }
 
 export function certificateFlaw(mesh: Mesh, to: Reference, from: ResourceRef, reason: string): Flaw | undefined {

@@ -14,7 +14,7 @@ import { gatewayReport, listenerSetReport } from "./gateway-status.ts";
 import type { Report } from "./reports.ts";
 import { settledRoute } from "./routes.ts";
 
-const toFinding = (origin: Origin, { reason, message, field }: Flaw): Finding => ({
+export const toFinding = (origin: Origin, { reason, message, field }: Flaw): Finding => ({
   severity: "warning",
   ...(reason === "Unsupported"
     ? { code: "unsupported", message }
@@ -33,9 +33,9 @@ function reporting<T extends Entity>(table: (mesh: Mesh) => Table<T>, report: (m
       const { origin, status } = reportOf(mesh, id)!;
       return status ? [[id, { origin, status }]] : [];
     }),
-    findings: deriveEach(ids, (mesh, _, id) => {
+    flaws: deriveEach(ids, (mesh, _, id) => {
       const { origin, flaws } = reportOf(mesh, id)!;
-      return flaws.length > 0 ? [[id, flaws.map((flaw) => toFinding(origin, flaw))]] : [];
+      return flaws.length > 0 ? [[id, flaws.map((flaw) => ({ origin, flaw }))]] : [];
     }),
   };
 }
@@ -54,5 +54,8 @@ const KINDS = [
 /** One map for each table, always in one order, keyed by `refKey`. Another controller's resource is in none. */
 export const gatewayApiStatuses = (mesh: Mesh): Trie<GatewayApiStatus>[] => KINDS.map(({ statuses }) => statuses(mesh));
 
+export const gatewayApiFlaws = (mesh: Mesh): { origin: Origin; flaw: Flaw }[] =>
+  KINDS.flatMap(({ flaws }) => flaws(mesh).values().flat());
+
 export const gatewayApiFindings = (mesh: Mesh): Finding[] =>
-  KINDS.flatMap(({ findings }) => findings(mesh).values().flat());
+  gatewayApiFlaws(mesh).map(({ origin, flaw }) => toFinding(origin, flaw));

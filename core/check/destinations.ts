@@ -1,0 +1,104 @@
+/** DestinationRules and Sidecars: the hosts, ports and subsets that they name. */
+import { isWildcard } from "../base/hosts.ts";
+import { selectorText } from "../base/labels.ts";
+import { TOPOLOGY } from "../model/locality.ts";
+import type { Finding } from "../model/origin.ts";
+import type { Service } from "../model/service.ts";
+import type { Sidecar } from "../model/sidecar.ts";
+import type { DestinationRule, Subset } from "../model/traffic-policy.ts";
+import { endpointsOf } from "../resolve/endpoints.ts";
+import { atRoutedHosts } from "../resolve/mesh-routes.ts";
+import { uses } from "./backends.ts";
+import { lackedPort, meetsService, missingHost, servicesAt } from "./hosts.ts";
+import { ANYWHERE, at, info, knowsWorkloads, named, once, provedIf, reachOf, type Survey, warning } from "./survey.ts";
+
+export const destinationRules = once(({ mesh }) =>
+  mesh.destinationRules.rows().filter(({ origin }) => origin.kind === "DestinationRule"),
+);
+
+const routedSubsets = once(
+  (survey) =>
+    new Map(
+      uses(survey).flatMap(({ backend, carries, origin }) =>
+        carries ? [[`${backend.host} ${backend.subset}`, origin]] : [],
+      ),
+    ),
+);
+
+const PLACES: readonly string[] = Object.values(TOPOLOGY);
+
+function emptySubset(
+  survey: Survey,
+  rule: DestinationRule,
+  services: readonly Service[],
+  { name, labels }: Subset,
+  index: number,
+): Finding[] {
+  const { mesh } = survey;
+  const ids = services.map(({ id }) => id);
+  const has = (wanted: Subset["labels"]) =>
+    services.some(({ ports }) =>
+      ports.some(({ number }) => endpointsOf(mesh, { services: ids, port: number, labels: wanted })[0]),
+    );
+  // A template does not say where its pods will run.
+  const isPlaced =
+    mesh.settings.offline && mesh.nodes.size === 0 && Object.keys(labels).some((key) => PLACES.includes(key));
+  if (isPlaced || Object.keys(labels).length === 0 || has(labels)) return [];
+  const route = routedSubsets(survey).get(`${rule.host} ${name}`);
+  const why = `no endpoint of ${rule.host} has the labels ${selectorText(labels)}`;
+  const origin = at(rule.origin, `spec.subsets[${index}]`);
+  if (!route) return [info("empty-subset", origin, why)];
+  const found = warning("empty-subset", origin, `the traffic that ${named(route)} sends here fails: ${why}`);
+  return [provedIf(has({}) || knowsWorkloads(survey, services[0]!.origin.namespace), found)];
+}
+
+function strayPorts({ origin, host, policy }: DestinationRule, services: readonly Service[]): Finding[] {
+  const ports = services.flatMap((service) => service.ports);
+  return (policy?.ports ?? []).flatMap(({ port }, index) => {
+    if (ports.some(({ number }) => number === port)) return [];
+    const message = `has no effect: ${lackedPort(host, ports, port)}`;
+    return warning("missing-port", at(origin, `spec.trafficPolicy.portLevelSettings[${index}].port`), message);
+  });
+}
+
+function ruleFindings(survey: Survey, rule: DestinationRule): Finding[] {
+  const { host, origin, subsets } = rule;
+  if (!meetsService(survey, host)) {
+    return isWildcard(host) ? [] : missingHost(survey, host, at(origin, "spec.host"), "has no effect", warning);
+  }
+  const services = servicesAt(survey, host).filter(({ resolution, ports }) => resolution !== "alias" && ports[0]);
+  if (!services[0]) return [];
+  return [
+    ...strayPorts(rule, services),
+    ...subsets.flatMap((subset, index) => emptySubset(survey, rule, services, subset, index)),
+  ];
+}
+
+function importFindings(survey: Survey, { origin, egress }: Sidecar): Finding[] {
+  return egress.flatMap(({ hosts }, listener) =>
+    hosts.flatMap(({ namespace, host, exclude }, index) => {
+      if (exclude || isWildcard(host) || namespace === "~") return [];
+      const place = at(origin, `spec.egress[${listener}].hosts[${index}]`);
+      if (survey.mesh.routeSets.by(atRoutedHosts).get(host)[0]) return [];
+      if (!host.includes("."))
+        return warning("missing-host", place, "imports nothing: a Sidecar takes only whole host names");
+      const services = servicesAt(survey, host);
+      if (!services[0])
+        return meetsService(survey, host) ? [] : missingHost(survey, host, place, "imports nothing", warning);
+      const home = namespace === "." ? origin.namespace : namespace;
+      // From the root namespace, "." stands for each proxy's own.
+      const isAnywhere = home === "*" || (namespace === "." && reachOf(survey, home) === ANYWHERE);
+      if (isAnywhere || services.some((it) => it.origin.namespace === home)) return [];
+      return warning(
+        "missing-host",
+        place,
+        `imports nothing: ${host} is defined in ${services[0].origin.namespace}, not ${home}`,
+      );
+    }),
+  );
+}
+
+export const destinationFindings = (survey: Survey): Finding[] => [
+  ...destinationRules(survey).flatMap((rule) => ruleFindings(survey, rule)),
+  ...survey.mesh.sidecars.rows().flatMap((sidecar) => importFindings(survey, sidecar)),
+];

@@ -1,0 +1,81 @@
+/** The faults that a Gateway API resource's status gives, under the codes that Istio's own kinds get for them. */
+import type { Flaw } from "../model/gateway-api.ts";
+import { API_GATEWAY, type Finding, type Origin, refKey } from "../model/origin.ts";
+import { deploymentOf } from "../resolve/gateway-api/deployment.ts";
+import { idOf, serviceHost, typeOf } from "../resolve/gateway-api/references.ts";
+import { gatewayApiFlaws, toFinding } from "../resolve/gateway-api/status.ts";
+import { lackedPort, missingHost, servicesAt } from "./hosts.ts";
+import { missingSecret } from "./secrets.ts";
+import { at, error, named, once, provedIf, type Survey, warning } from "./survey.ts";
+
+const backendsOf = ({ mesh }: Survey, origin: Origin) =>
+  (mesh.apiRoutes.get(refKey(origin))?.rules ?? []).flatMap((rule) => [
+    ...rule.backends.map((to) => ({ to, mirrors: false })),
+    ...("mirrors" in rule ? rule.mirrors.map(({ backend }) => ({ to: backend, mirrors: true })) : []),
+  ]);
+
+const byField = once((survey, origin: Origin) => new Map(backendsOf(survey, origin).map((it) => [it.to.field, it])));
+
+const gatewayHomes = once(({ mesh }) => new Set(mesh.apiGateways.rows().map(({ origin }) => origin.namespace)));
+
+function missingParent(survey: Survey, origin: Origin, { field = "" }: Flaw): Finding[] | undefined {
+  const { mesh, dossiers } = survey;
+  const parent = mesh.apiRoutes.get(refKey(origin))?.parents[Number(/^spec\.parentRefs\[(\d+)\]$/.exec(field)?.[1])];
+  if (!parent) return undefined;
+  const { namespace = origin.namespace, name } = parent;
+  if (dossiers.get(idOf(parent, origin))?.valid === false) return [];
+  const host = serviceHost(mesh, name, namespace);
+  if (typeOf(parent) === "Service" && !servicesAt(survey, host)[0])
+    return missingHost(survey, host, at(origin, field), "has no effect");
+  if (typeOf(parent) !== API_GATEWAY || mesh.apiGateways.get(idOf(parent, origin))) return undefined;
+  const message = `its routes are not served there: there is no ${named({ kind: "Gateway", namespace, name })} of Gateway API's`;
+  return [
+    provedIf(
+      !mesh.settings.offline || gatewayHomes(survey).has(namespace),
+      error("missing-gateway", at(origin, field), message),
+    ),
+  ];
+}
+
+function refined(survey: Survey, origin: Origin, flaw: Flaw): Finding[] | undefined {
+  const { mesh } = survey;
+  const backend = flaw.reason === "BackendNotFound" && byField(survey, origin).get(flaw.field ?? "");
+  if (backend && typeOf(backend.to) === "Service") {
+    const host = serviceHost(mesh, backend.to.name, backend.to.namespace ?? origin.namespace);
+    const [effect, grade] = backend.mirrors
+      ? (["its mirror gets nothing", warning] as const)
+      : (["its traffic fails", error] as const);
+    return missingHost(survey, host, at(origin, backend.to.field), effect, grade);
+  }
+  if (flaw.reason === "NoMatchingParent") return missingParent(survey, origin, flaw);
+  if (flaw.lacksCredential)
+    return [missingSecret(survey, { ...origin, field: flaw.field }, `TLS handshakes fail: ${flaw.message}`)];
+  const gateway = mesh.settings.offline && flaw.reason.startsWith("AddressNot") && mesh.apiGateways.get(refKey(origin));
+  if (!gateway) return undefined;
+  // A cluster would give it an address, and its Service may be installed apart.
+  const isDeployed = deploymentOf(mesh, gateway).hosts.every((host) => servicesAt(survey, host)[0]);
+  return flaw.reason === "AddressNotUsable" && isDeployed ? undefined : [];
+}
+
+function strayPorts(survey: Survey, origin: Origin): Finding[] {
+  return backendsOf(survey, origin).flatMap(({ to, mirrors }) => {
+    const host = serviceHost(survey.mesh, to.name, to.namespace ?? origin.namespace);
+    const services =
+      typeOf(to) === "Service" ? servicesAt(survey, host).filter(({ resolution }) => resolution !== "alias") : [];
+    const ports = services.flatMap((service) => service.ports);
+    if (!services[0] || to.port === undefined || ports.some(({ number }) => number === to.port)) return [];
+    const effect = mirrors ? "its mirror gets nothing" : "its traffic fails";
+    return (mirrors ? warning : error)(
+      "missing-port",
+      at(origin, `${to.field}.port`),
+      `${effect}: ${lackedPort(host, ports, to.port)}`,
+    );
+  });
+}
+
+export const gatewayApiFindings = (survey: Survey): Finding[] => [
+  ...gatewayApiFlaws(survey.mesh).flatMap(
+    ({ origin, flaw }) => refined(survey, origin, flaw) ?? toFinding(origin, flaw),
+  ),
+  ...survey.mesh.apiRoutes.rows().flatMap(({ origin }) => strayPorts(survey, origin)),
+];

@@ -1,0 +1,78 @@
+/** Whether a host that a resource names is a service. */
+import { covers, isWildcard, patternKey } from "../base/hosts.ts";
+import { quote } from "../ingest/problem.ts";
+import type { Finding, Origin } from "../model/origin.ts";
+import type { Service, ServicePort } from "../model/service.ts";
+import { Caller } from "../resolve/caller.ts";
+import { atHost, atPattern, mayCover, underPatterns } from "../resolve/indexes.ts";
+import { error, fileUnder, hasInvalid, hint, isInvalid, listed, named, once, provedIf, type Survey } from "./survey.ts";
+
+export const services = once(({ mesh }) => mesh.services.rows());
+
+export const servicesAt = ({ mesh }: Survey, host: string): Service[] => mesh.services.by(atHost).get(host);
+
+const wildcardsOver = ({ mesh }: Survey, host: string): Service[] =>
+  mayCover(mesh.services, atPattern, host).filter((service) => covers(service.host, host));
+
+/** Whether any service lies within a host or pattern, or covers it. */
+export const meetsService = once(
+  (survey, host: string): boolean =>
+    wildcardsOver(survey, host).length > 0 ||
+    (isWildcard(host) &&
+      survey.mesh.services
+        .by(underPatterns)
+        .get(patternKey(host))
+        .some((service) => covers(host, service.host))),
+);
+
+/** A proxy of that namespace with no labels and no Sidecar. The empty namespace is any that nothing names. */
+export const callerIn = once(({ mesh }, namespace: string) => new Caller(mesh, { namespace, selectors: [] }));
+
+/** The Service that a host of the cluster's own domain stands for. */
+function serviceNamed({ mesh }: Survey, host: string) {
+  const suffix = `.svc.${mesh.settings.domainSuffix}`;
+  const [name, namespace, more] = host.endsWith(suffix) ? host.slice(0, -suffix.length).split(".") : [];
+  return name && namespace && !more ? { kind: "Service", namespace, name } : undefined;
+}
+
+const kubernetesServices = once((survey) => services(survey).filter(({ registry }) => registry === "kubernetes"));
+const namesIn = once((survey, namespace: string) =>
+  byNamespace(survey)
+    .get(namespace)
+    ?.map((it) => it.origin.name),
+);
+const byNamespace = once((survey) => fileUnder(kubernetesServices(survey), ({ origin }) => [origin.namespace]));
+const byName = once((survey) => fileUnder(kubernetesServices(survey), ({ origin }) => [origin.name]));
+const entryHosts = once((survey) => services(survey).flatMap((it) => (it.registry === "entry" ? it.host : [])));
+
+const absenceOf = once((survey, host: string): { why: string; proved: boolean } | undefined => {
+  const { offline, domainSuffix } = survey.mesh.settings;
+  const ref = serviceNamed(survey, host);
+  if (ref) {
+    if (isInvalid(survey, ref)) return undefined;
+    const siblings = namesIn(survey, ref.namespace);
+    const [namesake] = byName(survey).get(ref.name) ?? [];
+    const advice = namesake ? `; did you mean ${quote(namesake.host)}?` : hint(ref.name, siblings ?? []);
+    return { why: `there is no ${named(ref)}${advice}`, proved: !offline || siblings !== undefined };
+  }
+  const full = [`${host}.svc.${domainSuffix}`, `${host}.${domainSuffix}`].find((it) => servicesAt(survey, it)[0]);
+  if (full) return { why: `a name with a dot is taken as it is written; did you mean ${quote(full)}?`, proved: true };
+  const [wildcard] = wildcardsOver(survey, host);
+  const advice = wildcard
+    ? `; ${named(wildcard.origin)} gives only the destination ${quote(wildcard.host)}`
+    : hint(host, entryHosts(survey));
+  const proved = !offline && !hasInvalid(survey, ["ServiceEntry"]);
+  return { why: `no Service or ServiceEntry has the host ${host}${advice}`, proved };
+});
+
+/** For a host that no service has. `effect` starts the message. */
+export function missingHost(survey: Survey, host: string, origin: Origin, effect: string, grade = error): Finding[] {
+  const absence = absenceOf(survey, host);
+  return absence ? [provedIf(absence.proved, grade("missing-host", origin, `${effect}: ${absence.why}`))] : [];
+}
+
+export function lackedPort(host: string, ports: readonly ServicePort[], port: number): string {
+  const meant = ports.find(({ target }) => target === port);
+  const others = ports[0] ? `, only ${listed(ports.map(({ number }) => number))}` : "";
+  return `${host} has no port ${port}${meant ? `; name the Service's port, ${meant.number}` : others}`;
+}

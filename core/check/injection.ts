@@ -1,0 +1,64 @@
+/** Whether workloads get the proxies that their manifests count on. */
+import type { Finding } from "../model/origin.ts";
+import { refKey } from "../model/origin.ts";
+import type { Namespace, Workload } from "../model/workload.ts";
+import { DATAPLANE_MODE, tunnelOf } from "../resolve/ambient/tunnel.ts";
+import { namespaceOf } from "../resolve/topology.ts";
+import { isGateway } from "./selectors.ts";
+import { isSystemNamespace } from "./services.ts";
+import { at, error, info, provedIf, type Survey, warning, workloads } from "./survey.ts";
+
+const [INJECTION, REVISION, INJECT] = ["istio-injection", "istio.io/rev", "sidecar.istio.io/inject"];
+
+const injects = ({ labels }: Namespace) => (labels[INJECTION] ?? (REVISION in labels && "enabled")) === "enabled";
+
+function namespaceFindings(survey: Survey, { origin, labels }: Namespace): Finding[] {
+  const place = at(origin, "metadata.labels");
+  const chosen = [
+    ...(labels[INJECTION] === "enabled" ? [INJECTION] : []),
+    ...(REVISION in labels && labels[INJECTION] !== "disabled" ? [REVISION] : []),
+    ...(labels[DATAPLANE_MODE] === "ambient" ? [DATAPLANE_MODE] : []),
+  ];
+  if (chosen.length > 1)
+    return [warning("injection-conflict", place, `has ${chosen.join(" and ")}, and only ${chosen[0]} counts`)];
+  if (INJECTION in labels && !/^(?:en|dis)abled$/.test(labels[INJECTION]!)) {
+    return [
+      warning("not-injected", place, `${INJECTION} is neither enabled nor disabled, so no pod here gets a sidecar`),
+    ];
+  }
+  if (INJECTION in labels || DATAPLANE_MODE in labels || chosen[0] || isSystemNamespace(survey, origin.name)) return [];
+  const message = `has no ${INJECTION}, ${REVISION} or ${DATAPLANE_MODE} label, so its pods join the mesh only by labels of their own`;
+  return [info("not-injected", at(origin, "metadata"), message)];
+}
+
+function workloadFindings(survey: Survey, workload: Workload): Finding[] {
+  const { mesh } = survey;
+  const { origin, labels, type, sidecar, hostNetwork } = workload;
+  const { autoImage, declinesInjection } = survey.dossiers.get(refKey(origin))?.notes ?? {};
+  const namespace = namespaceOf(mesh, origin);
+  if (autoImage) {
+    const asks = labels[INJECT] === "true" || REVISION in labels;
+    const refused = declinesInjection ?? (hostNetwork || namespace?.labels[INJECTION] === "disabled");
+    if (!refused && (asks || (namespace && injects(namespace)))) return [];
+    const found = error(
+      "auto-image",
+      at(origin, autoImage),
+      `only the injector fills this in, and it passes this pod over; label the pod ${INJECT}: "true"`,
+    );
+    // An injector can be set to take every namespace.
+    return [provedIf(refused, found)];
+  }
+  if (type !== "pod" || sidecar !== false || hostNetwork || declinesInjection || !namespace || !injects(namespace))
+    return [];
+  if ("security.istio.io/tlsMode" in labels || tunnelOf(mesh, workload) || isGateway(survey, workload)) return [];
+  return [warning("missing-sidecar", origin, "has no sidecar, though its namespace asks for one; restart it")];
+}
+
+export function injectionFindings(survey: Survey): Finding[] {
+  const { mesh, dossiers } = survey;
+  const noted = [...dossiers].flatMap(([key, { notes }]) => (notes?.autoImage && mesh.workloads.get(key)) || []);
+  return [
+    ...mesh.namespaces.rows().flatMap((namespace) => namespaceFindings(survey, namespace)),
+    ...[...new Set([...workloads(survey), ...noted])].flatMap((workload) => workloadFindings(survey, workload)),
+  ];
+}

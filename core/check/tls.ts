@@ -1,0 +1,169 @@
+/** What clients send against what servers accept. Left alone they always agree, so only stated settings are tried. */
+import { isWildcard } from "../base/hosts.ts";
+import { matches } from "../base/labels.ts";
+import { uniqueBy } from "../base/order.ts";
+import { type Finding, refKey } from "../model/origin.ts";
+import type { Service, ServicePort } from "../model/service.ts";
+import {
+  type ClientTls,
+  type DestinationRule,
+  portPoliciesOf,
+  type Subset,
+  type TrafficPolicy,
+} from "../model/traffic-policy.ts";
+import type { Workload } from "../model/workload.ts";
+import { hasSidecar, tunnelOf } from "../resolve/ambient/tunnel.ts";
+import { targetPort } from "../resolve/endpoints.ts";
+import { asDefault } from "../resolve/indexes.ts";
+import { meshConfig } from "../resolve/mesh.ts";
+import { modeAt, ownPeerPolicy, peerModesOf } from "../resolve/peers.ts";
+import { rulesCovering } from "../resolve/rule-pools.ts";
+import { backendsOf } from "../resolve/routing.ts";
+import { policyFor } from "../resolve/rules.ts";
+import { rulesIn } from "./backends.ts";
+import { destinationRules } from "./destinations.ts";
+import { services } from "./hosts.ts";
+import { isGateway } from "./selectors.ts";
+import { at, error, info, named, once, selected, type Survey, warning } from "./survey.ts";
+
+const MODES = { disable: "DISABLE", mesh: "ISTIO_MUTUAL", simple: "SIMPLE", mutual: "MUTUAL" };
+
+const policiesOf = (policy: TrafficPolicy | undefined, field: string) =>
+  policy
+    ? [
+        { tls: policy.all.tls, field: `${field}.tls` },
+        ...policy.ports.map((it, index) => ({ tls: it.policy.tls, field: `${field}.portLevelSettings[${index}].tls` })),
+      ]
+    : [];
+
+/** Each `tls` block of a rule. Resolution hands on these very objects, which is how one is traced back. */
+const statementsOf = ({ origin, policy, subsets }: DestinationRule) =>
+  [
+    ...policiesOf(policy, "spec.trafficPolicy"),
+    ...subsets.flatMap((it, index) => policiesOf(it.policy, `spec.subsets[${index}].trafficPolicy`)),
+  ].flatMap(({ tls, field }) => (tls ? { tls, origin: at(origin, field) } : []));
+
+const origins = once(
+  (survey) =>
+    new Map(
+      destinationRules(survey)
+        .flatMap(statementsOf)
+        .map(({ tls, origin }) => [tls, origin]),
+    ),
+);
+
+/** The policy that sets a workload's mode on a port. */
+function peerPolicyOf({ mesh }: Survey, { origin: { namespace }, labels }: Workload, port: number) {
+  const own = ownPeerPolicy(mesh, namespace, labels);
+  const wider = [namespace, meshConfig(mesh).rootNamespace].map(
+    (it) => mesh.peerAuthentications.by(asDefault).get(it)[0],
+  );
+  return own?.ports.some((it) => it.port === port) ? own : [own, ...wider].find((it) => it?.mode);
+}
+
+/** Why `workload` refuses what a client with that setting sends. */
+function refusal(survey: Survey, tls: ClientTls | undefined, workload: Workload, port: number): string | undefined {
+  const { mesh } = survey;
+  const who = named(workload.origin);
+  if (tunnelOf(mesh, workload)) return undefined;
+  const mode = modeAt(peerModesOf(mesh, workload.origin.namespace, workload.labels), port);
+  const by = () => `${named(peerPolicyOf(survey, workload, port)!.origin)} has ${who}`;
+  const proxied = hasSidecar(mesh, workload);
+  // A gateway's own servers say what it accepts, and a VM's agent may run whatever its entry says.
+  const unless = (why: () => string) =>
+    isGateway(survey, workload) || (!proxied && workload.type === "entry") ? undefined : why();
+  if (tls?.mode !== "mesh")
+    return proxied && mode === "strict" ? unless(() => `${by()} accept only mutual TLS on port ${port}`) : undefined;
+  if (!proxied) return unless(() => `${who} has no sidecar`);
+  return mode === "disable" ? unless(() => `${by()} accept no mutual TLS on port ${port}`) : undefined;
+}
+
+function conflictsAt(
+  survey: Survey,
+  service: Service,
+  namespace: string,
+  port: ServicePort,
+  subset?: Subset,
+): Finding[] {
+  const { mesh } = survey;
+  const { rules } = rulesIn(survey, namespace, service.host)!;
+  const { tls } = policyFor(rules, port.number, subset?.name);
+  const origin = tls && origins(survey).get(tls);
+  // With certificates of its own, MUTUAL may well be the mesh's.
+  if (tls ? !origin || tls.mode === "mutual" : meshConfig(mesh).autoMtls) return [];
+  const servers = selected(survey, service.origin.namespace, service.selector!).filter(({ labels }) =>
+    matches(subset?.labels ?? {}, labels),
+  );
+  const refusals = servers.map((workload) =>
+    refusal(survey, tls, workload, targetPort(service, port, workload) ?? port.number),
+  );
+  const why = refusals.find(Boolean);
+  if (!why) return [];
+  const sent = tls
+    ? `is ${MODES[tls.mode]}`
+    : "gets plaintext, as enableAutoMtls is off and no DestinationRule sets ISTIO_MUTUAL";
+  const message = `${sent}, so calls to ${service.host}:${port.number} fail: ${why}`;
+  // A subset with its own settings may be the only way that callers go.
+  const isSure = refusals.every(Boolean) && (subset !== undefined || !rules.subsets.some(({ policy }) => policy));
+  return [(isSure ? error : warning)("tls-conflict", origin ?? at(service.origin, "spec"), message)];
+}
+
+const statesTls = (rule: DestinationRule) => portPoliciesOf(rule).some(({ tls }) => tls);
+
+function conflicts(survey: Survey, service: Service): Finding[] {
+  const { mesh } = survey;
+  if (!service.selector || service.external) return [];
+  const stating = rulesCovering(mesh, service.host).filter(statesTls);
+  if (!stating[0] && meshConfig(mesh).autoMtls) return [];
+  // Wildcards in every namespace would make this quadratic, so callers of the service's own stand for theirs.
+  const homes = stating.flatMap(({ host, origin }) => (isWildcard(host) ? [] : origin.namespace));
+  return [...new Set(["", service.origin.namespace, ...homes])].flatMap((namespace) => {
+    const seen = rulesIn(survey, namespace, service.host);
+    if (seen?.owner.service !== service) return [];
+    const subsets = [undefined, ...seen.rules.subsets.filter(({ policy }) => policy)];
+    return service.ports.flatMap((port) =>
+      subsets.flatMap((subset) => conflictsAt(survey, service, namespace, port, subset)),
+    );
+  });
+}
+
+/** Clients of a TLS port have encrypted already. */
+function doubleTls(survey: Survey, rule: DestinationRule): Finding[] {
+  const seen = isWildcard(rule.host) ? undefined : rulesIn(survey, rule.origin.namespace, rule.host);
+  return (seen?.owner.ports ?? []).flatMap(({ number, protocol }) => {
+    const { tls } = policyFor(seen!.rules, number, undefined);
+    const origin = protocol === "tls" && (tls?.mode === "simple" || tls?.mode === "mutual") && origins(survey).get(tls);
+    if (!origin || routedTo(survey).has(rule.host)) return [];
+    const message = `starts TLS to port ${number} of ${rule.host}, which is declared as TLS already, so it is encrypted twice; declare the port as HTTP or TCP`;
+    return warning("tls-conflict", origin, message);
+  });
+}
+
+/** A route may bring plain requests to a TLS port, as an egress gateway does. */
+const routedTo = once(
+  ({ mesh }) =>
+    new Set(mesh.routeSets.rows().flatMap((it) => (it.http[0] ? backendsOf(it).map(({ host }) => host) : []))),
+);
+
+const unverified = (rule: DestinationRule): Finding[] =>
+  statementsOf(rule).flatMap(({ tls, origin }) => {
+    if (tls.mode === "disable" || tls.mode === "mesh") return [];
+    if (tls.insecureSkipVerify)
+      return warning("unverified-server", origin, "has insecureSkipVerify, so any server can pose as this host");
+    if (tls.caCertificates ?? tls.credentialName) return [];
+    return info(
+      "unverified-server",
+      origin,
+      "names no caCertificates, so any public authority is trusted, and no private one",
+    );
+  });
+
+export function tlsFindings(survey: Survey): Finding[] {
+  const rules = destinationRules(survey).filter(statesTls);
+  const all = services(survey).flatMap((service) => conflicts(survey, service));
+  const worstFirst = [...all.filter(({ severity }) => severity === "error"), ...all];
+  return [
+    ...uniqueBy(worstFirst, ({ origin }) => `${refKey(origin)} ${origin.field}`),
+    ...rules.flatMap((rule) => [...doubleTls(survey, rule), ...unverified(rule)]),
+  ];
+}

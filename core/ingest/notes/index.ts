@@ -1,0 +1,62 @@
+/** Reads a manifest as it was written, valid or not, for what no table holds. */
+import { compact, isRecord, nonEmpty } from "../../base/records.ts";
+import { type Notes, SUPPRESS } from "../../model/notes.ts";
+import { API_GATEWAY, type ResourceRef } from "../../model/origin.ts";
+import type { Path } from "../document.ts";
+import { fieldOf } from "../locate.ts";
+import type { Problem } from "../problem.ts";
+import { at } from "../security/salvage.ts";
+import { annotationProblems } from "./annotations.ts";
+
+const PROXY_UID = 1337;
+const INJECT = "sidecar.istio.io/inject";
+const TEMPLATED = new Set(["Deployment", "StatefulSet", "DaemonSet"]);
+
+interface PodNotes extends Pick<Notes, "autoImage" | "declinesInjection"> {
+  readonly problems: readonly Problem[];
+}
+
+function podNotes(pod: unknown, path: Path): PodNotes {
+  const [metadata, spec] = [at(pod, "metadata"), at(pod, "spec")];
+  const listed = at(spec, "containers");
+  const containers: unknown[] = Array.isArray(listed) ? listed : [];
+  const auto = containers.findIndex((it) => at(it, "image") === "auto");
+  const isProxy = (container: unknown) => at(container, "name") === "istio-proxy";
+  const optsOut = (at(at(metadata, "labels"), INJECT) ?? at(at(metadata, "annotations"), INJECT)) === "false";
+  const userOf = (holder: unknown) => at(at(holder, "securityContext"), "runAsUser");
+  const problems = containers.flatMap((container, index): Problem[] => {
+    if (optsOut || (userOf(container) ?? userOf(spec)) !== PROXY_UID || isProxy(container)) return [];
+    const place = userOf(container) === undefined ? [] : ["containers", index];
+    const message = `${PROXY_UID} is the sidecar's user, so what the application sends bypasses the mesh`;
+    const field = [...path, "spec", ...place, "securityContext", "runAsUser"];
+    return [{ severity: "warning", code: "reserved-user", message, path: field }];
+  });
+  return {
+    problems,
+    autoImage: auto < 0 ? undefined : fieldOf([...path, "spec", "containers", auto, "image"]),
+    declinesInjection: optsOut || (auto < 0 && containers.some(isProxy)) || undefined,
+  };
+}
+
+export function notesOf(value: unknown, ref: ResourceRef): Notes | undefined {
+  const metadata = at(value, "metadata");
+  const annotations = at(metadata, "annotations");
+  const template = TEMPLATED.has(ref.kind) ? at(at(value, "spec"), "template") : undefined;
+  const pod =
+    ref.kind === "Pod" ? podNotes(value, []) : template ? podNotes(template, ["spec", "template"]) : undefined;
+  if (!pod && !isRecord(annotations)) return undefined;
+  const problems = [
+    ...annotationProblems(metadata, ref.kind === API_GATEWAY ? "Gateway" : ref.kind, ["metadata"]),
+    ...annotationProblems(at(template, "metadata"), "Pod", ["spec", "template", "metadata"]),
+    ...(pod?.problems ?? []),
+  ];
+  const suppressed = at(annotations, SUPPRESS);
+  return nonEmpty(
+    compact({
+      suppressed: typeof suppressed === "string" ? (suppressed.match(/[^\s,]+/g) ?? undefined) : undefined,
+      remarks: nonEmpty(problems.map(({ path, ...rest }) => ({ ...rest, origin: { ...ref, field: fieldOf(path) } }))),
+      autoImage: pod?.autoImage,
+      declinesInjection: pod?.declinesInjection,
+    }),
+  );
+}
