@@ -9,6 +9,7 @@ export { inReadingOrder } from "./check/index.ts";
 export { named as resourceText } from "./check/survey.ts";
 export * from "./cluster/index.ts";
 export { type Answer, answer } from "./explain/answer.ts";
+export { nearNames } from "./explain/cast.ts";
 export * as caApi from "./gen/luff/v1/ca_pb.ts";
 export * as insightApi from "./gen/luff/v1/insight_pb.ts";
 export * as meshApi from "./gen/luff/v1/mesh_pb.ts";
