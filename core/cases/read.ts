@@ -9,7 +9,7 @@ import { fields, listOf, mapOf, type Output, required } from "../ingest/schema/s
 import { lineOf } from "../ingest/text/outline.ts";
 import { parseManifests } from "../ingest/text/parse.ts";
 import type { Diagnostic } from "../model/origin.ts";
-import { emptyFields, inLongForm } from "./short-forms.ts";
+import { asWritten, emptyFields, inLongForm } from "./short-forms.ts";
 import type { Case } from "./types.ts";
 import { describeRequest, particularsOf } from "./words.ts";
 
@@ -36,6 +36,7 @@ function fileSchema() {
     claims: mapOf(text, anything),
     address: text,
     sourceAddress: text,
+    serviceAccount: text,
   };
   const expectation = fields({
     verdict: listOf(verdict, { min: 1 }),
@@ -59,12 +60,12 @@ const lowered = (headers: Written["headers"] = {}) =>
 
 /** One request for each caller, method and URL. */
 function requestsOf(written: Written, defaults: File["defaults"]): MeshRequest[] {
-  const { via, claims, address, sourceAddress, url: urls, method: methods } = written;
+  const { via, claims, address, sourceAddress, serviceAccount, url: urls, method: methods } = written;
   const headers = [...lowered(defaults?.headers), ...lowered(written.headers)];
   const shared = { via, headers: headers.length > 0 ? Object.fromEntries(headers) : undefined, claims };
   return (written.from ?? ["outside"]).flatMap((from) =>
     (methods ?? [undefined]).flatMap((method) =>
-      urls.map((url) => compact({ from, url, method, ...shared, address, sourceAddress })),
+      urls.map((url) => compact({ from, url, method, ...shared, address, sourceAddress, serviceAccount })),
     ),
   );
 }
@@ -114,7 +115,9 @@ export function casesIn(
   const cases = parsed.documents.flatMap((document) => {
     const problems: Problem[] = [];
     const found = casesOf(document, problems);
-    for (const problem of problems) diagnostics.push(diagnose(document, NO_RESOURCE, problem));
+    for (const problem of problems) {
+      diagnostics.push(diagnose(document, NO_RESOURCE, { ...problem, path: asWritten(problem.path, document.value) }));
+    }
     return found;
   });
   if (cases.length + diagnostics.length === 0) {

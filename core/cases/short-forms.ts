@@ -47,3 +47,10 @@ function emptyIn(value: unknown, path: Path): Problem[] {
 /** Elsewhere an empty field counts as absent. In an expectation it is a slip of indentation that would let a case pass. */
 export const emptyFields = (file: Mapping): Problem[] =>
   (file.cases as readonly Mapping[]).flatMap(({ expect }, index) => emptyIn(expect, ["cases", index, "expect"]));
+
+/** A path into the long form, less the steps that `value` was not written with. */
+export function asWritten([step, ...rest]: Path, value: unknown): Path {
+  if (step === undefined || typeof value !== "object" || value === null) return [];
+  if (typeof step === "number" && !Array.isArray(value)) return asWritten(rest, value);
+  return [step, ...asWritten(rest, (value as Mapping)[step])];
+}

@@ -4,9 +4,11 @@ import type { ExpectedArrival } from "./types.ts";
 /** Reports end up in the logs of CI. */
 const CREDENTIAL = /^(?:(?:proxy-)?authorization|cookie|x-api-key)$/i;
 
-export function describeRequest({ method, url, from, via }: MeshRequest): string {
-  const implied = /^(?:tcp|tls):/i.test(url) ? "" : /^grpc:/i.test(url) ? "POST" : "GET";
-  return [method ?? implied, url, "from", from, via && `via ${via}`].filter(Boolean).join(" ");
+export function describeRequest({ method, url, from, via, serviceAccount }: MeshRequest): string {
+  const implied = /^(?:tcp|tls):/i.test(url) ? "" : /^grpcs?:/i.test(url) ? "POST" : "GET";
+  return [method ?? implied, url, "from", from, serviceAccount && `as ${serviceAccount}`, via && `via ${via}`]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** What a request has beyond `describeRequest`, one item for each header. */

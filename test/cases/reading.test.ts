@@ -84,7 +84,7 @@ test.each([
   ["apiVersion: v1\nkind: Service", "cases.yaml:1: is a manifest, not a file of cases"],
   ["cases: [{ url: http://a/, expect: denied }]", "cases.yaml:1: cases[0].from: is required, here or in defaults"],
   [one("name: nothing expected"), "cases.yaml:2: cases[0].expect: is required"],
-  [one("expect: alowed"), 'cases.yaml:4: cases[0].expect.verdict[0]: unknown value "alowed"; did you mean "allowed"?'],
+  [one("expect: alowed"), 'cases.yaml:4: cases[0].expect: unknown value "alowed"; did you mean "allowed"?'],
   [one("expects: denied"), 'cases.yaml:4: cases[0].expects: unknown field; did you mean "expect"?'],
   [one("expect: { mTLS: true }"), 'cases.yaml:4: cases[0].expect.mTLS: unknown field; did you mean "mtls"?'],
   [one("expect: {}"), "cases.yaml:4: cases[0].expect: is empty, so it would check nothing"],
@@ -96,7 +96,7 @@ test.each([
   [one("expect: denied\n    expect: allowed"), "cases.yaml:5: this key is repeated"],
   [
     one("headers: { x-version: 1.10 }\n    expect: denied"),
-    "cases.yaml:4: cases[0].headers.x-version[0]: must be a string, not 1.1; put it in quotes",
+    "cases.yaml:4: cases[0].headers.x-version: must be a string, not 1.1; put it in quotes",
   ],
 ])("%j is refused", (text, message) => {
   expect(faultsOf(text)).toEqual([message]);

@@ -32,14 +32,15 @@ export function addExplainCommands(program: Command): void {
   const explain = program
     .command("explain")
     .description("follow one request through the mesh, and show what decides each step")
-    .argument("<url>", "http://, https:// or grpc:// for a request; tcp://host:port for a connection")
+    .argument("<url>", "a request (http, https, h2c, grpc, grpcs) or a connection (tcp://host:port, tls://host:port)")
     .option("--from <namespace/name>", 'the calling workload, or "outside" for a plaintext client beyond the mesh')
     .option("--via <namespace/name>", "the gateway through which an outside client enters")
     .option("-X, --method <method>", "the HTTP method (default: GET; for gRPC, POST)")
     .option("-H, --header <header>", "a header, as 'name: value' (repeats)", addHeader)
     .option("--claims <json>", "stands for a valid JWT with these claims", claims)
     .option("--address <ip>", "the address that the client dials, where the mesh's names do not give it")
-    .option("--source-address <ip>", "the address of an outside client");
+    .option("--source-address <ip>", "the client's address, in place of its workload's or a made-up one")
+    .option("--service-account <name>", "--from names a workload that the mesh lacks, which runs as this");
   withSource(explain)
     .addOption(output())
     .addHelpText(

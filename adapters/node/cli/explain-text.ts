@@ -1,9 +1,11 @@
+import { dequal } from "dequal";
 import {
   type Arrival,
   describeRequest,
   describeTarget,
   type Explanation,
   type MeshRequest,
+  type NearestRule,
   particularsOf,
   percentage,
   type Source,
@@ -24,11 +26,14 @@ const MARKS: Readonly<Record<Verdict, readonly [mark: string, colour: Style]>> =
   unreachable: ["✗", "red"],
 };
 
+/** A newer server may have a verdict that this release lacks. */
+const markOf = (verdict: Verdict) => MARKS[verdict] ?? MARKS.unknown;
+
 const STAGE_WIDTH = "authorization  ".length;
 const NARROWEST = 30;
 
 function verdictSpan({ verdict, status }: Pick<Explanation, "verdict" | "status">): Span {
-  const [mark, colour] = MARKS[verdict] ?? MARKS.unknown;
+  const [mark, colour] = markOf(verdict);
   return paint(`${mark} ${verdict}${status === undefined ? "" : ` (${status})`}`, colour, "bold");
 }
 
@@ -53,71 +58,87 @@ function sourceLines({ kind, namespace, name, field, file, line }: Source, width
 
 export const indented = (by: string, lines: readonly Line[]): Line[] => lines.map((line) => [by, ...line]);
 
-function stepLines({ stage, decision, source, nearest, verdict }: Step, fullWidth: number): Line[] {
-  const width = Math.max(NARROWEST, fullWidth - STAGE_WIDTH);
-  const colour = verdict && verdict !== "allowed" ? [(MARKS[verdict] ?? MARKS.unknown)[1]] : [];
-  const body: Line[] = [
-    ...wrapped(decision, width).map((text) => [paint(text, ...colour)]),
-    ...(source ? sourceLines(source, width) : []),
-  ];
-  const labelled = (label: string, lines: readonly Line[]): Line[] =>
-    lines.map((line, at) => [paint((at === 0 ? label : "").padEnd(STAGE_WIDTH), "dim"), ...line]);
-  if (!nearest) return labelled(stage, body);
-  const failed = nearest.failed.flatMap((condition) =>
-    wrapped(condition, width - 2).map((text, at): Line => [paint(at === 0 ? "✗ " : "  ", "red"), text]),
-  );
-  return [...labelled(stage, body), ...labelled("nearest rule", [...sourceLines(nearest.source, width), ...failed])];
+const labelled = (label: string, lines: readonly Line[]): Line[] =>
+  lines.map((line, at) => [paint((at === 0 ? label : "").padEnd(STAGE_WIDTH), "dim"), ...line]);
+
+function nearestLines({ source, failed, failedAt = [] }: NearestRule, width: number): Line[] {
+  const conditions = failed.flatMap((condition, index) => {
+    const { line, field } = failedAt[index] ?? {};
+    const lines = wrapped(condition, width - 2).map((text, at): Line => [paint(at === 0 ? "✗ " : "  ", "red"), text]);
+    const place = line === undefined ? field : `line ${line}`;
+    return place ? [...lines.slice(0, -1), [...lines.at(-1)!, paint(`  (${place})`, "dim")]] : lines;
+  });
+  return [...sourceLines(source, width), ...conditions];
 }
 
-/** Steps under the workload that takes them. */
-function hopLines(steps: readonly Step[], width: number): Line[] {
+function stepLines({ stage, decision, source, nearest, verdict }: Step, fullWidth: number): Line[] {
+  const width = Math.max(NARROWEST, fullWidth - STAGE_WIDTH);
+  const colour = verdict && verdict !== "allowed" ? [markOf(verdict)[1]] : [];
+  const said = wrapped(decision, width).map((text) => [paint(text, ...colour)]);
+  const cited = source && !dequal(source, nearest?.source) ? sourceLines(source, width) : [];
+  return [
+    ...labelled(stage, [...said, ...cited]),
+    ...labelled("nearest rule", nearest ? nearestLines(nearest, width) : []),
+  ];
+}
+
+/** Steps under the workload that takes them. `earlier` is the step that leads to the first. */
+function hopLines(steps: readonly Step[], width: number, earlier?: Step): Line[] {
   return steps.flatMap((step, index) => {
-    const before = steps[index - 1];
+    const before = steps[index - 1] ?? earlier;
     const isNewHop = before?.at !== step.at || before.hop !== step.hop;
     const heading: Line[] = isNewHop ? [[paint(step.at, "bold"), paint(` · ${step.hop}`, "dim")]] : [];
     return [...heading, ...indented("  ", stepLines(step, width - 2))];
   });
 }
 
-function arrivalLine(arrival: Arrival, isOnly: boolean): Line {
-  const reaches = arrival.verdict === "allowed" || arrival.verdict === "passthrough";
-  const encryption = arrival.mtls
-    ? [paint(", mutual TLS", "green")]
-    : reaches
-      ? [paint(", no mutual TLS", "yellow")]
-      : [];
-  const target = [describeTarget(arrival), ...encryption];
-  return isOnly ? target : [paint(percentage(arrival.weight), "bold"), " → ", ...target, "  ", verdictSpan(arrival)];
+/** Encryption is said only of what arrives. */
+function targetLine(arrival: Arrival): Line {
+  const { verdict, mtls, location } = arrival;
+  if (verdict !== "allowed" && verdict !== "passthrough") return [location ?? describeTarget(arrival)];
+  return [describeTarget(arrival), ", ", mtls ? paint("mutual TLS", "green") : paint("no mutual TLS", "yellow")];
 }
+
+const shareLine = (arrival: Arrival): Line => [
+  paint(percentage(arrival.weight), "bold"),
+  " → ",
+  ...targetLine(arrival),
+];
 
 /** What all destinations share, and then a branch for each. */
 export function pathLines({ steps, destinations }: Explanation, width: number): Line[] {
   if (destinations.length <= 1) return hopLines(steps, width);
   const stepsTo = (index?: number) => steps.filter(({ destination }) => destination === index);
+  const trunk = stepsTo();
   const branches = destinations.flatMap((arrival, index): Line[] => {
     const isLast = index === destinations.length - 1;
     const rail = paint(isLast ? "   " : "│  ", "dim");
     return [
       [paint("│", "dim")],
-      [paint(isLast ? "└─ " : "├─ ", "dim"), ...arrivalLine(arrival, false)],
-      ...hopLines(stepsTo(index), width - 3).map((line) => [rail, ...line]),
+      [
+        paint(isLast ? "└─ " : "├─ ", "dim"),
+        paint(percentage(arrival.weight), "bold"),
+        ` → ${describeTarget(arrival)}`,
+      ],
+      ...hopLines(stepsTo(index), width - 3, trunk.at(-1)).map((line) => [rail, ...line]),
     ];
   });
-  return [...hopLines(stepsTo(), width), ...branches];
+  return [...hopLines(trunk, width), ...branches];
 }
 
 export function outcomeLines(explanation: Explanation): Line[] {
   const { location, destinations } = explanation;
   const verdict = verdictSpan(explanation);
   if (location !== undefined) return [[verdict, " → ", location]];
-  if (destinations.length === 1) return [[verdict, " → ", ...arrivalLine(destinations[0]!, true)]];
-  return [
-    [verdict],
-    ...indented(
-      "  ",
-      destinations.map((arrival) => arrivalLine(arrival, false)),
-    ),
-  ];
+  if (destinations.length === 1) return [[verdict, " → ", ...targetLine(destinations[0]!)]];
+  const differs = (arrival: Arrival) =>
+    arrival.verdict !== explanation.verdict || arrival.status !== explanation.status;
+  const shares = destinations.map((each) => [
+    "  ",
+    ...shareLine(each),
+    ...(differs(each) ? ["  ", verdictSpan(each)] : []),
+  ]);
+  return [[verdict], ...shares];
 }
 
 export const requestLines = (request: MeshRequest): Line[] => [

@@ -12,10 +12,10 @@ export interface ExplainFlags extends SourceFlags, Partial<Omit<MeshRequest, "ur
 }
 
 function requestOf(url: string, flags: ExplainFlags): MeshRequest {
-  const { from = "outside", via, method, header = [], claims, address, sourceAddress } = flags;
+  const { from = "outside", via, method, header = [], claims, address, sourceAddress, serviceAccount } = flags;
   const headers = new Map<string, string[]>();
   for (const [name, value] of header) headers.set(name, [...(headers.get(name) ?? []), value]);
-  const request = { from, via, url, method, claims, address, sourceAddress };
+  const request = { from, via, url, method, claims, address, sourceAddress, serviceAccount };
   return headers.size > 0 ? { ...request, headers: Object.fromEntries(headers) } : request;
 }
 
