@@ -6,6 +6,7 @@ import { GATEWAY_API_TRANSLATIONS } from "./resolve/gateway-api/index.ts";
 import { INGRESS } from "./resolve/ingress.ts";
 import { type Mesh, replaceFacts } from "./resolve/mesh.ts";
 import type { Translated, Translation } from "./resolve/translation.ts";
+import { StandIns } from "./stand-ins.ts";
 
 const TRANSLATIONS: readonly Translation[] = [DELEGATION, ...GATEWAY_API_TRANSLATIONS, INGRESS];
 
@@ -18,14 +19,22 @@ interface Running {
 /** Keeps the rows that translations give in the mesh's tables, so that nothing downstream knows their source. */
 export class Translator {
   readonly #mesh: Mesh;
+  readonly #standIns: StandIns;
   readonly #running = TRANSLATIONS.map((translation): Running => ({ translation, written: Trie.EMPTY }));
 
   constructor(mesh: Mesh) {
     this.#mesh = mesh;
+    this.#standIns = new StandIns(mesh);
   }
 
   /** Ends a transaction. */
   settle(): void {
+    this.#translate();
+    // A translated gateway may need a stand-in, and a route may name a stand-in's Service.
+    if (this.#standIns.settle()) this.#translate();
+  }
+
+  #translate(): void {
     for (const running of this.#running) {
       const rows = this.#rowsOf(running);
       const [before, after]: [Facts[], Facts[]] = [[], []];

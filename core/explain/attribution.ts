@@ -134,7 +134,7 @@ export function serverBehind(station: Station, listener: string, name: string, t
 }
 
 /** The PeerAuthentication that gives a workload's port its mode. */
-export function peerModeBehind({ mesh, workload }: Station, port: number) {
+export function peerModeBehind({ mesh, workload }: Pick<Station, "mesh" | "workload">, port: number) {
   const { namespace } = workload.origin;
   const own = ownPeerPolicy(mesh, namespace, workload.labels);
   const ofPort = own?.ports.find((it) => it.port === port);

@@ -1,11 +1,14 @@
 /** Who a request may name as its client or its gateway. */
 import { distance } from "fastest-levenshtein";
+import { matches } from "../base/labels.ts";
 import type { Proxy } from "../model/proxy.ts";
 import type { Workload } from "../model/workload.ts";
 import { GATEWAY_LABEL } from "../resolve/attachment.ts";
+import { labelKeys } from "../resolve/indexes.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import { workloadNamed, workloadNames } from "../resolve/placement.ts";
 import { proxyBeside } from "../resolve/proxies.ts";
+import { withAnyLabel } from "../resolve/stand-ins.ts";
 import { SOME_CLIENT } from "./directory.ts";
 import { kindOf, type Station } from "./stations.ts";
 import { RequestError } from "./types.ts";
@@ -59,14 +62,25 @@ function byGateway({ origin, labels }: Workload): string[] {
   return name === undefined ? [] : [`${origin.namespace}/${name}`];
 }
 
-/** A Deployment's name stands for one of its pods, and a Gateway API Gateway's for one of its proxies. */
+function runnerOf(mesh: Mesh, written: string): Workload | undefined {
+  const { runners } = mesh.gateways.get(`Gateway/${written}`) ?? {};
+  if (runners?.type !== "selector") return undefined;
+  const selected = mesh.workloads.by(withAnyLabel).narrowest(labelKeys("", runners.selector));
+  return selected.find(({ labels, health }) => health === "healthy" && matches(runners.selector, labels));
+}
+
+/** A Deployment's name stands for one of its pods, and a Gateway's for one of its proxies. */
 export function workloadCalled(mesh: Mesh, written: string): Workload {
   const wanted = partsOf(written);
   const member = (index: typeof byOwner) => {
     const members = mesh.workloads.by(index).get(written);
     return members.find(({ health }) => health === "healthy") ?? members[0];
   };
-  const found = workloadNamed(mesh, wanted.namespace, wanted.name) ?? member(byOwner) ?? member(byGateway);
+  const found =
+    workloadNamed(mesh, wanted.namespace, wanted.name) ??
+    member(byOwner) ??
+    member(byGateway) ??
+    runnerOf(mesh, written);
   if (found) return found;
   throw new RequestError(`there is no workload ${written}; ${nearNames(wanted, workloadNames(mesh))}`);
 }

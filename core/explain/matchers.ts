@@ -5,7 +5,7 @@ import { ipBytes } from "../base/ip.ts";
 import { isRecord } from "../base/records.ts";
 import type { HeaderMatcher } from "../gen/envoy/config/route/v3/route_pb.ts";
 import type { MetadataMatcher, StringMatcher, ValueMatcher } from "../gen/envoy/type/matcher/v3/matcher_pb.ts";
-import { headerOf, type Headers, type Metadata, UNKNOWABLE } from "./connection.ts";
+import { type Headers, linesOf, type Metadata, UNKNOWABLE } from "./connection.ts";
 import { Undecidable, understood } from "./decoding.ts";
 
 const compiled = new WeakMap<object, RE2JS>();
@@ -30,12 +30,13 @@ export function matchesText(matcher: StringMatcher, text: string): boolean {
 
 export function matchesHeader(matcher: HeaderMatcher, headers: Headers): boolean {
   const { name, stringMatch, presentMatch = true, invertMatch, treatMissingHeaderAsEmpty } = understood(matcher);
-  const value = headerOf(headers, name) ?? (treatMissingHeaderAsEmpty ? "" : undefined);
-  if (!stringMatch) return ((value !== undefined) === presentMatch) !== invertMatch;
-  if (value?.includes(UNKNOWABLE))
+  const lines = linesOf(headers, name) ?? (treatMissingHeaderAsEmpty ? [""] : undefined);
+  if (!stringMatch) return ((lines !== undefined) === presentMatch) !== invertMatch;
+  if (lines?.some((line) => line.includes(UNKNOWABLE))) {
     throw new Undecidable(`only the running proxy knows the value of the header ${name}`);
+  }
   // Even an inverted match fails on a header that is absent.
-  return value !== undefined && matchesText(stringMatch, value) !== invertMatch;
+  return lines !== undefined && lines.some((line) => matchesText(stringMatch, line)) !== invertMatch;
 }
 
 export function matchesValue(matcher: ValueMatcher, value: JsonValue | undefined): boolean {

@@ -8,6 +8,7 @@ import { CONNECT_TERMINATE } from "../render/envoy/hbone/names.ts";
 import { VIRTUAL_INBOUND } from "../render/envoy/inbound-chains.ts";
 import { listenerName } from "../render/envoy/names.ts";
 import { SERVER_PREFIX } from "../render/grpc/servers.ts";
+import { isStandIn } from "../resolve/stand-ins.ts";
 import { headerOf, type Socket } from "./connection.ts";
 import { cached, Undecidable } from "./decoding.ts";
 import { readyEndpoints, resolve, serviceAt, workloadAt } from "./directory.ts";
@@ -168,10 +169,13 @@ export class Network implements Exits {
   arrive(station: Station, wire: Wire, trail: Trail): Trail[] {
     const { kind, name } = station;
     const { destination } = wire;
-    if (!trail.workloads?.includes(name)) trail.workloads = [name];
+    if (kind === "gateway" || kind === "waypoint") trail.workloads = undefined;
+    else if (!trail.workloads?.includes(name)) trail.workloads = [name];
     if (kind === "none" || (kind === "sidecar" && UNCAPTURED.has(destination.port)))
       return this.deliver(station, wire, trail);
     trail.reach(name, kind === "grpc" ? "server" : kind);
+    if (isStandIn(station.workload))
+      trail.note("listener", `no pod of this ${kind} is among the inputs, so one is assumed`);
     if (kind === "ztunnel") return this.#throughZtunnel(station, wire, trail);
     const listener = this.#listenerFor(station, destination);
     if (listener) return this.enter(station, listener, wire, trail);

@@ -12,7 +12,7 @@ import {
 import type { HttpConnectionManager } from "../gen/envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager_pb.ts";
 import type { Server } from "../model/gateway.ts";
 import type { Origin } from "../model/origin.ts";
-import { LOCAL_PRINCIPAL, PEER_PRINCIPAL, CONNECT_AUTHORITY } from "../render/envoy/hbone/names.ts";
+import { CONNECT_AUTHORITY, LOCAL_PRINCIPAL, PEER_ADDRESS, PEER_PRINCIPAL } from "../render/envoy/hbone/names.ts";
 import { routeBehind, serverBehind, unknownTrafficBehind } from "./attribution.ts";
 import { toCluster } from "./clusters.ts";
 import { headerOf, type Headers, type HttpRequest, withHeader } from "./connection.ts";
@@ -148,6 +148,7 @@ function endTunnel(passage: Passage, table: RouteTable, tunnel: Extract<Content,
   if (!cluster) return trail.stop({ verdict: "unreachable" }, "route", "takes no tunnel on this port");
   const filterState = {
     [PEER_PRINCIPAL]: connection.tls?.peer ?? "",
+    [PEER_ADDRESS]: connection.source,
     [LOCAL_PRINCIPAL]: station.identity,
     [CONNECT_AUTHORITY]: socketText(target),
   };

@@ -46,6 +46,8 @@ export interface Entity {
   readonly origin: Origin;
   /** Creation time in milliseconds since 1970, or 0 if the resource has none. */
   readonly created: number;
+  /** It was not written, but made up for an offline tool, for what a cluster would have. */
+  readonly standIn?: true;
 }
 
 /** Unique among the resources of one kind and namespace. */
