@@ -1,19 +1,45 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { eventually, LUFF, Network, REPOSITORY, startKubernetes } from "./harness/index.ts";
 
 const { ISTIO_SRC = "" } = process.env;
 const SHOP = join(REPOSITORY, "examples/shop");
+const CASES = join(REPOSITORY, "examples/cases/shop.yaml");
+
+/** The rule is invalid, which the CRD does not know, and the gateway's second Secret is missing. */
+const SECURED = `
+apiVersion: security.istio.io/v1
+kind: AuthorizationPolicy
+metadata: { name: invalid, namespace: shop }
+spec:
+  selector: { matchLabels: { app: stock-db } }
+  rules: [{ when: [{ key: no.such.key, values: [a] }] }]
+---
+apiVersion: networking.istio.io/v1
+kind: Gateway
+metadata: { name: edge, namespace: shop }
+spec:
+  selector: { istio: ingressgateway }
+  servers:
+    - { port: { name: a, number: 443, protocol: HTTPS }, hosts: [a.example], tls: { mode: SIMPLE, credentialName: present } }
+    - { port: { name: b, number: 443, protocol: HTTPS }, hosts: [b.example], tls: { mode: SIMPLE, credentialName: absent } }
+`;
+
 const KINDS = "services,pods,virtualservices,destinationrules,serviceentries,sidecars";
 
 describe.skipIf(!ISTIO_SRC)("what a real API server gives back (needs ISTIO_SRC)", () => {
-  let network, kubectl;
+  let network, kubernetes, kubectl, auditLog;
 
   beforeAll(async () => {
     network = new Network();
     await network.start();
-    const kubernetes = await startKubernetes(network.hub);
+    const policy = join(network.folder, "audit-policy.json");
+    const rules = [{ level: "RequestResponse", userGroups: ["system:serviceaccounts"] }];
+    writeFileSync(policy, JSON.stringify({ apiVersion: "audit.k8s.io/v1", kind: "Policy", rules }));
+    auditLog = join(network.folder, "audit.log");
+    const flags = [`--audit-policy-file=${policy}`, `--audit-log-path=${auditLog}`];
+    kubernetes = await startKubernetes(network.hub, { flags });
     ({ kubectl } = kubernetes);
     await kubernetes.installIstioCrds();
     await kubectl("create", "namespace", "shop");
@@ -37,5 +63,97 @@ describe.skipIf(!ISTIO_SRC)("what a real API server gives back (needs ISTIO_SRC)
     const [exported, original] = await Promise.all([render(file, proxy), render(SHOP, proxy)]);
     expect(JSON.stringify(original.endpoints)).toContain("10.244.0.12");
     expect(exported).toEqual(original);
+  });
+
+  describe("with --kubeconfig", () => {
+    async function account(name, ...roles) {
+      await kubectl("create", "serviceaccount", name, "-n", "shop");
+      for (const role of roles) {
+        await kubectl(
+          "create",
+          "clusterrolebinding",
+          `${name}-${role}`,
+          "--clusterrole",
+          role,
+          "--serviceaccount",
+          `shop:${name}`,
+        );
+      }
+      return kubernetes.kubeconfigFor(name, { token: (await kubectl("create", "token", name, "-n", "shop")).trim() });
+    }
+
+    async function luff(kubeconfig, ...args) {
+      const program = network.hub.spawn([...LUFF, ...args, "--kubeconfig", kubeconfig]);
+      return { code: await program.exited, stdout: program.stdout, stderr: program.stderr };
+    }
+
+    const callsBy = (name) =>
+      readFileSync(auditLog, "utf8")
+        .split("\n")
+        .slice(0, -1)
+        .map((line) => JSON.parse(line))
+        .filter(({ user, objectRef }) => objectRef && user.username === `system:serviceaccount:shop:${name}`);
+
+    const aboutSecrets = async (kubeconfig) => {
+      const { stdout, stderr } = await luff(kubeconfig, "check", "-o", "json");
+      const messages = JSON.parse(stdout).diagnostics.map(({ message }) => message);
+      return { stderr, missing: messages.flatMap((message) => /\b(?:absent|present)\b/.exec(message) ?? []) };
+    };
+
+    beforeAll(async () => {
+      await kubernetes.apply(SECURED);
+      await kubectl("apply", "-f", join(REPOSITORY, "deploy/viewer-rbac.yaml"));
+      const data = ["--from-literal=tls.crt=hunter2", "--from-literal=tls.key=hunter2"];
+      await kubectl("create", "secret", "generic", "present", "-n", "shop", ...data);
+      await kubectl("label", "pods", "--all", "-n", "shop", "security.istio.io/tlsMode=istio");
+    });
+
+    test("the viewer's role is enough, nothing but lists is asked for, and an invalid policy closes as it would", async () => {
+      const viewer = await account("viewer", "luff-viewer");
+      await eventually(async () =>
+        expect(await luff(viewer, "test", CASES, "-q")).toMatchObject({ code: 0, stdout: "4 passed\n" }),
+      );
+      const { stdout, stderr } = await luff(
+        viewer,
+        "explain",
+        "--from",
+        "shop/checkout",
+        "tcp://stock-db:5432",
+        "-o",
+        "json",
+      );
+      expect(JSON.parse(stdout).verdict).toBe("denied");
+      expect(stderr).toMatch(/no ConfigMap istio-system\/istio[^]*AuthorizationPolicy shop\/invalid/);
+      expect(await aboutSecrets(viewer)).toEqual({ missing: [], stderr: expect.stringContaining("taken to exist") });
+      expect(new Set(callsBy("viewer").map(({ verb }) => verb))).toEqual(new Set(["list"]));
+    });
+
+    test("a role that may list Secrets finds the missing one, and is sent no Secret's data", async () => {
+      await kubectl("create", "clusterrole", "secrets", "--verb=list", "--resource=secrets");
+      const auditor = await account("auditor", "luff-viewer", "secrets");
+      await eventually(async () => expect((await aboutSecrets(auditor)).missing).toEqual(["absent"]));
+      const sent = await eventually(() => {
+        const responses = callsBy("auditor").filter(({ objectRef }) => objectRef.resource === "secrets");
+        const text = JSON.stringify(responses.map(({ responseObject }) => responseObject));
+        expect(text).toContain('"present"');
+        return text;
+      });
+      expect(sent).not.toContain(btoa("hunter2"));
+    });
+
+    test("a role that cannot see the policies gets no answer, and nor does a wrong token or context", async () => {
+      const ask = (kubeconfig, ...flags) =>
+        luff(kubeconfig, "explain", "--from", "shop/checkout", "http://catalog/", ...flags);
+      const [blind, stranger, lost] = await Promise.all([
+        ask(await account("blind"), "--context", "test"),
+        ask(kubernetes.kubeconfigFor("stranger", { token: "wrong" })),
+        ask(kubernetes.kubeconfig, "--context", "other"),
+      ]);
+      const refused = (text) => ({ code: 1, stdout: "", stderr: expect.stringMatching(text) });
+      expect(blind).toEqual(refused(/^error: .*may not list .*authorizationpolicies\.security\.istio\.io/));
+      expect(blind.stderr).not.toContain("httproutes");
+      expect(stranger).toEqual(refused(/^error: .* refused the kubeconfig's credentials\n$/));
+      expect(lost).toEqual(refused(/has no context "other"\n$/));
+    });
   });
 });
