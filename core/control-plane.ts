@@ -1,4 +1,5 @@
 import { explainerOf } from "./explain/explainer.ts";
+import type { Setting } from "./explain/stations.ts";
 import type { Explainer, Explanation, MeshRequest } from "./explain/types.ts";
 import { checkOf, findingsOf } from "./findings.ts";
 import type { Identity } from "./identity/spiffe.ts";
@@ -154,18 +155,18 @@ export class ControlPlane {
 
   /** For many requests. It keeps what it renders until it is closed. */
   explainer(): Explainer {
-    return explainerOf({
-      mesh: this.#mesh,
-      locate: this.#locate,
-      connected: connectedProxies(this.#fleet),
-    });
+    return explainerOf(this.#setting());
+  }
+
+  #setting(): Setting {
+    return { mesh: this.#mesh, locate: this.#locate, connected: connectedProxies(this.#fleet) };
   }
 
   /** Who may call whom. Pages that share an explainer share its work. Throws a `RequestError` for a malformed query. */
   reach(query: ReachQuery = {}, explainer?: Explainer): Reach {
     const used = explainer ?? this.explainer();
     try {
-      return reachOf({ mesh: this.#mesh, explainer: used, locate: this.#locate }, this.#generation, query);
+      return reachOf(this.#setting(), used, this.#generation, query);
     } finally {
       if (!explainer) used.close();
     }

@@ -22,7 +22,7 @@ const MAY_IMPORT = {
   examples: ["base", "model"],
   check: ["base", "graph", "model", "identity", "ingest", "resolve", "examples"],
   diff: ["base", "graph", "model", "identity", "resolve", "gen", "render", "explain", "examples"],
-  reach: ["base", "model", "resolve", "explain", "examples"],
+  reach: ["base", "model", "resolve", "render", "explain", "examples"],
   cases: ["base", "model", "ingest", "explain"],
   cluster: ["base", "model", "identity", "ingest", "xds"],
   wiring: [

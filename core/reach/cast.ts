@@ -1,19 +1,21 @@
 /** The nodes of a mesh: what calls, and what can be called. */
 import { selectorText } from "../base/labels.ts";
 import { compareText, groupBy, uniqueBy } from "../base/order.ts";
+import { remembered } from "../base/remembered.ts";
+import { kindOf, nameOf, type Setting } from "../explain/stations.ts";
 import type { Origin } from "../model/origin.ts";
 import type { Service } from "../model/service.ts";
+import type { UnknownTraffic } from "../model/sidecar.ts";
 import type { Workload } from "../model/workload.ts";
-import { hasSidecar, tunnelOf } from "../resolve/ambient/tunnel.ts";
 import { Caller, type Scope } from "../resolve/caller.ts";
 import { servedBy } from "../resolve/inbound.ts";
 import type { Mesh } from "../resolve/mesh.ts";
-import { patchesFor } from "../resolve/patches.ts";
 import { place, type Placed } from "../resolve/placement.ts";
 import { proxyBeside } from "../resolve/proxies.ts";
 import { scopeOf } from "../resolve/scope.ts";
 import { sidecarFor } from "../resolve/sidecars.ts";
 import { type Entry, entriesOf } from "./entries.ts";
+import { outlookOf } from "./outlook.ts";
 import type { DataPlane, ReachNode } from "./types.ts";
 
 /** Workloads that differ only in name, address and place. */
@@ -23,8 +25,9 @@ export interface Replicas {
   readonly dataPlane: DataPlane;
   readonly scope: Scope;
   /** Equal for those whose proxies send a request alike, whatever it is for. */
-  readonly outlook: string;
-  readonly unknownTraffic: unknown;
+  readonly outlook: number;
+  /** Where its Sidecar says. */
+  readonly unknownTraffic: UnknownTraffic | undefined;
   readonly services: readonly Service[];
 }
 
@@ -47,8 +50,6 @@ export interface Cast {
 
 export const OUTSIDE = "outside";
 
-export const nameOf = ({ origin }: Workload): string => `${origin.namespace}/${origin.name}`;
-
 const deploymentOf = ({ origin, workloadName }: Workload) => `${origin.namespace}/${workloadName}`;
 
 /** A template stands for its pods only offline, and only while none of them is known. */
@@ -60,16 +61,26 @@ function runningWorkloads(mesh: Mesh): Workload[] {
   );
 }
 
-function replicasOf(mesh: Mesh, all: Replicas["all"]): Replicas {
+const DATA_PLANES = {
+  sidecar: "sidecar",
+  grpc: "proxyless",
+  ztunnel: "ambient",
+  gateway: "gateway",
+  waypoint: "gateway",
+  none: "none",
+} as const;
+
+function replicasOf({ mesh, connected }: Setting, all: Replicas["all"], outlooks: Map<string, number>): Replicas {
   const [first] = all;
-  const placed = place(mesh, proxyBeside(mesh, first));
-  const own = hasSidecar(mesh, first) ? "sidecar" : tunnelOf(mesh, first) ? "ambient" : "none";
-  const dataPlane = placed.proxy.role === "sidecar" ? own : "gateway";
+  const live = connected?.(first);
+  const placed = place(mesh, live ?? proxyBeside(mesh, first));
+  const dataPlane = DATA_PLANES[kindOf(mesh, first, placed.proxy, live !== undefined)];
   const scope = scopeOf(mesh, placed);
-  const served = servedBy(mesh, placed, new Caller(mesh, scope));
-  const outlook = JSON.stringify([dataPlane, scope.cluster, first.network, patchesFor(mesh, placed)]);
+  const services = servedBy(mesh, placed, new Caller(mesh, scope)).map(({ service }) => service);
+  const traits = [dataPlane, scope.cluster, scope.capturesDns, first.network, outlookOf(mesh, placed)];
+  const outlook = remembered(outlooks, JSON.stringify(traits), () => outlooks.size);
   const { unknownTraffic } = sidecarFor(mesh, placed) ?? {};
-  return { all, placed, dataPlane, scope, outlook, unknownTraffic, services: served.map(({ service }) => service) };
+  return { all, placed, dataPlane, scope, outlook, unknownTraffic, services };
 }
 
 function memberOf(kind: Member["kind"], origin: Origin, name: string, replicas: readonly Replicas[]): Member {
@@ -109,7 +120,9 @@ function serviceMember(same: readonly Service[], replicas: readonly Replicas[]):
 
 const isProxy = ({ dataPlane }: Replicas) => dataPlane === "gateway";
 
-export function castOf(mesh: Mesh): Cast {
+export function castOf(setting: Setting): Cast {
+  const { mesh } = setting;
+  const outlooks = new Map<string, number>();
   const likeness = (it: Workload) =>
     JSON.stringify([
       deploymentOf(it),
@@ -120,7 +133,9 @@ export function castOf(mesh: Mesh): Cast {
       it.network,
       selectorText(it.labels),
     ]);
-  const replicas = Array.from(groupBy(runningWorkloads(mesh), likeness).values(), (all) => replicasOf(mesh, all));
+  const replicas = Array.from(groupBy(runningWorkloads(mesh), likeness).values(), (all) =>
+    replicasOf(setting, all, outlooks),
+  );
   const pairs = replicas.flatMap((set) => [...new Set(set.services)].map(({ id }) => ({ id, set })));
   const behind = new Map(
     Array.from(

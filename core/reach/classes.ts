@@ -72,17 +72,37 @@ function testOf(condition: CallerCondition, trustDomain: string): ((workload: Wo
 export const asksIdentity = ({ attribute }: CallerCondition): boolean =>
   attribute === "principal" || attribute === "namespace" || attribute === "service-account";
 
+const asksHost = ({ rules, routeSets }: Bearing): boolean =>
+  rules.some(({ operations }) => operations.some(({ allOf }) => allOf.some(({ attribute }) => attribute === "host"))) ||
+  routeSets.some(({ http }) => JSON.stringify(http).includes('":authority"'));
+
+/** The namespaces from which these hosts may look different. There are none where one team's public resources are all. */
+function privileged(mesh: Mesh, bearing: Bearing): string[] {
+  const { services, routeSets, destinationRules } = bearing;
+  const { serviceExportTo, routeExportTo, ruleExportTo } = meshConfig(mesh);
+  const exports = [
+    ...services.map((it) => it.exportTo ?? serviceExportTo),
+    ...routeSets.map((it) => it.exportTo ?? routeExportTo),
+    ...destinationRules.map((it) => it.exportTo ?? ruleExportTo),
+  ];
+  const homes = new Set([...services, ...routeSets, ...destinationRules].map(({ origin }) => origin.namespace));
+  const isPlain =
+    homes.size === 1 &&
+    exports.every((to) => to.includes("*")) &&
+    services.every(({ registry }) => registry === "kubernetes") &&
+    new Set(routeSets.map(({ merges }) => !merges)).size <= 1 &&
+    !destinationRules.some(({ callers }) => callers) &&
+    !asksHost(bearing);
+  return isPlain ? [] : [...homes, ...exports.flat()];
+}
+
 /** What of a caller's scope the routing of these hosts asks about. */
-function routingOf(mesh: Mesh, { services, routeSets, destinationRules }: Bearing): (set: Replicas) => string {
-  const config = meshConfig(mesh);
+function routingOf(mesh: Mesh, bearing: Bearing): (set: Replicas) => string {
+  const { services, routeSets, destinationRules } = bearing;
   const matches = routeSets
     .flatMap(({ http, tcp, tls }) => [...http, ...tcp, ...tls])
     .flatMap((route): readonly CallerMatch[] => route.matches);
-  const namespaces = new Set([
-    ...[...services, ...routeSets, ...destinationRules].flatMap((it) => [it.origin.namespace, ...(it.exportTo ?? [])]),
-    ...[config.serviceExportTo, config.routeExportTo, config.ruleExportTo].flat(),
-    ...matches.map(({ sourceNamespace }) => sourceNamespace),
-  ]);
+  const namespaces = new Set([...privileged(mesh, bearing), ...matches.map(({ sourceNamespace }) => sourceNamespace)]);
   const selectors = new Set(
     [...matches.map((it) => it.sourceLabels), ...destinationRules.map((it) => it.callers)].flatMap((labels) =>
       labels ? selectorText(labels) : [],

@@ -1,11 +1,13 @@
 /** The ways into the mesh: each route of a gateway, by where it leads. */
 import { covers } from "../base/hosts.ts";
 import { groupBy, uniqueBy } from "../base/order.ts";
-import { type Gateway, gatewayKey, type Server } from "../model/gateway.ts";
+import { nameOf } from "../explain/stations.ts";
+import { gatewayKey, type Server } from "../model/gateway.ts";
 import type { HttpRoute, RouteSet, StreamRoute } from "../model/route.ts";
-import { GATEWAY_LABEL, type Subject } from "../resolve/attachment.ts";
+import type { Subject } from "../resolve/attachment.ts";
 import { gatewaysOf } from "../resolve/gateways/selection.ts";
 import type { Mesh } from "../resolve/mesh.ts";
+import { isStandIn } from "../resolve/stand-ins.ts";
 import type { Member, Replicas } from "./cast.ts";
 
 export interface Entry {
@@ -31,28 +33,13 @@ function hostsAt({ hosts }: Server, routeSet: RouteSet): string[] {
     .flatMap(({ host }) => routeSet.hosts.flatMap((own) => (covers(host, own) ? own : covers(own, host) ? host : [])));
 }
 
-/** A gateway whose workload is not among the resources goes by its own name. */
-function memberOf({ origin }: Gateway, runner: Replicas | undefined): Member {
-  const workload = runner?.all[0];
-  const { namespace, name } = workload?.origin ?? origin;
-  const shown = workload?.workloadName ?? name;
-  return {
-    id: `gateway/${namespace}/${shown}`,
-    kind: "gateway",
-    namespace,
-    name: shown,
-    origin: workload?.origin ?? { ...origin, field: undefined },
-    ports: [],
-    workloads: [`${namespace}/${name}`],
-    dataPlanes: ["gateway"],
-    replicas: [],
-  };
+function memberOf({ all: [workload] }: Replicas): Member {
+  const { origin, workloadName: name } = workload;
+  const { namespace } = origin;
+  const place = { id: `gateway/${namespace}/${name}`, kind: "gateway", namespace, name } as const;
+  const written = isStandIn(workload) ? undefined : origin;
+  return { ...place, origin: written, ports: [], workloads: [nameOf(workload)], dataPlanes: ["gateway"], replicas: [] };
 }
-
-const subjectOf = ({ origin: { namespace, name }, runners }: Gateway): Subject => ({
-  namespace,
-  labels: runners.type === "selector" ? runners.selector : { [GATEWAY_LABEL]: name },
-});
 
 export function entriesOf(mesh: Mesh, proxies: readonly Replicas[]): Entry[] {
   const routers = proxies.filter(({ placed }) => placed.proxy.role === "router");
@@ -62,11 +49,8 @@ export function entriesOf(mesh: Mesh, proxies: readonly Replicas[]): Entry[] {
   const routeSets = groupBy(attached, ({ name }) => name);
 
   return mesh.gateways.rows().flatMap((gateway) => {
-    const own = runners.get(gateway.id)?.map(({ runner }) => runner) ?? [undefined];
-    const members = own.map((runner) => ({
-      gateway: memberOf(gateway, runner),
-      subject: runner?.placed ?? subjectOf(gateway),
-    }));
+    const own = runners.get(gateway.id) ?? [];
+    const members = own.map(({ runner }) => ({ gateway: memberOf(runner), subject: runner.placed }));
     const routed = (routeSets.get(gatewayKey(gateway)) ?? []).flatMap(({ routeSet }) =>
       gateway.servers.flatMap((server) => {
         const routes = server.type === "http" ? routeSet.http : [...routeSet.tcp, ...routeSet.tls];

@@ -1,6 +1,7 @@
 import { isRecord } from "../base/records.ts";
+import type { Setting } from "../explain/stations.ts";
 import { type Explainer, RequestError } from "../explain/types.ts";
-import { type Setting, Surveyor } from "./surveyor.ts";
+import { Surveyor } from "./surveyor.ts";
 import type { Reach, ReachQuery } from "./types.ts";
 
 const surveys = new WeakMap<Explainer, { readonly generation: number; readonly surveyor: Surveyor }>();
@@ -17,11 +18,11 @@ function checked(query: unknown): ReachQuery {
 }
 
 /** Later pages keep the nodes of the first, or a mesh whose pods come and go would be sorted anew for each. */
-export function reachOf(setting: Setting, generation: number, query: ReachQuery): Reach {
+export function reachOf(setting: Setting, explainer: Explainer, generation: number, query: ReachQuery): Reach {
   const { after } = checked(query);
-  let survey = surveys.get(setting.explainer);
+  let survey = surveys.get(explainer);
   if (!survey || (survey.generation !== generation && after === undefined)) {
-    surveys.set(setting.explainer, (survey = { generation, surveyor: new Surveyor(setting) }));
+    surveys.set(explainer, (survey = { generation, surveyor: new Surveyor(setting, explainer) }));
   }
   return survey.surveyor.page(query);
 }

@@ -2,11 +2,12 @@ import { groupBy } from "../base/order.ts";
 import { compact } from "../base/records.ts";
 import { remembered } from "../base/remembered.ts";
 import { answer } from "../explain/answer.ts";
+import { nameOf, type Setting } from "../explain/stations.ts";
 import type { Explainer } from "../explain/types.ts";
 import type { Origin, Source } from "../model/origin.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import { type Bearing, bearingOn } from "./bearing.ts";
-import { type Cast, castOf, type Member, nameOf, OUTSIDE } from "./cast.ts";
+import { type Cast, castOf, type Member, OUTSIDE } from "./cast.ts";
 import { type CallerClass, classesOf } from "./classes.ts";
 import { Prober, type Probes } from "./probes.ts";
 import { Tally } from "./tally.ts";
@@ -15,12 +16,6 @@ import type { Grant, Reach, ReachNode, ReachQuery, ServiceReach } from "./types.
 /** Once one service has taken this many requests, each further class of its callers gets only a few. */
 const MAX_REQUESTS = 512;
 const FEW = 2;
-
-export interface Setting {
-  readonly mesh: Mesh;
-  readonly explainer: Explainer;
-  readonly locate: (origin: Origin) => Source;
-}
 
 /** Equal grants become one, and of those within the mesh the one with most callers lists none. */
 function gathered(inside: readonly (readonly [Grant, string])[], others: readonly Grant[], isWhole: boolean): Grant[] {
@@ -43,11 +38,12 @@ export class Surveyor {
   #spentBefore = 0;
   #sampled = false;
 
-  constructor({ mesh, explainer, locate }: Setting) {
+  constructor(setting: Setting, explainer: Explainer) {
+    const { mesh, locate } = setting;
     this.#mesh = mesh;
     this.#explainer = explainer;
     this.#locate = locate;
-    this.#cast = mesh.read(() => castOf(mesh));
+    this.#cast = mesh.read(() => castOf(setting));
   }
 
   page({ services: ids, after, requests = Infinity }: ReachQuery): Reach {

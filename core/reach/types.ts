@@ -11,7 +11,7 @@ export interface ReachQuery {
 }
 
 /** What carries a workload's traffic. */
-export type DataPlane = "sidecar" | "ambient" | "gateway" | "none";
+export type DataPlane = "sidecar" | "ambient" | "proxyless" | "gateway" | "none";
 
 /** Something that calls, is called, or both. A service calls as the workloads behind it do. */
 export interface ReachNode {

@@ -32,6 +32,7 @@ export function Search({ reach }: { reach: Reachability }) {
   function onKeyDown(event: KeyboardEvent): void {
     const step = { ArrowDown: 1, ArrowUp: shown.length - 1 }[event.key];
     if (event.key === "Enter") go(shown[at]);
+    else if (event.key === "Escape") clear();
     else if (step !== undefined && shown.length > 0) {
       event.preventDefault();
       setState({ text, at: (at + step) % shown.length });
@@ -42,7 +43,7 @@ export function Search({ reach }: { reach: Reachability }) {
     <div class="search">
       <Icon name="search" />
       <input
-        type="search"
+        type="text"
         role="combobox"
         aria-label="Find a service or namespace"
         placeholder="Find a service or namespace"
