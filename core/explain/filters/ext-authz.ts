@@ -6,10 +6,11 @@ import { type Effect, ending, type Station } from "./filter.ts";
 import { describeRule } from "./rbac.ts";
 
 /** What an authorizer would answer cannot be known, but whether it is asked can. */
-export function extAuthz(station: Station, when: MetadataMatcher | undefined, { metadata }: Facts): Effect<never> {
+export function extAuthz(station: Station, when: MetadataMatcher | undefined, facts: Facts): Effect<never> {
+  const { metadata } = facts;
   if (when && !matchesMetadata(when, metadata)) return {};
   const mark = when && metadataValue(metadata, [when.filter, ...when.path.map(({ key = "" }) => key)]);
-  const { provider, what, ...where } = describeRule(station, typeof mark === "string" ? mark : "");
+  const { provider, what, ...where } = describeRule(station, typeof mark === "string" ? mark : "", facts);
   return ending(
     { verdict: "unknown" },
     provider === undefined

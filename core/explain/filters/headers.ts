@@ -61,7 +61,8 @@ export function editHeaders(
   });
   for (const { name, value, appendAction } of edits) {
     if (value !== "" && appendAction === Append.OVERWRITE_IF_EXISTS_OR_ADD) headers = withHeader(headers, name, value);
-    else if (!(appendAction in Append)) throw new Undecidable(`the way that header ${name} is set is not evaluated`);
+    else if (!Object.values(Append).includes(appendAction))
+      throw new Undecidable(`the way that header ${name} is set is not evaluated`);
   }
   for (const { name, value, appendAction } of edits) {
     const adds =

@@ -7,14 +7,21 @@ import { listed } from "../rules/wording.ts";
 import { encodedJson } from "./tokens.ts";
 
 export interface Refusal {
-  readonly type: "missing" | "malformed" | "issuer" | "audience" | "signature";
+  readonly type: "missing" | "malformed" | "issuer" | "audience" | "keyless" | "unchecked";
   readonly why: string;
 }
 
 /** Envoy compares audiences without a scheme or a last slash. */
 const bare = (audience: string) => audience.replace(/^https?:\/\//, "").replace(/\/$/, "");
 
-export function refusalOf({ issuer, audiences }: JwtProvider, claims: JsonObject | undefined): Refusal | undefined {
+const oneOf = (values: readonly string[]) => `${values.length > 1 ? "one of " : ""}${listed(values)}`;
+
+/** `issuers` are those of all the proxy's providers. */
+export function refusalOf(
+  { issuer, audiences }: JwtProvider,
+  claims: JsonObject | undefined,
+  issuers: readonly string[],
+): Refusal | undefined {
   if (!claims) return { type: "malformed", why: "the token is not a JWT" };
   const { iss = "", sub = "", aud = [] } = claims;
   const own = [aud].flat().filter((each) => typeof each === "string");
@@ -22,11 +29,13 @@ export function refusalOf({ issuer, audiences }: JwtProvider, claims: JsonObject
     return { type: "malformed", why: "the token's iss, sub and aud must be strings" };
   }
   if (issuer !== "" && iss !== issuer) {
-    return { type: "issuer", why: `the token's issuer is ${iss || "absent"}, not ${issuer}` };
+    return {
+      type: "issuer",
+      why: `the token's issuer is ${iss || "absent"}, not ${issuers.includes(iss) ? issuer : oneOf(issuers)}`,
+    };
   }
   if (audiences.length === 0 || own.some((each) => audiences.map(bare).includes(bare(each)))) return undefined;
-  const wanted = `${audiences.length > 1 ? "one of " : ""}${listed(audiences)}`;
-  return { type: "audience", why: `the token's audience is ${listed(own) || "absent"}, not ${wanted}` };
+  return { type: "audience", why: `the token's audience is ${listed(own) || "absent"}, not ${oneOf(audiences)}` };
 }
 
 /** The claims as later filters see them. */
@@ -36,9 +45,11 @@ export function payloadOf({ normalizePayloadInMetadata: normal }: JwtProvider, c
   return Object.fromEntries(Object.entries(claims).map(([name, value]) => [name, split(name, value)]));
 }
 
-/** The headers that a provider sets, which no client may. */
-export const outputsOf = ({ forwardPayloadHeader, claimToHeaders }: JwtProvider): string[] =>
-  [forwardPayloadHeader, ...claimToHeaders.map(({ headerName }) => headerName)].filter(Boolean);
+/** No client may send the headers that a provider sets. */
+export const withoutOutputs = (providers: readonly JwtProvider[], headers: Headers): Headers =>
+  providers
+    .flatMap((it) => [it.forwardPayloadHeader, ...it.claimToHeaders.map(({ headerName }) => headerName)])
+    .reduce((rest, name) => withHeader(rest, name), headers);
 
 function headerValue(claim: JsonValue | undefined): string {
   if (claim === undefined || claim === null) return "";

@@ -1,18 +1,19 @@
 /** The jwt_authn filter. A request's `claims` stand for a token whose signature and times are good. */
 import type { JsonObject } from "@bufbuild/protobuf";
+import { sortedSet } from "../../base/order.ts";
 import type {
   JwtAuthentication,
   JwtProvider,
   JwtRequirement,
 } from "../../gen/envoy/extensions/filters/http/jwt_authn/v3/jwt_authn_pb.ts";
 import { jwtRulesOf, jwtPoliciesFor, keysOf } from "../../resolve/jwt.ts";
-import { headerOf, type Headers, type HttpRequest, type Note, withHeader } from "../connection.ts";
+import { headerOf, type Headers, type HttpRequest, type Note } from "../connection.ts";
 import { Undecidable, understood } from "../decoding.ts";
 import { policyText } from "../rules/nearest.ts";
 import { PAYLOAD } from "../rules/wording.ts";
 import { describeFilter } from "./authors.ts";
 import { type Effect, ending, type Station } from "./filter.ts";
-import { outputsOf, payloadOf, type Refusal, refusalOf, withOutputs } from "./jwt-checks.ts";
+import { payloadOf, type Refusal, refusalOf, withOutputs, withoutOutputs } from "./jwt-checks.ts";
 import { isPreflight } from "./route-filters.ts";
 import { BEARER, claimsIn, encodedJson, placesOf, tokenAt, withToken } from "./tokens.ts";
 
@@ -26,6 +27,11 @@ function describeProvider(station: Station, name: string, { issuer }: JwtProvide
   const source = station.locate({ ...policy, field: `spec.jwtRules[${index}]` });
   return { what: `jwtRules[${index}] of ${policyText(policy)}`, source, keyless };
 }
+
+/** `remote_jwks`, `clock_skew_seconds` and `jwt_cache_config` bear only on what `claims` take for granted. */
+const KEY_SOURCES = [3, 10, 12];
+
+const UNCHECKED = "the token's signature and expiry, which are not checked; give its claims to take it as valid";
 
 type Failure = Refusal & { readonly provider: string };
 
@@ -47,9 +53,7 @@ class Verification {
     this.#station = station;
     this.#providers = providers;
     this.#claims = claims;
-    this.headers = Object.values(providers)
-      .flatMap(outputsOf)
-      .reduce((rest, name) => withHeader(rest, name), headers);
+    this.headers = headers;
   }
 
   failureOf(requirement: JwtRequirement): Failure | undefined {
@@ -60,7 +64,7 @@ class Verification {
     const each = (requiresAny ?? requiresAll)?.requirements ?? [];
     for (const inner of each.filter((it) => !it.allowMissing)) {
       const failure = this.failureOf(inner);
-      if (requiresAll ? failure : !failure) return failure;
+      if (failure?.type === "unchecked" || (requiresAll ? failure : !failure)) return failure;
       if (failure) failures.push(failure);
     }
     const worst = failures.length > 0 ? failures.reduce(telling) : undefined;
@@ -69,25 +73,29 @@ class Verification {
 
   #byProvider(name: string): Failure | undefined {
     const provider = understood(this.#providers[name]!, KEY_SOURCES);
+    this.headers = withoutOutputs([provider], this.headers);
     const places = placesOf(provider).filter((place) => tokenAt(place, this.headers) !== undefined);
     if (places.length === 0) return { type: "missing", why: "a token is required", provider: name };
     for (const place of places.toReversed()) {
-      const claims = this.#claims ?? claimsIn(tokenAt(place, this.headers)!);
-      const refusal = refusalOf(provider, claims);
+      const token = tokenAt(place, this.headers)!;
+      // A value with a prefix that the rule does not expect is no token, whatever follows the prefix.
+      const claims = this.#claims && !/[\s,]/.test(token) ? this.#claims : claimsIn(token);
+      const refusal = refusalOf(
+        provider,
+        claims,
+        sortedSet(Object.values(this.#providers).map(({ issuer }) => issuer)),
+      );
       if (refusal) return { ...refusal, provider: name };
       if (describeProvider(this.#station, name, provider).keyless) {
-        return { type: "signature", why: "the rule has no key that could verify it", provider: name };
+        return { type: "keyless", why: "the rule has no key that could verify it", provider: name };
       }
-      if (!this.#claims) throw new Undecidable("a token's signature and expiry are not checked; give its claims too");
+      if (!this.#claims) return { type: "unchecked", why: UNCHECKED, provider: name };
       this.headers = withOutputs(provider, claims!, provider.forward ? this.headers : withToken(place, this.headers));
       this.verified.push({ provider: name, claims: claims! });
     }
     return undefined;
   }
 }
-
-/** `remote_jwks`, `clock_skew_seconds` and `jwt_cache_config` bear only on what `claims` take for granted. */
-const KEY_SOURCES = [3, 10, 12];
 
 const hasToken = (providers: readonly JwtProvider[], headers: Headers) =>
   [BEARER, ...providers.flatMap(placesOf)].some((place) => tokenAt(place, headers) !== undefined);
@@ -112,20 +120,30 @@ function requirementFor({ rules }: JwtAuthentication, headers: Headers): JwtRequ
   })?.requires;
 }
 
-const remark = (decision: string): Effect<HttpRequest> => ({ notes: [{ stage: "jwt", decision }] });
+const remark = (decision: string, passed: HttpRequest): Effect<HttpRequest> => ({
+  notes: [{ stage: "jwt", decision }],
+  passed,
+});
 
-export function jwtAuthn(station: Station, config: JwtAuthentication, request: HttpRequest): Effect<HttpRequest> {
+export function jwtAuthn(station: Station, config: JwtAuthentication, sent: HttpRequest): Effect<HttpRequest> {
   const { providers, bypassCorsPreflight } = understood(config);
-  if (bypassCorsPreflight && isPreflight(request.headers)) return remark("a CORS preflight needs no token");
-  const requirement = requirementFor(config, request.headers);
-  if (!requirement) return {};
   const all = Object.values(providers);
+  const request = { ...sent, headers: withoutOutputs(all, sent.headers) };
+  if (bypassCorsPreflight && isPreflight(request.headers)) return remark("a CORS preflight needs no token", request);
+  const requirement = requirementFor(config, request.headers);
+  if (!requirement) return { passed: request };
   const run = new Verification(station, providers, carrying(all, request), request.claims as JsonObject | undefined);
   const noteBy = (name: string, say: (rule: string) => string): Note => {
     const { what, source } = describeProvider(station, name, providers[name]!);
     return { stage: "jwt", decision: say(what), ...(source && { source }) };
   };
   const failure = run.failureOf(requirement);
+  if (failure?.type === "unchecked") {
+    return ending(
+      { verdict: "unknown" },
+      noteBy(failure.provider, (rule) => `${rule} decides by ${failure.why}`),
+    );
+  }
   if (failure) {
     const note = noteBy(failure.provider, (rule) => `refused by ${rule}: ${failure.why}`);
     return ending({ verdict: "denied", status: failure.type === "audience" ? 403 : 401 }, note);
@@ -133,7 +151,7 @@ export function jwtAuthn(station: Station, config: JwtAuthentication, request: H
   const { headers, verified } = run;
   if (verified.length === 0) {
     const found = request.claims ? "no rule looks where the token is" : "there is no token";
-    return { ...remark(`${found}, so the request has no principal`), passed: { ...request, headers } };
+    return remark(`${found}, so the request has no principal`, request);
   }
   const payloads = verified.map(
     ({ provider: name, claims }) => [providers[name]!.payloadInMetadata, payloadOf(providers[name]!, claims)] as const,

@@ -1,5 +1,6 @@
 /** Each type of filter that can be evaluated, or that is known to decide nothing. */
 import type { DescMessage, MessageShape } from "@bufbuild/protobuf";
+import { getTextEncoding } from "@bufbuild/protobuf/wire";
 import type { Any } from "@bufbuild/protobuf/wkt";
 import { ExtAuthzSchema as HttpExtAuthz } from "../../gen/envoy/extensions/filters/http/ext_authz/v3/ext_authz_pb.ts";
 import { HeaderMutationSchema } from "../../gen/envoy/extensions/filters/http/header_mutation/v3/header_mutation_pb.ts";
@@ -12,7 +13,7 @@ import { ConfigSchema as NetworkState } from "../../gen/envoy/extensions/filters
 import { TypedStructSchema } from "../../gen/udpa/type/v1/typed_struct_pb.ts";
 import { PEER_PRINCIPAL } from "../../render/envoy/hbone/names.ts";
 import { type Connection, headerOf, type HttpRequest, withHeader } from "../connection.ts";
-import { typeNameOf, Undecidable, understood, unpack } from "../decoding.ts";
+import { patchedIn, typeNameOf, Undecidable, understood, unpack } from "../decoding.ts";
 import type { Facts } from "../rules/wording.ts";
 import { extAuthz } from "./ext-authz.ts";
 import type { Effect, Station } from "./filter.ts";
@@ -51,8 +52,19 @@ function factsOf(connection: Connection, request?: HttpRequest): Facts {
   const { metadata, filterState } = request ?? connection;
   const peer = filterState[PEER_PRINCIPAL] ?? connection.tls?.peer;
   const remoteAddress = request?.remoteAddress ?? connection.source;
-  return { connection, peer, remoteAddress, metadata, filterState, ...(request && { headers: request.headers }) };
+  return {
+    connection,
+    peer,
+    remoteAddress,
+    metadata,
+    filterState,
+    ...(request && { headers: request.headers, hasToken: request.claims !== undefined }),
+  };
 }
+
+/** Fields of the RBAC filters that a patch may add. */
+const OF_TIMING = [4, 8];
+const OF_STATISTICS = [7];
 
 function guarded<T extends Connection | HttpRequest>(passing: T, effect: ReturnType<typeof rbac>): Effect<T> {
   return { ...effect, passed: effect.passed && { ...passing, metadata: effect.passed } };
@@ -63,7 +75,7 @@ export function networkFilter(station: Station, connection: Connection): Effect<
     case "envoy.extensions.filters.network.rbac.v3.RBAC":
       return guarded(
         connection,
-        rbac(station, understood(configOf(NetworkRbac, station), [4, 8]), factsOf(connection)),
+        rbac(station, understood(configOf(NetworkRbac, station), OF_TIMING), factsOf(connection)),
       );
     case "envoy.extensions.filters.network.ext_authz.v3.ExtAuthz":
       return extAuthz(station, configOf(NetworkExtAuthz, station).filterEnabledMetadata, factsOf(connection));
@@ -77,10 +89,14 @@ export function networkFilter(station: Station, connection: Connection): Effect<
   }
 }
 
+/** Fields 2 and 4 of its mutations edit the response, and field 1 of a mutation removes a header. */
 function mutated(station: Station, request: HttpRequest): HttpRequest {
   const { mutations } = understood(configOf(HeaderMutationSchema, station), [2]);
   const edits = mutations ? understood(mutations, [2, 4]).requestMutations : [];
-  return edits.reduce((now, edit) => ({ ...now, headers: editHeaders(now, [understood(edit).append!]) }), request);
+  return edits.reduce((now, edit) => {
+    const removed = patchedIn(understood(edit, [1]), 1).map((name) => getTextEncoding().decodeUtf8(name));
+    return { ...now, headers: editHeaders(now, edit.append ? [edit.append] : [], removed) };
+  }, request);
 }
 
 function asGrpc(request: HttpRequest): Effect<HttpRequest> {
@@ -92,7 +108,7 @@ export function httpFilter(station: Station, request: HttpRequest): Effect<HttpR
   const facts = () => factsOf(request.connection, request);
   switch (typeNameOf(station.config)) {
     case "envoy.extensions.filters.http.rbac.v3.RBAC":
-      return guarded(request, rbac(station, understood(configOf(HttpRbac, station), [7]), facts()));
+      return guarded(request, rbac(station, understood(configOf(HttpRbac, station), OF_STATISTICS), facts()));
     case "envoy.extensions.filters.http.jwt_authn.v3.JwtAuthentication":
       return jwtAuthn(station, configOf(JwtAuthenticationSchema, station), request);
     case "envoy.extensions.filters.http.ext_authz.v3.ExtAuthz":

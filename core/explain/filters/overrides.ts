@@ -1,9 +1,9 @@
 /** What a route, or else its virtual host, says to one filter. */
 import { fromBinary } from "@bufbuild/protobuf";
-import { BinaryReader, BinaryWriter } from "@bufbuild/protobuf/wire";
+import { BinaryWriter } from "@bufbuild/protobuf/wire";
 import { type Any, AnySchema, EmptySchema } from "@bufbuild/protobuf/wkt";
 import { RouteSchema, type VirtualHost } from "../../gen/envoy/config/route/v3/route_pb.ts";
-import { typeNameOf } from "../decoding.ts";
+import { patchedIn, typeNameOf } from "../decoding.ts";
 import type { Routed } from "./filter.ts";
 
 /** Only a patch gives a virtual host `typed_per_filter_config`. It has the form of a route's. */
@@ -34,8 +34,8 @@ function meaningOf(override: Any): Any | "on" | "off" {
   const type = typeNameOf(override);
   if (type === "envoy.config.route.v3.FilterConfig") {
     if (fieldIn(override, 3)?.[0] === 1) return "off";
-    const wrapped = fieldIn(override, 1);
-    const inner = wrapped && fromBinary(AnySchema, new BinaryReader(wrapped).bytes());
+    const [wrapped] = patchedIn(fromBinary(EmptySchema, override.value), 1);
+    const inner = wrapped && fromBinary(AnySchema, wrapped);
     return inner?.typeUrl ? meaningOf(inner) : "on";
   }
   if (type.endsWith(".RBACPerRoute") && !fieldIn(override, 2)) return "off";

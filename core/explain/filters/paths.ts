@@ -42,7 +42,8 @@ export function withNormalPath(manager: HttpConnectionManager, headers: Headers)
   let path = written;
   if (redirects || action === Slashes.UNESCAPE_AND_FORWARD) path = path.replaceAll(ESCAPED_SLASH, decodeURIComponent);
   if (manager.normalizePath) path = normalized(path);
-  if (manager.mergeSlashes) path = path.replaceAll(/\/{2,}/g, "/");
+  // Envoy keeps a first and a last slash, even with nothing between them.
+  if (manager.mergeSlashes) path = /^\/{2,}$/.test(path) ? "//" : path.replaceAll(/\/{2,}/g, "/");
   if (redirects) {
     const end = { verdict: "redirected", status: 307, location: path + query } as const;
     return ending(end, step(`the path has an escaped slash, and is redirected to ${path}`));

@@ -47,15 +47,12 @@ export function permits(permission: Permission, facts: Facts): boolean {
   return fitsTemplate(unpack(UriTemplateMatchConfigSchema, uriTemplate?.typedConfig)?.pathTemplate ?? "", path);
 }
 
-/** Filter state holds an address with or without its port. */
-export const withoutPort = (address: string): string => address.replace(/^\[(.*)\](?::\d+)?$|^([^:]*):\d+$/, "$1$2");
-
 function hasState(matcher: FilterStateMatcher, { filterState }: Facts): boolean {
   const { key, stringMatch, addressMatch } = understood(matcher);
   if (!Object.hasOwn(filterState, key)) return false;
   const value = filterState[key]!;
   if (stringMatch) return matchesText(stringMatch, value);
-  return addressMatch?.ranges.some((range) => isInRange(range, withoutPort(value))) ?? false;
+  return addressMatch?.ranges.some((range) => isInRange(range, value)) ?? false;
 }
 
 export function identifies(principal: Principal, facts: Facts): boolean {

@@ -1,6 +1,5 @@
 /** The RBAC filter of both layers: enforced rules, dry runs, audits, and the shadow rules that call an authorizer. */
 import { create } from "@bufbuild/protobuf";
-import { withTrustDomains, needsHttp } from "../../resolve/authorization-rules.ts";
 import {
   PermissionSchema,
   PrincipalSchema,
@@ -12,10 +11,11 @@ import { permissions } from "../../render/envoy/authorization/permissions.ts";
 import { principals } from "../../render/envoy/authorization/principals.ts";
 import { PEER_PRINCIPAL } from "../../render/envoy/hbone/names.ts";
 import { attached } from "../../resolve/attachment.ts";
+import { needsHttp, withTrustDomains } from "../../resolve/authorization-rules.ts";
 import { policyDomains } from "../../resolve/authorization.ts";
 import type { Metadata, Note } from "../connection.ts";
 import { understood } from "../decoding.ts";
-import { type Judge, nothingAllows, ruleOrigin, ruleText } from "../rules/nearest.ts";
+import { conditionsOf, type Judge, nothingAllows, ruleOrigin, ruleText } from "../rules/nearest.ts";
 import { perCondition } from "../rules/alone.ts";
 import type { Facts } from "../rules/wording.ts";
 import { authorOf, describeFilter } from "./authors.ts";
@@ -28,16 +28,24 @@ interface Config {
   readonly shadowRulesStatPrefix: string;
 }
 
-export const rbacNamespace = ({ headers }: Pick<Facts, "headers">): string =>
+const rbacNamespace = ({ headers }: Pick<Facts, "headers">): string =>
   `envoy.filters.${headers ? "http" : "network"}.rbac`;
+
+/** A field of a rule set that a patch may add. */
+const AUDIT_LOGGING = 3;
 
 const RULE_NAME = /^(?:istio-ext-authz-(.*)-)?ns\[([^\]]*)\]-policy\[([^\]]*)\]-rule\[(\d+)\]/;
 
 /** A rule in the bytes, by the policy that it was written in. */
-export function describeRule(station: Station, name: string) {
+export function describeRule(station: Station, name: string, { headers }: Facts) {
   const [, provider, namespace, written, index] = RULE_NAME.exec(name) ?? [];
   const policy = written && station.mesh.authorizationPolicies.get(`AuthorizationPolicy/${namespace}/${written}`);
-  if (policy) return { provider, what: ruleText(policy, +index!), source: station.locate(ruleOrigin(policy, +index!)) };
+  if (policy && policy.rules[Number(index)]) {
+    const isWidened = !headers && conditionsOf(policy.rules[Number(index)]!).some(needsHttp);
+    const caveat = isWidened ? ", less its conditions about requests, as the port is handled as TCP" : "";
+    const source = station.locate(ruleOrigin(policy, Number(index)));
+    return { provider, what: ruleText(policy, Number(index)) + caveat, source };
+  }
   const { what, ...where } = describeFilter(station, station.name);
   return { provider, what: `rule ${name} of ${what}`, ...where };
 }
@@ -82,7 +90,7 @@ function judged(station: Station, rules: RBAC, facts: Facts, dryRun: boolean) {
   const name = matchingPolicy(rules, facts);
   const allows = rules.action === Action.LOG || (name !== undefined) === (rules.action === Action.ALLOW);
   if (name === undefined) return { allows, said: allows ? undefined : unmatched(station, rules, facts, dryRun) };
-  const { provider, what, ...where } = describeRule(station, name);
+  const { provider, what, ...where } = describeRule(station, name, facts);
   const verb = rules.action === Action.LOG ? "audited" : allows ? "allowed" : "denied";
   const why = provider === undefined ? "" : `, as its provider ${provider} is unknown or not the workload's only one`;
   return { allows, name, provider, said: { decision: `${verb} by ${what}${why}`, ...where } };
@@ -112,5 +120,3 @@ export function rbac(station: Station, config: Config, facts: Facts): Effect<Met
   const end = { verdict: "denied", ...(facts.headers && { status: 403 }) } as const;
   return ending(end, { stage: "authorization", ...said! }, notes);
 }
-
-const AUDIT_LOGGING = 3;

@@ -67,6 +67,7 @@ function decodedJson(part: string): JsonObject | undefined {
 
 /** Undefined for what is not a JWT. */
 export function claimsIn(token: string): JsonObject | undefined {
+  if (!/^[\w.=-]+$/.test(token)) return undefined;
   const [header = "", payload = "", ...signature] = token.split(".");
   return signature.length === 1 && decodedJson(header) ? decodedJson(payload) : undefined;
 }

@@ -1,5 +1,5 @@
 /** Why nothing allows a request. The verdict is the served bytes' alone: this only puts it in the policy's words. */
-import { type Alternative, type AuthorizationPolicy, type Condition, type Rule } from "../../model/authorization.ts";
+import type { Alternative, AuthorizationPolicy, Condition, Rule } from "../../model/authorization.ts";
 import type { Origin, Source } from "../../model/origin.ts";
 import type { Note } from "../connection.ts";
 import { attributeName, type Facts, failureOf, fieldOf, listed } from "./wording.ts";
@@ -25,6 +25,9 @@ export function ruleText(policy: AuthorizationPolicy, index: number): string {
   const name = policyText(policy.origin);
   return policy.standsIn ? `${name}, which is invalid and fails closed` : `rules[${index}] of ${name}`;
 }
+
+export const conditionsOf = ({ callers, operations }: Rule): Condition[] =>
+  [...callers, ...operations].flatMap(({ allOf }): readonly Condition[] => allOf);
 
 interface Miss {
   readonly condition: Condition;

@@ -2,13 +2,15 @@
 import type { JsonValue } from "@bufbuild/protobuf";
 import { type Cidr, isSingleAddress } from "../../base/ip.ts";
 import type { Condition, PathTemplate, Pattern } from "../../model/authorization.ts";
-import { type Connection, headerOf, type Headers, type Metadata, withoutQuery } from "../connection.ts";
+import { type Connection, headerOf, type Headers, type Metadata, UNKNOWABLE, withoutQuery } from "../connection.ts";
 import { metadataValue } from "../matchers.ts";
 
 /** What a rule is held against. A connection has no headers. */
 export interface Facts {
   readonly connection: Connection;
   readonly headers?: Headers;
+  /** Whether the request came with a token, verified or not. */
+  readonly hasToken?: boolean;
   /** The caller's SPIFFE id. */
   readonly peer: string | undefined;
   readonly remoteAddress: string;
@@ -19,7 +21,7 @@ export interface Facts {
 /** Where a verified token's claims are kept in metadata. */
 export const PAYLOAD = ["envoy.filters.http.jwt_authn", "payload"];
 
-export function identityOf(peer: string | undefined) {
+export function namesIn(peer: string | undefined) {
   const principal = peer?.replace(/^spiffe:\/\//, "");
   const [domain, , namespace, , account] = principal?.split("/") ?? [];
   return { principal, domain, namespace, account };
@@ -96,13 +98,18 @@ export function fieldOf({ attribute, negated, when }: Condition, entry: string):
 const valueText = (value: JsonValue | undefined): string | undefined =>
   value === undefined || typeof value === "string" ? value : JSON.stringify(value);
 
+/** Credentials are left out, since an explanation is pasted into reviews and logs. */
+const isUnshown = (name: string, value: string) =>
+  /^(?:(?:proxy-)?authorization|cookie)$/i.test(name) || value.includes(UNKNOWABLE);
+
 /** What the request has for an attribute, or else why it has nothing. */
 function actual(condition: Condition, facts: Facts): string | { readonly lack: string } {
   const { connection, headers = {}, metadata } = facts;
-  const { principal, domain, namespace, account } = identityOf(facts.peer);
+  const { principal, domain, namespace, account } = namesIn(facts.peer);
   const anonymous = { lack: "the caller did not use mutual TLS" };
   const claim = (...path: readonly string[]) => metadataValue(metadata, [...PAYLOAD, ...path]);
-  const unclaimed = { lack: claim() ? "the token lacks it" : "no token was verified here" };
+  const unverified = facts.hasToken ? "no RequestAuthentication verified the token here" : "no token was verified here";
+  const unclaimed = { lack: claim() ? "the token lacks it" : unverified };
   switch (condition.attribute) {
     case "principal":
       return principal ?? anonymous;
@@ -129,8 +136,10 @@ function actual(condition: Condition, facts: Facts): string | { readonly lack: s
       const isComparable = value === undefined || typeof value === "string" || Array.isArray(value);
       return isComparable ? (valueText(value) ?? unclaimed) : `${valueText(value)} (only strings can match)`;
     }
-    case "header":
-      return headerOf(headers, condition.name) ?? { lack: "the request lacks it" };
+    case "header": {
+      const value = headerOf(headers, condition.name);
+      return value && isUnshown(condition.name, value) ? "set" : (value ?? { lack: "the request lacks it" });
+    }
     case "host":
       return headerOf(headers, ":authority") ?? "";
     case "method":

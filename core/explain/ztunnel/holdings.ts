@@ -3,14 +3,17 @@ import { fromBinary } from "@bufbuild/protobuf";
 import { concatBytes } from "@noble/hashes/utils.js";
 import { ipText } from "../../base/ip.ts";
 import { groupBy } from "../../base/order.ts";
-import { type Authorization, AuthorizationSchema, Scope } from "../../gen/istio/security/authorization_pb.ts";
+import { sharedFields } from "../../render/ztunnel/addresses-messages.ts";
+import { type Authorization, AuthorizationSchema } from "../../gen/istio/security/authorization_pb.ts";
 import * as api from "../../gen/istio/workload/workload_pb.ts";
 import type { Origin, Source } from "../../model/origin.ts";
 import { allResources, findResource, type Layer, type Layers, type Resource } from "../../model/resource.ts";
 import type { Workload } from "../../model/workload.ts";
-import { instanceOf } from "../../resolve/ambient/workloads.ts";
+import { instanceOf, traitsOf } from "../../resolve/ambient/workloads.ts";
 import type { Mesh } from "../../resolve/mesh.ts";
+import { cached } from "../decoding.ts";
 import { isInRange } from "../matchers.ts";
+import { audienceOf, audiencesOf, type Guarded } from "./policy.ts";
 
 export interface Ztunnel {
   /** For who is who, and for attribution. */
@@ -23,24 +26,19 @@ export interface Ztunnel {
 /** A decoded resource, with the one that it was made from. */
 export type Held<T> = T & { readonly origin: Origin | undefined };
 
-function kept<Key extends object, T>(make: (key: Key) => T): (key: Key) => T {
-  const made = new WeakMap<Key, T>();
-  return (key) => made.get(key) ?? made.set(key, make(key)).get(key)!;
-}
-
-const addressIn = kept(({ parts, origins: [origin] }: Resource) => {
+const addressIn = cached(({ parts, origins: [origin] }: Resource) => {
   const { workload, service } = fromBinary(api.AddressSchema, concatBytes(...parts));
   return { workload: workload && { ...workload, origin }, service: service && { ...service, origin } };
 });
 
-const policyIn = kept(({ parts, origins: [origin] }: Resource): Held<Authorization> => ({
+const policyIn = cached(({ parts, origins: [origin] }: Resource): Held<Authorization> => ({
   ...fromBinary(AuthorizationSchema, concatBytes(...parts)),
   origin,
 }));
 
 /** Looks rows up under any of their keys. A layer is indexed once, however long it stands. */
 function indexed<T>(rowOf: (resource: Resource) => T | undefined, keysOf: (row: T) => readonly string[]) {
-  const indexOf = kept((layer: Layer) => {
+  const indexOf = cached((layer: Layer) => {
     const rows = allResources([layer]).flatMap((resource) => rowOf(resource) ?? []) as T[];
     return groupBy(
       rows.flatMap((row) => keysOf(row).map((key) => ({ key, row }))),
@@ -66,8 +64,7 @@ const workloadsAt = indexed(workloadIn, ({ addresses, network, networkMode }) =>
 );
 const servicesUnder = indexed(
   (resource) => addressIn(resource).service,
-  ({ addresses, hostname }) => [
-    hostname,
+  ({ addresses }) => [
     ...new Set(
       addresses.map(({ network, address, length }) =>
         length === undefined ? `${network}/${ipText(address)}` : RANGES,
@@ -75,9 +72,7 @@ const servicesUnder = indexed(
     ),
   ],
 );
-const policiesOver = indexed(policyIn, ({ scope, namespace }) =>
-  scope === Scope.WORKLOAD_SELECTOR ? [] : [scope === Scope.GLOBAL ? "" : namespace],
-);
+const policiesUnder = indexed(policyIn, (policy) => [audienceOf(policy)]);
 
 export const serviceKey = ({ namespace, hostname }: Pick<api.Service, "namespace" | "hostname">): string =>
   `${namespace}/${hostname}`;
@@ -90,10 +85,12 @@ const named = ({ addresses }: Ztunnel, name: string) => {
 export const serviceNamed = (ztunnel: Ztunnel, key: string): Held<api.Service> | undefined =>
   named(ztunnel, key)?.service;
 
-/** Undefined for one that ztunnel is not told of, such as a pod with no address yet. */
-export function recordOf(ztunnel: Ztunnel, workload: Workload): Held<api.Workload> | undefined {
-  const uid = instanceOf(ztunnel.mesh, workload)?.uid;
-  return uid === undefined ? undefined : named(ztunnel, uid)?.workload;
+/** For one that ztunnel is not told of, such as a pod with no address yet, it is what ztunnel would be told. */
+export function recordOf(ztunnel: Ztunnel, workload: Workload): api.Workload {
+  const { mesh } = ztunnel;
+  const uid = instanceOf(mesh, workload)?.uid;
+  const sent = uid === undefined ? undefined : named(ztunnel, uid)?.workload;
+  return sent ?? fromBinary(api.WorkloadSchema, sharedFields(traitsOf(mesh, workload, [])).piece.bytes);
 }
 
 export const endpointsOf = ({ addresses }: Ztunnel, service: api.Service): Held<api.Workload>[] =>
@@ -118,12 +115,6 @@ function chosen(services: Held<api.Service>[], caller: api.Workload, width = (_:
   return best(visible, (it) => 1000 * Number(it.namespace === caller.namespace) + 2 * width(it) + Number(it.canonical));
 }
 
-export const serviceAtHost = (
-  { addresses }: Ztunnel,
-  caller: api.Workload,
-  host: string,
-): Held<api.Service> | undefined => chosen(servicesUnder(addresses, host), caller);
-
 export function serviceAt({ addresses }: Ztunnel, caller: api.Workload, ip: string): Held<api.Service> | undefined {
   const covering = ({ network, address, length = -1 }: api.NetworkAddress) =>
     network === caller.network && isInRange({ addressPrefix: ipText(address), prefixLen: length }, ip) ? length : -1;
@@ -133,11 +124,5 @@ export function serviceAt({ addresses }: Ztunnel, caller: api.Workload, ip: stri
   );
 }
 
-/** In the order that ztunnel tries them: the namespace's, the mesh's, then those that the workload lists. */
-export function policiesFor(
-  authorizations: Layers,
-  { namespace, authorizationPolicies }: Pick<api.Workload, "namespace" | "authorizationPolicies">,
-): Held<Authorization>[] {
-  const listed = authorizationPolicies.flatMap((name) => findResource(authorizations, name) ?? []);
-  return [...policiesOver(authorizations, namespace), ...policiesOver(authorizations, ""), ...listed.map(policyIn)];
-}
+export const policiesFor = ({ authorizations }: Ztunnel, workload: Guarded): Held<Authorization>[] =>
+  audiencesOf(workload).flatMap((audience) => policiesUnder(authorizations, audience));

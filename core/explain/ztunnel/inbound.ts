@@ -5,16 +5,14 @@ import { type AuthorizationPolicy, type Condition, ruleOf } from "../../model/au
 import { refKey } from "../../model/origin.ts";
 import { HBONE_PORT, type Workload } from "../../model/workload.ts";
 import { matchOf } from "../../render/ztunnel/authorizations.ts";
-import { policiesOf } from "../../resolve/ambient/policies.ts";
 import { forZtunnel, isChecked } from "../../resolve/ambient/policy-rules.ts";
 import { policyDomains } from "../../resolve/authorization.ts";
-import { asDefault } from "../../resolve/indexes.ts";
-import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
-import { ownPeerPolicy } from "../../resolve/peers.ts";
+import type { Mesh } from "../../resolve/mesh.ts";
+import { peerModeBehind } from "../attribution.ts";
 import type { Connection, End, Note } from "../connection.ts";
 import { ending } from "../filters/filter.ts";
 import { perCondition } from "../rules/alone.ts";
-import { type Judge, nothingAllows, policyText, ruleOrigin, ruleText } from "../rules/nearest.ts";
+import { conditionsOf, type Judge, nothingAllows, ruleOrigin, ruleText } from "../rules/nearest.ts";
 import { type Held, policiesFor, recordOf, type Ztunnel } from "./holdings.ts";
 import { type Attempt, matchHolds, ruling } from "./policy.ts";
 
@@ -46,18 +44,10 @@ function judgeAt({ mesh, locate }: Ztunnel, connection: Connection, attempt: Att
   };
 }
 
-/** Where STRICT is written for this port: the port's own mode, the workload's, its namespace's, or the mesh's. */
-function strictness({ mesh, locate }: Ztunnel, { origin: { namespace }, labels }: Workload, port: number): Note {
-  const own = ownPeerPolicy(mesh, namespace, labels);
-  const defaults = [namespace, meshConfig(mesh).rootNamespace].map(
-    (it) => mesh.peerAuthentications.by(asDefault).get(it)[0],
-  );
-  const isOfPort = own?.ports.some((it) => it.port === port && it.mode === "strict");
-  const policy = isOfPort ? own : [own, ...defaults].find((it) => it?.mode);
-  const decision = `plaintext is refused: mutual TLS is STRICT`;
-  if (!policy) return { stage: "tls", decision };
-  const source = locate({ ...policy.origin, field: isOfPort ? `spec.portLevelMtls.${port}` : "spec.mtls.mode" });
-  return { stage: "tls", decision: `${decision} by ${policyText(policy.origin)}`, source };
+function strictness({ mesh, locate }: Ztunnel, workload: Workload, port: number): Note {
+  const origin = peerModeBehind({ mesh, workload }, port)?.origin;
+  const decision = `port ${port} takes only mutual TLS (STRICT), so it closes this plaintext connection`;
+  return { stage: "tls", decision, ...(origin && { source: locate(origin) }) };
 }
 
 function ruleNote({ mesh, locate }: Ztunnel, policy: AuthorizationPolicy, group: number): Note {
@@ -67,7 +57,7 @@ function ruleNote({ mesh, locate }: Ztunnel, policy: AuthorizationPolicy, group:
     forZtunnel(rule, policy.action, domains) ? [{ rule, index }] : [],
   );
   const { rule, index } = sent[group]!;
-  const isWidened = [...rule.callers, ...rule.operations].some(({ allOf }) => !allOf.every(isChecked));
+  const isWidened = !conditionsOf(rule).every(isChecked);
   const verb = policy.action === "allow" ? "allowed" : "denied";
   const caveat = isWidened ? ", less the conditions that ztunnel cannot see" : "";
   const source = locate(ruleOrigin(policy, index));
@@ -88,12 +78,8 @@ export function ztunnelInbound(
       { stage: "listener", decision: `port ${destination.port} is ztunnel's own` },
     );
   }
-  const record = recordOf(ztunnel, workload) ?? {
-    namespace: workload.origin.namespace,
-    authorizationPolicies: policiesOf(mesh, workload),
-  };
   const attempt = { source, destination, peer: tls?.peer };
-  const policies = policiesFor(ztunnel.authorizations, record);
+  const policies = policiesFor(ztunnel, recordOf(ztunnel, workload));
   const { allows, by } = ruling(policies, attempt);
   const written = by && writtenAs(mesh, by.policy);
   if (by && !written) return ending(DENIED, strictness(ztunnel, workload, destination.port));

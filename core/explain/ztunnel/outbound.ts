@@ -5,30 +5,19 @@ import type { Origin } from "../../model/origin.ts";
 import { HBONE_PORT, type Workload } from "../../model/workload.ts";
 import type { End, Note, Socket } from "../connection.ts";
 import { ending } from "../filters/filter.ts";
+import { count } from "../wording.ts";
 import { type Candidate, candidatesOf } from "./balancing.ts";
-import {
-  type Held,
-  recordOf,
-  serviceAt,
-  serviceAtHost,
-  serviceKey,
-  serviceNamed,
-  workloadAt,
-  type Ztunnel,
-} from "./holdings.ts";
+import { type Held, recordOf, serviceAt, serviceKey, serviceNamed, workloadAt, type Ztunnel } from "./holdings.ts";
 
 /** Where a share of the connections is sent. */
 export interface Onward {
-  /** An IP address, or the name that ztunnel resolves. Empty for a workload that has neither, such as a template. */
+  /** An IP address, or the name that ztunnel resolves. */
   readonly address: string;
   readonly port: number;
   /** What the CONNECT request names, if this is an HBONE tunnel. */
   readonly tunnel?: Socket;
   /** A percentage. */
   readonly weight: number;
-  /** The resource that ztunnel's record of the workload comes from. */
-  readonly workload: Origin;
-  readonly waypoint?: true;
 }
 
 export interface Departure {
@@ -40,16 +29,11 @@ export interface Departure {
   readonly passthrough?: true;
 }
 
-/** What a name resolved to, for a mesh whose manifests have no addresses. */
-export type Named = { readonly host: string } | { readonly workload: Workload };
-
 interface Call {
   readonly ztunnel: Ztunnel;
   readonly caller: api.Workload;
   readonly dialled: Socket;
 }
-
-const plural = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 const noted = ({ ztunnel }: Call, stage: Note["stage"], decision: string, origin?: Origin): Note => ({
   stage,
@@ -76,7 +60,7 @@ function shares({ caller, dialled }: Call, candidates: readonly Candidate[], who
     const address = addressOf(workload, dialled);
     const way =
       workload.tunnelProtocol === api.TunnelProtocol.HBONE ? { port: HBONE_PORT, tunnel: { address, port } } : { port };
-    return { address, ...way, weight: (whole * (workload.capacity ?? 1)) / total, workload: workload.origin! };
+    return { address, ...way, weight: (whole * (workload.capacity ?? 1)) / total };
   });
 }
 
@@ -106,7 +90,6 @@ function throughWaypoints(
       ...pod,
       port: pod.tunnel?.port ?? pod.port,
       tunnel: call.dialled,
-      waypoint: true,
     })),
   );
   const names = waypoints.map(({ destination }) => waypointName(destination!)).join(" and ");
@@ -141,7 +124,7 @@ function toService(call: Call, service: Held<api.Service>): Departure {
   if (!service.ports.some(({ servicePort }) => servicePort === port)) return unreachable(say(`has no port ${port}`));
   const next = shares(call, candidatesOf(ztunnel, caller, service, port));
   if (next.length === 0) return unreachable(say(`has no ready endpoint that this caller may use on port ${port}`));
-  return direct(call, say(`has ${plural(next.length, "endpoint")} on port ${port}`), next);
+  return direct(call, say(`has ${count(next.length, "endpoint")} on port ${port}`), next);
 }
 
 function toWorkload(call: Call, workload: Held<api.Workload>): Departure {
@@ -154,21 +137,17 @@ function toWorkload(call: Call, workload: Held<api.Workload>): Departure {
   return direct(call, found, shares(call, [{ workload, port: call.dialled.port }]));
 }
 
-export function ztunnelOutbound(ztunnel: Ztunnel, source: Workload, dialled: Socket, named?: Named): Departure {
+export function ztunnelOutbound(ztunnel: Ztunnel, source: Workload, dialled: Socket): Departure {
   const caller = recordOf(ztunnel, source);
-  if (!caller)
-    return unreachable({ stage: "listener", decision: "ztunnel does not know this workload, which has no address" });
   const call = { ztunnel, caller, dialled };
-  const isIp = dialled.address !== "";
-  const service =
-    (isIp ? serviceAt(ztunnel, caller, dialled.address) : undefined) ??
-    (named && "host" in named ? serviceAtHost(ztunnel, caller, named.host) : undefined);
-  const workload =
-    workloadAt(ztunnel, caller.network, dialled.address) ??
-    (named && "workload" in named ? recordOf(ztunnel, named.workload) : undefined);
-  // A workload's own address wins over a range that covers it, and over the name of a headless service.
+  const service = serviceAt(ztunnel, caller, dialled.address);
+  const workload = workloadAt(ztunnel, caller.network, dialled.address);
+  if (service) {
+    // A range that covers a workload's own address still takes the connection, but not through its waypoint.
+    const taking = workload ? { ...service, waypoint: undefined, weightedWaypoints: [] } : service;
+    return { ...toService(call, taking), service: { host: service.hostname, port: dialled.port } };
+  }
   if (workload) return toWorkload(call, workload);
-  if (service) return { ...toService(call, service), service: { host: service.hostname, port: dialled.port } };
   return passingThrough(
     noted(call, "cluster", "the destination is not in the mesh, so the connection is passed through"),
   );

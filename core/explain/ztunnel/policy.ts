@@ -6,11 +6,13 @@ import {
   type Authorization,
   type Group,
   type Match,
+  Scope,
   type StringMatch,
 } from "../../gen/istio/security/authorization_pb.ts";
+import type { Workload } from "../../gen/istio/workload/workload_pb.ts";
 import type { Socket } from "../connection.ts";
 import { isInRange } from "../matchers.ts";
-import { identityOf } from "../rules/wording.ts";
+import { namesIn } from "../rules/wording.ts";
 
 export interface Attempt {
   readonly source: string;
@@ -36,7 +38,7 @@ const tested = <T>(wanted: readonly T[], unwanted: readonly T[], fits: (value: T
 
 /** One that tests nothing never holds. */
 export function matchHolds(match: Match, { source, destination, peer }: Attempt): boolean {
-  const { principal, namespace = "", account } = identityOf(peer);
+  const { principal, namespace = "", account } = namesIn(peer);
   const results = [
     tested(match.principals, match.notPrincipals, (it) => principal !== undefined && hasText(it, principal)),
     tested(match.namespaces, match.notNamespaces, (it) => hasText(it, namespace)),
@@ -54,6 +56,19 @@ export function matchHolds(match: Match, { source, destination, peer }: Attempt)
 
 const groupHolds = ({ rules }: Group, attempt: Attempt) =>
   rules.every(({ matches }) => matches.length === 0 || matches.some((match) => matchHolds(match, attempt)));
+
+export type Guarded = Pick<Workload, "namespace" | "authorizationPolicies">;
+
+/** The name under which a policy is found by the workloads that it applies to. */
+export const audienceOf = ({ scope, namespace, name }: Authorization): string =>
+  scope === Scope.GLOBAL ? "" : scope === Scope.NAMESPACE ? namespace : `${namespace}/${name}`;
+
+/** In the order that ztunnel tries them: the namespace's policies, the mesh's, then those that the workload lists. */
+export const audiencesOf = ({ namespace, authorizationPolicies }: Guarded): string[] => [
+  namespace,
+  "",
+  ...authorizationPolicies,
+];
 
 export interface Ruling<Policy> {
   readonly allows: boolean;
