@@ -26,9 +26,10 @@ export class Envoy {
     this.program = program;
   }
 
-  static start(host: Host, bootstrap: string): Envoy {
+  /** Without a bootstrap, it has that of the host's last Envoy. */
+  static start(host: Host, bootstrap?: string): Envoy {
     const file = join(host.folder, "bootstrap.json");
-    writeFileSync(file, bootstrap);
+    if (bootstrap !== undefined) writeFileSync(file, bootstrap);
     return new Envoy(
       host,
       host.spawn([ENVOY, "--config-path", file, ...FLAGS, "--skip-deprecated-logs"], { gid: PROXY_GID }),

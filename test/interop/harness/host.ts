@@ -72,6 +72,11 @@ export class Host {
     return this.#call("listen", ports);
   }
 
+  /** Has the echo application end TLS with a real certificate, on all its ports. */
+  certify(credentials: Parameters<Calls["certify"]>[0]): Promise<void> {
+    return this.#call("certify", credentials);
+  }
+
   /** Serves HTTPS with a real certificate. */
   serveTls(options: TlsServer): Promise<void> {
     return this.#call("serveTls", options);

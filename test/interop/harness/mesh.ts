@@ -109,6 +109,19 @@ export class Mesh {
     return envoy;
   }
 
+  /** Ends every Envoy, and with it every connection that it has pooled. Agents and ztunnels stay. */
+  async stopEnvoys(): Promise<void> {
+    await Promise.all(this.envoys.map(({ program }) => program.stop()));
+    this.#envoys.clear();
+  }
+
+  /** Starts a stopped Envoy again, and returns once it is ready. */
+  restartEnvoy(name: string): Promise<void> {
+    const envoy = Envoy.start(this.host(name));
+    this.#envoys.set(name, envoy);
+    return envoy.ready();
+  }
+
   /** Returns once each pod's ztunnel is ready. */
   async startZtunnels(pods: readonly PodSpec[]): Promise<void> {
     const member = (pod: PodSpec) => ({ pod, host: this.host(pod.name) });

@@ -15,7 +15,9 @@ export interface Request {
   /** The address to dial, which stands in for DNS. Needed unless the URL has an address for its host. */
   readonly to?: string;
   readonly method?: string;
-  readonly headers?: Readonly<Record<string, string>>;
+  /** Sent as it is, in place of the URL's path and query, which parsing would tidy. */
+  readonly path?: string;
+  readonly headers?: Readonly<Record<string, string | string[]>>;
   readonly body?: string;
   /** Without `ca`, any server is trusted. */
   readonly tls?: Pick<tls.ConnectionOptions, "servername" | "maxVersion" | "ciphers"> &
@@ -81,20 +83,24 @@ function connect(url: URL, request: Request, dial: Dial): net.Socket {
   return ALPNProtocols ? tls.connect({ ...named, ALPNProtocols, rejectUnauthorized, ...request.tls }) : socket;
 }
 
-async function overHttp1(url: URL, { method, headers, body }: Request, transport: http.RequestOptions) {
-  const path = url.pathname + url.search;
+const pathOf = (url: URL, { path }: Request) => path ?? (url.pathname || "/") + url.search;
+
+async function overHttp1(url: URL, request: Request, transport: http.RequestOptions) {
+  const { method, headers, body } = request;
+  const path = pathOf(url, request);
   const sent = http.request({ ...transport, method, path, headers: { host: url.host, ...headers } }).end(body);
   const [response] = await once(sent, "response");
   return httpReply(response.statusCode, response.headers, await text(response));
 }
 
-async function overHttp2(url: URL, { method = "GET", headers, body }: Request, dial: Dial, open: () => net.Socket) {
+async function overHttp2(url: URL, request: Request, dial: Dial, open: () => net.Socket) {
+  const { method = "GET", headers, body } = request;
   const scheme = url.protocol === "h2:" ? "https" : "http";
   const session = http2.connect(`${scheme}://${url.host}`, { createConnection: open });
   // The stream reports the same error.
   session.on("error", () => session.destroy());
   try {
-    const path = (url.pathname || "/") + url.search;
+    const path = pathOf(url, request);
     const stream = session.request({ ":method": method, ":authority": url.host, ":path": path, ...headers }).end(body);
     const [response] = await Promise.race([once(stream, "response", { signal: dial.signal }), once(stream, "close")]);
     if (!response?.[":status"]) return { outcome: "closed" };

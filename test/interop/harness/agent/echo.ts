@@ -41,7 +41,7 @@ export class Echo {
   // An idle connection stays open, so that no request races the server's closing of it.
   readonly #http1 = http.createServer({ keepAliveTimeout: 0 }, (request, response) => this.#answer(request, response));
   readonly #http2 = http2.createServer((request, response) => this.#answer(request, response));
-  readonly #tls = tls.createServer({ ...TLS_OPTIONS, pskCallback: () => TLS_KEY }, (socket) =>
+  #tls = tls.createServer({ ...TLS_OPTIONS, pskCallback: () => TLS_KEY }, (socket) =>
     this.#describe(socket, { protocol: "tls", sni: socket.servername || undefined }),
   );
 
@@ -54,6 +54,11 @@ export class Echo {
       net.createServer({ noDelay: true }, (socket) => this.#accept(socket)).listen(port, "0.0.0.0"),
     );
     await Promise.all(servers.map((server) => once(server, "listening")));
+  }
+
+  /** From now on it ends TLS with this certificate, and answers whichever protocol is within. */
+  certify(credentials: { key: string; cert: string }): void {
+    this.#tls = tls.createServer(credentials, (socket) => this.#accept(socket));
   }
 
   seen(tag: string): Seen[] {

@@ -9,6 +9,7 @@ const echo = new Echo(hostName);
 
 const calls = {
   listen: (ports: readonly number[]) => echo.listen(ports),
+  certify: (credentials: Parameters<Echo["certify"]>[0]) => echo.certify(credentials),
   seen: (tag: string) => echo.seen(tag),
   release: () => echo.release(),
   serveAuthorizer,
