@@ -1,3 +1,5 @@
+import { diffOf } from "./diff/diff.ts";
+import type { DiffOptions, MeshDiff } from "./diff/types.ts";
 import { explainerOf } from "./explain/explainer.ts";
 import type { Setting } from "./explain/stations.ts";
 import type { Explainer, Explanation, MeshRequest } from "./explain/types.ts";
@@ -194,6 +196,16 @@ export class ControlPlane {
 
   counts(): Counts {
     return countsOf(this.#fleet.inspected, this.#fleet.expiredNonces);
+  }
+
+  /** Which requests and proxies would be affected if this mesh became `next`. Neither is changed. */
+  diff(next: ControlPlane, options: DiffOptions = {}): MeshDiff {
+    const sideOf = (plane: ControlPlane) => ({
+      mesh: plane.#mesh,
+      resources: plane.#store.resources,
+      explainer: explainerOf({ mesh: plane.#mesh, locate: (origin) => origin }),
+    });
+    return diffOf([sideOf(this), sideOf(next)], options);
   }
 
   /** Rises with each accepted change, even one that only moves a line. */

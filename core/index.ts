@@ -34,3 +34,6 @@ export { isClusterName } from "./model/origin.ts";
 export type { Account } from "./model/secret.ts";
 export type { SecretReviewer } from "./xds/secret-reviews.ts";
 export type { StatusWatch } from "./statuses.ts";
+export { DEFAULT_MAX_REQUESTS, EFFECTS } from "./diff/types.ts";
+export { formatOrigin, listed } from "./diff/wording.ts";
+export { Memo } from "./ingest/memo.ts";

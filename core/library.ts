@@ -4,6 +4,7 @@ export { runCases } from "./cases/judge.ts";
 export { parseCases, type ParsedCases } from "./cases/read.ts";
 export type { Case, CaseResult, Expectation, ExpectedArrival } from "./cases/types.ts";
 export { ControlPlane, type ManifestFile } from "./control-plane.ts";
+export type * from "./diff/types.ts";
 export * from "./explain/types.ts";
 export { type Document, formatDiagnostic, parseManifests, parseMeshConfig } from "./ingest/index.ts";
 export type { Settings } from "./model/facts.ts";

@@ -1,5 +1,6 @@
 import { dequal } from "dequal";
 import { type Document, ingest, locate, notesOf } from "./ingest/index.ts";
+import type { Memo } from "./ingest/memo.ts";
 import type { Facts } from "./model/facts.ts";
 import type { Notes } from "./model/notes.ts";
 import { type Diagnostic, type Finding, refKey, type ResourceRef } from "./model/origin.ts";
@@ -22,6 +23,8 @@ export interface Change {
   readonly contain?: boolean;
   /** Refuses a change that takes the mesh past one of these, or further past it. Checking costs a pass over the mesh. */
   readonly limits?: Census;
+  /** Shared with another control plane, it spares checking again the documents that both are given. */
+  readonly memo?: Memo;
 }
 
 export interface Outcome {
@@ -65,9 +68,9 @@ export class Store {
     this.#translator = new Translator(mesh);
   }
 
-  apply({ put = [], remove = [], prune = false, dryRun = false, contain = false, limits }: Change): Outcome {
+  apply({ put = [], remove = [], prune = false, dryRun = false, contain = false, limits, memo }: Change): Outcome {
     const diagnostics: Diagnostic[] = [];
-    const next = this.#read(put, diagnostics, contain);
+    const next = this.#read(put, diagnostics, contain, memo);
     if (!contain && diagnostics.some(isError)) return { accepted: false, changed: 0, diagnostics };
 
     const leaving = new Set(prune ? this.#byKey.keys() : Array.from(remove, refKey));
@@ -82,6 +85,11 @@ export class Store {
 
   diagnostics(): Diagnostic[] {
     return [...this.#byKey.keys()].toSorted().flatMap((key) => this.#byKey.get(key)!.diagnostics ?? []);
+  }
+
+  /** By `refKey`. */
+  get resources(): ReadonlyMap<string, Pick<Stored, "ref" | "facts" | "place">> {
+    return this.#byKey;
   }
 
   /** The resources that are invalid or have notes, by `refKey`. */
@@ -106,13 +114,13 @@ export class Store {
     return { severity: "error", code: "limit", message, source: { kind: "", namespace: "", name: "" } };
   }
 
-  #read(documents: Iterable<Document>, diagnostics: Diagnostic[], contain: boolean): Map<string, Stored> {
+  #read(documents: Iterable<Document>, diagnostics: Diagnostic[], contain: boolean, memo?: Memo): Map<string, Stored> {
     const next = new Map<string, Stored>();
     for (const document of documents) {
       const known = this.#byDocument.get(document);
       if (known === null) continue;
       const inForce = known && this.#byKey.get(known.key) === known && (known.valid || contain);
-      const stored = inForce ? known : this.#ingest(document, diagnostics);
+      const stored = inForce ? known : this.#ingest(document, diagnostics, memo);
       this.#byDocument.set(document, stored);
       if (!stored || !(stored.valid || contain)) continue;
       const twin = next.get(stored.key);
@@ -122,8 +130,8 @@ export class Store {
     return next;
   }
 
-  #ingest(document: Document, diagnostics: Diagnostic[]): Stored | null {
-    const result = ingest(document, this.#mesh.settings);
+  #ingest(document: Document, diagnostics: Diagnostic[], memo: Memo | undefined): Stored | null {
+    const result = memo ? memo.ingest(document, this.#mesh.settings) : ingest(document, this.#mesh.settings);
     if (!result) return null;
     for (const diagnostic of result.diagnostics) diagnostics.push(diagnostic);
     const { ref, facts, fallback = facts } = result;

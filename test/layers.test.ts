@@ -21,7 +21,7 @@ const MAY_IMPORT = {
   explain: ["base", "graph", "model", "identity", "resolve", "gen", "render"],
   examples: ["base", "model"],
   check: ["base", "graph", "model", "identity", "ingest", "resolve", "examples"],
-  diff: ["base", "graph", "model", "identity", "resolve", "gen", "render", "explain", "examples"],
+  diff: ["base", "graph", "model", "ingest", "resolve", "gen", "render", "explain", "examples"],
   reach: ["base", "model", "resolve", "render", "explain", "examples"],
   cases: ["base", "model", "ingest", "explain"],
   cluster: ["base", "model", "identity", "ingest", "xds"],

@@ -4,7 +4,7 @@ import { remembered } from "../base/remembered.ts";
 import type { HttpMatch } from "../model/route.ts";
 import { type Attribute, AUTHORITY, METHOD, type Test, testsOfMatch } from "./clauses.ts";
 import { beforeRewrite, includes, type Language, languageOf } from "./language.ts";
-import { textsTelling } from "./texts.ts";
+import { type Texts, textsTelling } from "./texts.ts";
 
 export interface ExampleRequest {
   readonly method: string;
@@ -81,7 +81,7 @@ function requestOf(values: Draft["values"]): ExampleRequest {
 /** Derives requests from rules. One instance compiles each pattern once. */
 export class Exemplar {
   readonly #languages = new Map<string, Language>();
-  readonly #values = new Map<string, ReturnType<typeof textsTelling>>();
+  readonly #values = new Map<string, Texts>();
 
   holds(test: Test, value: string | undefined): boolean {
     const text = value ?? (test.absentIsEmpty ? "" : undefined);
@@ -145,9 +145,13 @@ export class Exemplar {
   }
 
   /** A value for each combination of the tests' patterns. */
-  textsFor(attribute: Attribute, tests: readonly Pick<Test, "pattern" | "rewrite">[]): ReturnType<typeof textsTelling> {
+  textsFor(attribute: Attribute, tests: readonly Pick<Test, "pattern" | "rewrite">[]): Texts {
+    return this.textsWithin(DOMAINS[attribute] ?? DOMAINS[partOf(attribute)]!, tests);
+  }
+
+  /** Likewise, among the texts that the pattern `domain` matches. */
+  textsWithin(domain: string, tests: readonly Pick<Test, "pattern" | "rewrite">[]): Texts {
     const distinct = uniqueBy(tests, keyOf);
-    const domain = DOMAINS[attribute] ?? DOMAINS[partOf(attribute)]!;
     return remembered(this.#values, JSON.stringify([domain, distinct.map(keyOf)]), () =>
       textsTelling(
         distinct.map((test) => this.#language(test)),

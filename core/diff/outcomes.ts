@@ -1,0 +1,112 @@
+/** Puts requests to both meshes, and gathers those that change alike. */
+import { compareText, groupBy } from "../base/order.ts";
+import { compact } from "../base/records.ts";
+import type { Explanation, MeshRequest } from "../explain/types.ts";
+import { type CallerClass, spelled } from "./callers.ts";
+import type { Causes } from "./causes.ts";
+import { effectOf, isUnknown, outcomeOf, reached } from "./effects.ts";
+import type { Plan, Survey } from "./plans.ts";
+import { type Probe, probesFor } from "./probes.ts";
+import { type Both, onBoth, type Side } from "./sides.ts";
+import { DEFAULT_MAX_REQUESTS, type DiffOptions, EFFECTS, type OutcomeChange } from "./types.ts";
+import { rowsOn } from "./ways.ts";
+
+export interface Comparison extends Survey {
+  readonly sides: Both<Side>;
+  readonly causes: Causes;
+}
+
+type Shift = Pick<OutcomeChange, "effect" | "port" | "before" | "after" | "cause">;
+
+interface Trial {
+  readonly names: CallerClass["names"];
+  readonly request: MeshRequest;
+  readonly shift: Shift;
+}
+
+const MAX_SHOWN = 5;
+const NO_GATEWAY: Explanation = { verdict: "unreachable", destinations: [], steps: [] };
+
+function trialsOf(
+  { sides, atlases, causes, gaps }: Comparison,
+  { target, classes }: Plan,
+  probes: readonly Probe[],
+): Trial[] {
+  const tried = probes.flatMap((probe) =>
+    classes.map((callers) => {
+      const requests = onBoth(callers.senders, (sender) => compact({ ...sender, ...probe.request }));
+      const explanations = onBoth(sides, ({ explainer }, side) =>
+        target.ways[side].size > 0 ? explainer.explain(requests[side]) : NO_GATEWAY,
+      );
+      const outcomes = onBoth(explanations, (it, side) =>
+        outcomeOf(it, probe, (name) => atlases[side].members.get(name)?.label ?? name),
+      );
+      return { probe, callers, request: requests[1], explanations, outcomes };
+    }),
+  );
+  const known = new Set(tried.flatMap(({ outcomes: [before] }) => reached(before).map(({ host }) => host)));
+  const exposed = (host: string) => target.via !== undefined && !known.has(host);
+  return tried.flatMap(({ probe: { port }, callers, request, explanations, outcomes: [before, after] }) => {
+    if (isUnknown(before) && isUnknown(after)) {
+      gaps.add(
+        "unknown",
+        "A filter that Luff cannot evaluate decides some requests, both before and after.",
+        target.host,
+      );
+    }
+    const effect = effectOf(before, after, exposed);
+    if (!effect) return [];
+    const others = () => [...target.ways.toReversed().flatMap(rowsOn), ...callers.rows].map(({ origin }) => origin);
+    const cause = causes.of(explanations, others);
+    return { names: callers.names, request, shift: { effect, port, before, after, cause } };
+  });
+}
+
+const askedIn = ({ request }: Trial) => JSON.stringify({ ...request, from: undefined, serviceAccount: undefined });
+
+/** First the callers for whom one request changes alike, and then the requests that change alike for the same callers. */
+function gathered(
+  trials: readonly Trial[],
+  { target: { host, via } }: Plan,
+  everyone: readonly string[],
+): OutcomeChange[] {
+  return [...groupBy(trials, ({ shift }) => JSON.stringify(shift)).values()].flatMap((alike) => {
+    const byRequest = Array.from(groupBy(alike, askedIn).values(), (same) => ({
+      request: same[0].request,
+      who: spelled(
+        same.flatMap(({ names }) => names),
+        everyone,
+      ),
+    }));
+    return Array.from(groupBy(byRequest, ({ who }) => JSON.stringify(who)).values(), (same) => {
+      const { effect, port, before, after, cause } = alike[0].shift;
+      const requests = same.slice(0, MAX_SHOWN).map(({ request }) => request);
+      const moreRequests = same.length - requests.length;
+      return compact({ effect, ...same[0].who, via, host, port, requests, moreRequests, before, after, cause });
+    });
+  });
+}
+
+const byGravity = (a: OutcomeChange, b: OutcomeChange) =>
+  EFFECTS.indexOf(a.effect) - EFFECTS.indexOf(b.effect) || compareText(a.host, b.host) || a.port - b.port;
+
+export function compareOutcomes(comparison: Comparison, plans: readonly Plan[], options: DiffOptions) {
+  const { maxRequests = DEFAULT_MAX_REQUESTS, onProgress } = options;
+  const { exemplar, gaps, callers, isChanged } = comparison;
+  const hosts = new Set<string>();
+  let requests = 0;
+  const outcomes = plans.flatMap((plan, done) => {
+    onProgress?.("outcomes", done, plans.length);
+    const { target, classes } = plan;
+    const room = Math.floor((maxRequests - requests) / classes.length);
+    const all =
+      room > 0 ? probesFor(exemplar, target, isChanged, (message) => gaps.add("rule", message, target.host)) : [];
+    if (room < Math.max(1, all.length))
+      gaps.add("limit", `The limit of ${maxRequests} requests was reached.`, target.host);
+    const probes = all.slice(0, room);
+    requests += probes.length * classes.length;
+    if (probes.length > 0) hosts.add(target.host);
+    return gathered(trialsOf(comparison, plan, probes), plan, callers.everyone);
+  });
+  return { outcomes: outcomes.toSorted(byGravity), requests, hosts: hosts.size };
+}
