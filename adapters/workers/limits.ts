@@ -8,7 +8,7 @@ export const LIMITS: Limits = {
   resources: 10_000,
   meshCharacters: 8 << 20,
   density: { fields: 450_000, fieldsPerDocument: 50_000, documents: 10_000, characters: 4 << 20 },
-  census: { clusters: 3400, endpoints: 8000, routes: 2000 },
+  census: { clusters: 2400, endpoints: 5500, routes: 1400 },
 };
 
 /** One xDS request. A delta client that reconnects names every resource that it holds, and a ztunnel holds every pod. */
