@@ -2,7 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { type Diagnostic, type Document, parseManifests, parseMeshConfig } from "../../../core/index.ts";
+import { type Diagnostic, type Document, type Memo, parseManifests, parseMeshConfig } from "../../../core/index.ts";
 import { reasonOf } from "../failure.ts";
 import { type Entry, type Listing, scan, STDIN } from "./scan.ts";
 
@@ -13,6 +13,7 @@ export interface Inputs {
   readonly namespace?: string;
   /** A file that holds a bare MeshConfig. */
   readonly meshConfig?: string;
+  readonly memo?: Memo;
 }
 
 export interface Content {
@@ -75,9 +76,9 @@ export class InputReader {
     try {
       const text = legacyHookDecode(await bytesOf(entry));
       if (text === previous?.text) return previous;
-      const { meshConfig, namespace } = this.#inputs;
+      const { meshConfig, namespace, memo } = this.#inputs;
       const parse = entry.path === meshConfig ? parseMeshConfig : parseManifests;
-      const options = { file, namespace };
+      const options = { file, namespace, memo };
       return { text, ...parse(text, options) };
     } catch (error) {
       return unreadable(file, reasonOf(error));

@@ -15,6 +15,8 @@ interface ParseOptions {
   readonly file?: string;
   readonly namespace?: string;
   readonly aliases?: AliasBudget;
+  /** Spares parsing again a document whose text it has seen. */
+  readonly memo?: { readonly values: Map<string, unknown> };
 }
 
 function readJson(text: string): unknown {
@@ -26,14 +28,17 @@ function readJson(text: string): unknown {
 }
 
 /** What is not JSON goes to the YAML parser, which either reads it or names the line at fault. */
-function parseText(text: string, { file, namespace, aliases }: ParseOptions): Parsed {
+function parseText(text: string, { file, namespace, aliases, memo }: ParseOptions): Parsed {
   const parsed: Parsed = { documents: [], diagnostics: [] };
   const report = (passage: Passage, { severity, code, message, linesBelow = 0 }: Problem): void => {
     const source = { kind: "", namespace: "", name: "", file, line: passage.line + linesBelow };
     parsed.diagnostics.push({ severity, code, message, source });
   };
   const add = (passage: Passage, json: unknown): void => {
-    const value = json ?? readYaml(passage.text, (problem) => report(passage, problem), aliases);
+    const remarks = parsed.diagnostics.length;
+    const value =
+      memo?.values.get(passage.text) ?? json ?? readYaml(passage.text, (problem) => report(passage, problem), aliases);
+    if (parsed.diagnostics.length === remarks) memo?.values.set(passage.text, value);
     if (value != null) parsed.documents.push({ value, file, namespace, passage });
   };
   for (const passage of splitDocuments(text)) {
