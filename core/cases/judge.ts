@@ -74,9 +74,6 @@ function failuresOf(expect: Expectation, explanation: Explanation, from: string)
     failures.push(differs("location", location, explanation.location));
   }
   if (destinations) failures.push(...destinationFailures(destinations, explanation.destinations, from));
-  if (mtls !== undefined && explanation.destinations.length === 0) {
-    failures.push(`expected ${encryption(mtls)}, but the request has no destination`);
-  }
   failures.push(...arrivalFailures({ mtls }, explanation.destinations));
   if (by !== undefined && !explanation.steps.some(({ source }) => source && namesResource(by, source))) {
     failures.push(`${by} decides no step`);

@@ -37,7 +37,6 @@ export const inLongForm = inFields({
 });
 
 function emptyIn(value: unknown, path: Path): Problem[] {
-  if (Array.isArray(value) && value.length === 0 && path.at(-1) === "destinations") return [];
   if (value !== null && typeof value !== "object") return [];
   const entries = value === null ? [] : Object.entries(value);
   if (entries.length === 0) return [errorAt(path, "is empty, so it would check nothing")];

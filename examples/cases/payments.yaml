@@ -33,17 +33,17 @@ cases:
   - name: plaintext is refused
     from: outside
     url: http://payments.pay.svc.cluster.local/ledger/2030
-    expect: { verdict: [denied, unreachable] }
+    expect: { verdict: denied, by: PeerAuthentication/default }
 
   - name: the gateway leads to the site
     from: outside
-    via: pay/edge-istio
+    via: pay/edge
     url: http://pay.example/cart
     expect:
       destinations: [{ host: web.pay, mtls: true }]
 
   - name: old links still work
     from: outside
-    via: pay/edge-istio
+    via: pay/edge
     url: http://pay.example/basket/7
     expect: { status: 301, location: http://pay.example/cart/7 }

@@ -22,4 +22,4 @@ cases:
 
   - name: the storefront cannot reach the database
     url: tcp://stock-db:5432
-    expect: { verdict: [no-route, unreachable, denied] }
+    expect: no-route

@@ -4,17 +4,18 @@ import {
   answer,
   type ControlPlane,
   type Diagnostic,
-  type Explainer,
   insightApi,
   type MeshRequest,
   type ProxyStatus,
+  type Reach,
   type ReachQuery,
   RequestError,
 } from "../../../core/index.ts";
 import { digestOf, readable } from "../resources/manifests.ts";
 import { ANY, pageAfter } from "../resources/pages.ts";
 import { refOf, type ResourceStorage } from "../resources/storage.ts";
-import { DIAGNOSTICS, EXPLAIN_BATCH, REQUEST_BYTES } from "./limits.ts";
+import { ForgetfulExplainer } from "./explainer.ts";
+import { DIAGNOSTICS, EXPLAIN_BATCH, REACH_PAGE, REQUEST_BYTES } from "./limits.ts";
 import { type Tick, Ticks } from "./ticks.ts";
 import { Turns } from "./turns.ts";
 
@@ -27,14 +28,21 @@ export interface InsightOptions {
   readonly followsCluster?: boolean;
 }
 
-/** What an explainer has rendered is let go after this long unused, or this many requests. */
+/** What an explainer has rendered is let go after this long unused. */
 const IDLE_MS = 10_000;
-const REQUESTS_PER_EXPLAINER = 2000;
 
 const SEVERITIES: readonly Diagnostic["severity"][] = ["error", "warning", "info"];
 
 /** A Struct cannot hold `undefined`. */
 const plain = (value: object): JsonObject => JSON.parse(JSON.stringify(value)) as JsonObject;
+
+function orRefuse<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof RequestError ? new ConnectError(error.message, Code.InvalidArgument) : error;
+  }
+}
 
 /** Answers questions about the mesh being served, in small pieces, between the work of serving it. */
 export class Insight {
@@ -42,7 +50,7 @@ export class Insight {
   readonly #turns = new Turns();
   readonly #ticks = new Ticks(() => this.#tick());
   readonly #names = new WeakMap<ControlPlane, string>();
-  #held: { readonly plane: ControlPlane; readonly explainer: Explainer; requests: number } | undefined;
+  #held: ForgetfulExplainer | undefined;
   #idle: ReturnType<typeof setTimeout> | undefined;
   #checked: { readonly state: string; readonly diagnostics: JsonObject[]; readonly omitted: number } | undefined;
 
@@ -54,7 +62,7 @@ export class Insight {
     const service: ServiceImpl<typeof insightApi.InsightService> = {
       explain: ({ requests }, { signal }) => this.#explain(requests as unknown as MeshRequest[], signal),
       check: (_, { signal }) => this.#turns.take(signal, () => this.#check()),
-      reach: ({ query = {} }, { signal }) => this.#turns.take(signal, () => this.#reach(query)),
+      reach: ({ query = {} }, { signal }) => this.#reach(query, signal),
       export: ({ pageToken }, { signal }) => this.#turns.take(signal, () => this.#export(pageToken)),
       watch: (_, { signal }) => this.#ticks.watch(signal),
     };
@@ -64,18 +72,16 @@ export class Insight {
   /** Frees what it has rendered, and its timer. It can still be used. */
   close(): void {
     if (this.#idle !== undefined) clearTimeout(this.#idle);
-    this.#held?.explainer.close();
+    this.#held?.close();
     this.#held = this.#idle = undefined;
   }
 
-  #explainer(requests: number): Explainer {
+  #explainer(): ForgetfulExplainer {
     const plane = this.#options.plane();
-    if (this.#held?.plane !== plane || this.#held.requests >= REQUESTS_PER_EXPLAINER) this.close();
-    this.#held ??= { plane, explainer: plane.explainer(), requests: 0 };
-    this.#held.requests += requests;
+    if (this.#held?.plane !== plane) this.close();
     if (this.#idle !== undefined) clearTimeout(this.#idle);
     this.#idle = setTimeout(() => this.close(), IDLE_MS);
-    return this.#held.explainer;
+    return (this.#held ??= new ForgetfulExplainer(plane));
   }
 
   async #explain(requests: readonly MeshRequest[], signal: AbortSignal) {
@@ -85,7 +91,7 @@ export class Insight {
     }
     const results = [];
     for (const request of requests) {
-      const { explanation, error } = await this.#turns.take(signal, () => answer(this.#explainer(1), request));
+      const { explanation, error } = await this.#turns.take(signal, () => answer(this.#explainer(), request));
       results.push({ explanation: explanation && plain(explanation), error });
     }
     return { results };
@@ -102,13 +108,20 @@ export class Insight {
     return { diagnostics: this.#checked.diagnostics, omitted: this.#checked.omitted };
   }
 
-  #reach(query: JsonObject) {
-    const paged = { ...(query as ReachQuery), requests: EXPLAIN_BATCH };
-    try {
-      return { reach: plain(this.#options.plane().reach(paged, this.#explainer(EXPLAIN_BATCH))) };
-    } catch (error) {
-      throw error instanceof RequestError ? new ConnectError(error.message, Code.InvalidArgument) : error;
-    }
+  /** One service a turn. */
+  async #reach(query: ReachQuery, signal: AbortSignal) {
+    const pieces: Reach[] = [];
+    let [after, requests] = [query.after, 0];
+    do {
+      await this.#turns.take(signal, () => {
+        const explainer = this.#explainer();
+        const before = explainer.requests;
+        pieces.push(orRefuse(() => explainer.plane.reach({ ...query, after, requests: 1 }, explainer)));
+        requests += explainer.requests - before;
+      });
+      after = pieces.at(-1)!.next;
+    } while (after !== undefined && pieces.length < REACH_PAGE.services && requests < REACH_PAGE.requests);
+    return { reach: plain({ ...pieces[0], services: pieces.flatMap(({ services }) => services), next: after }) };
   }
 
   #export(pageToken: string) {

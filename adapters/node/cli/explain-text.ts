@@ -71,11 +71,12 @@ function nearestLines({ source, failed, failedAt = [] }: NearestRule, width: num
   return [...sourceLines(source, width), ...conditions];
 }
 
-function stepLines({ stage, decision, source, nearest, verdict }: Step, fullWidth: number): Line[] {
+function stepLines({ stage, decision, source, nearest, verdict }: Step, fullWidth: number, before?: Step): Line[] {
   const width = Math.max(NARROWEST, fullWidth - STAGE_WIDTH);
   const colour = verdict && verdict !== "allowed" ? [markOf(verdict)[1]] : [];
   const said = wrapped(decision, width).map((text) => [paint(text, ...colour)]);
-  const cited = source && !dequal(source, nearest?.source) ? sourceLines(source, width) : [];
+  const isCitedNearby = [nearest, before].some((other) => dequal(source, other?.source));
+  const cited = source && !isCitedNearby ? sourceLines(source, width) : [];
   return [
     ...labelled(stage, [...said, ...cited]),
     ...labelled("nearest rule", nearest ? nearestLines(nearest, width) : []),
@@ -88,7 +89,7 @@ function hopLines(steps: readonly Step[], width: number, earlier?: Step): Line[]
     const before = steps[index - 1] ?? earlier;
     const isNewHop = before?.at !== step.at || before.hop !== step.hop;
     const heading: Line[] = isNewHop ? [[paint(step.at, "bold"), paint(` · ${step.hop}`, "dim")]] : [];
-    return [...heading, ...indented("  ", stepLines(step, width - 2))];
+    return [...heading, ...indented("  ", stepLines(step, width - 2, isNewHop ? undefined : steps[index - 1]))];
   });
 }
 
