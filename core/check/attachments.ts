@@ -1,13 +1,14 @@
 /** Whether a VirtualService reaches the proxies, hosts and ports that it is written for. */
 import { isWildcard, overlaps } from "../base/hosts.ts";
-import { quote } from "../ingest/problem.ts";
-import type { Finding, Origin } from "../model/origin.ts";
+
+import { API_GATEWAY, type Finding, type Origin, refKey } from "../model/origin.ts";
 import type { CallerMatch, RouteSet } from "../model/route.ts";
 import { isHttp } from "../model/service.ts";
 import { meshConfig } from "../resolve/mesh.ts";
 import { attached } from "../resolve/attachment.ts";
 import { atRoutedHosts } from "../resolve/mesh-routes.ts";
-import { idleDelegates, placesOf, uses, virtualServices } from "./backends.ts";
+import { backendsOf } from "../resolve/routing.ts";
+
 import { gateways, gatewaysNamed, proxyNamespaces, runnersOf, selectorOf } from "./gateways.ts";
 import { callerIn, meetsService, missingHost, servicesAt } from "./hosts.ts";
 import {
@@ -24,6 +25,7 @@ import {
   type Survey,
   warning,
 } from "./survey.ts";
+import { idleDelegates, placesOf, uses, virtualServices } from "./uses.ts";
 
 const istioGateways = once((survey) => gateways(survey).filter(({ origin }) => origin.kind === "Gateway"));
 const byNamespace = once((survey) => fileUnder(istioGateways(survey), ({ origin }) => [origin.namespace]));
@@ -40,6 +42,15 @@ function missingGateway(survey: Survey, origin: Origin, key: string): Finding[] 
   if (isInvalid(survey, ref)) return [];
   const siblings = namesIn(survey, namespace);
   const [namesake] = byShortName(survey).get(name) ?? [];
+  const isApi = survey.mesh.apiGateways.get(refKey({ ...ref, kind: API_GATEWAY })) !== undefined;
+  if (isApi)
+    return [
+      error(
+        "missing-gateway",
+        origin,
+        `its routes are not served there: ${key} is a Gateway API Gateway, which takes HTTPRoutes and their like`,
+      ),
+    ];
   const advice = namesake ? `; did you mean "${namesake.origin.namespace}/${name}"?` : hint(name, siblings ?? []);
   const found = error("missing-gateway", origin, `its routes are not served there: there is no ${named(ref)}${advice}`);
   return [provedIf(!survey.mesh.settings.offline || siblings !== undefined, found)];
@@ -91,9 +102,7 @@ function inMesh(survey: Survey, routeSet: RouteSet): Finding[] {
     // Sidecars route port 80 by any name, so only a name of the cluster's own is surely meant as a service.
     if (!meetsService(survey, host)) {
       const isOwn = !isWildcard(host) && host.endsWith(`.svc.${survey.mesh.settings.domainSuffix}`);
-      const isRouted = [...http.flatMap(({ action }) => ("backends" in action ? action.backends : []))].some(
-        (it) => it.host === host,
-      );
+      const isRouted = backendsOf(routeSet).some((it) => it.host === host);
       return isOwn && !isRouted ? missingHost(survey, host, place, "its name does not resolve", warning) : [];
     }
     const ports = servicesAt(survey, host).flatMap((service) => (service.resolution === "alias" ? [] : service.ports));
@@ -149,10 +158,10 @@ const splitter = once(({ mesh }, host: string) =>
 );
 
 function bypassedRoutes(survey: Survey): Finding[] {
-  return uses(survey).flatMap(({ routeSet, backend: { host, subset }, origin, carries }) => {
-    const other = carries && !subset && !routeSet.gateways.includes("mesh") && splitter(survey, host);
+  return uses(survey).flatMap(({ routeSet, backend: { host, subset }, origin, role }) => {
+    const other = role === "carries" && !subset && !routeSet.gateways.includes("mesh") && splitter(survey, host);
     if (!other) return [];
-    const message = `goes to every subset of ${quote(host)}: a gateway does not follow ${named(other.origin)}, as sidecars do`;
+    const message = `goes to every subset of ${host}: a gateway does not follow ${named(other.origin)}, as sidecars do`;
     return [info("bypassed-route", origin, message)];
   });
 }

@@ -29,7 +29,7 @@ export const CODES: ReadonlyMap<string, CodeInfo> = new Map(
     misplaced: code("The ConfigMap istio is outside the system namespace"),
     revision: code("A resource is left to another revision of the control plane"),
     unsupported: code("Luff does not act on a kind or field"),
-    "no-effect": code("A setting is valid, and does not do what it seems to", 133),
+    "no-effect": code("A setting is valid, and does not do what it seems to", 157),
 
     "missing-host": code("A host is no service, or is not exported to those who need it", 101, 174),
     "missing-port": code("A service does not have the port that is named", 101),
@@ -61,7 +61,7 @@ export const CODES: ReadonlyMap<string, CodeInfo> = new Map(
 
     "unmatched-selector": code("A selector matches no workload", 101, 127),
     "unenforced-policy": code("No proxy enforces a policy", 167),
-    "unserved-target": code("No waypoint serves what a policy targets", 166),
+    "unserved-target": code("No waypoint serves what a policy targets"),
     ztunnel: code("ztunnel cannot enforce a policy as it is written"),
     waypoint: code("A label asks for a waypoint in vain"),
     "wrong-port": code("A policy names a Service's port in place of the workload's"),
@@ -69,12 +69,12 @@ export const CODES: ReadonlyMap<string, CodeInfo> = new Map(
     "unknown-principal": code("A principal is malformed, or is no workload's"),
     "unverified-claims": code("A rule tests a token that nothing verifies", 149),
     "jwt-keys": code("A JWT rule has no usable keys"),
-    provider: code("A telemetry or authorization provider is missing or does not suit", 157),
+    provider: code("A telemetry or authorization provider is missing or does not suit"),
 
-    "undeclared-protocol": code("A Service's port declares no protocol", 118, 150),
+    "undeclared-protocol": code("A Service's port declares no protocol", 118),
     "protocol-conflict": code("One port is declared with two protocols", 116, 137, 177),
     "unaddressed-entry": code("A ServiceEntry with no address takes all TCP traffic to its port", 134),
-    "cluster-mismatch": code("A Service has different ports in different clusters", 170),
+    "cluster-mismatch": code("A Service differs between clusters", 170),
 
     "injection-conflict": code("A namespace has labels for more than one way to join the mesh", 123),
     "not-injected": code("A namespace has no label that brings it into the mesh", 102),

@@ -8,9 +8,11 @@ import type { Sidecar } from "../model/sidecar.ts";
 import type { DestinationRule, Subset } from "../model/traffic-policy.ts";
 import { endpointsOf } from "../resolve/endpoints.ts";
 import { atRoutedHosts } from "../resolve/mesh-routes.ts";
-import { uses } from "./backends.ts";
+import { isStandIn } from "../resolve/stand-ins.ts";
+
 import { lackedPort, meetsService, missingHost, servicesAt } from "./hosts.ts";
 import { ANYWHERE, at, info, knowsWorkloads, named, once, provedIf, reachOf, type Survey, warning } from "./survey.ts";
+import { uses } from "./uses.ts";
 
 export const destinationRules = once(({ mesh }) =>
   mesh.destinationRules.rows().filter(({ origin }) => origin.kind === "DestinationRule"),
@@ -19,8 +21,8 @@ export const destinationRules = once(({ mesh }) =>
 const routedSubsets = once(
   (survey) =>
     new Map(
-      uses(survey).flatMap(({ backend, carries, origin }) =>
-        carries ? [[`${backend.host} ${backend.subset}`, origin]] : [],
+      uses(survey).flatMap(({ backend, role, origin }) =>
+        role === "carries" ? [[`${backend.host} ${backend.subset}`, origin]] : [],
       ),
     ),
 );
@@ -66,7 +68,7 @@ function ruleFindings(survey: Survey, rule: DestinationRule): Finding[] {
   if (!meetsService(survey, host)) {
     return isWildcard(host) ? [] : missingHost(survey, host, at(origin, "spec.host"), "has no effect", warning);
   }
-  const services = servicesAt(survey, host).filter(({ resolution, ports }) => resolution !== "alias" && ports[0]);
+  const services = servicesAt(survey, host).filter((it) => it.resolution !== "alias" && it.ports[0] && !isStandIn(it));
   if (!services[0]) return [];
   return [
     ...strayPorts(rule, services),
@@ -80,8 +82,7 @@ function importFindings(survey: Survey, { origin, egress }: Sidecar): Finding[] 
       if (exclude || isWildcard(host) || namespace === "~") return [];
       const place = at(origin, `spec.egress[${listener}].hosts[${index}]`);
       if (survey.mesh.routeSets.by(atRoutedHosts).get(host)[0]) return [];
-      if (!host.includes("."))
-        return warning("missing-host", place, "imports nothing: a Sidecar takes only whole host names");
+
       const services = servicesAt(survey, host);
       if (!services[0])
         return meetsService(survey, host) ? [] : missingHost(survey, host, place, "imports nothing", warning);

@@ -21,7 +21,7 @@ const isUnconditional = ({ port, sourceLabels, sourceNamespace, gateways }: Call
 /** A set that has no route for a caller and port leaves them to the next. */
 const servesAll = ({ http }: RouteSet) => http.some(({ matches }) => matches.some(isUnconditional));
 
-/** With more namespaces than this on one host, the rest are judged as any other caller would be. */
+/** With more namespaces than this on one host, the rest are not tried. */
 const MOST_AUDIENCES = 20;
 
 function routeDuplicates(survey: Survey): Finding[] {
@@ -44,10 +44,13 @@ function routeDuplicates(survey: Survey): Finding[] {
         .filter((loser) => !isOverride && loser.http.length > 0 && poolKey(loser) !== poolKey(winner!))
         .map((loser) => ({ loser, winner: winner!, namespace }));
     });
-    return uniqueBy(losses, ({ loser }) => refKey(loser.origin)).map(({ loser, winner, namespace }) => {
+    return uniqueBy(losses, ({ loser }) => refKey(loser.origin)).map(({ loser, winner, namespace }): Finding => {
       const who = namespace ? `sidecars in ${namespace}` : "sidecars";
       const message = `is ignored for ${host}: ${who} follow only ${named(winner.origin)}`;
-      return ignored(at(loser.origin, loser.merges ? "spec.parentRefs" : "spec.hosts"), message);
+      const found = ignored(at(loser.origin, loser.merges ? "spec.parentRefs" : "spec.hosts"), message);
+      // A set for a few namespaces is how one for all is overridden.
+      const isMeant = winner.exportTo?.includes("*") === false && (loser.exportTo?.includes("*") ?? true);
+      return isMeant ? { ...found, severity: "info" } : found;
     });
   });
 }

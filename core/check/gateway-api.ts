@@ -1,17 +1,19 @@
 /** The faults that a Gateway API resource's status gives, under the codes that Istio's own kinds get for them. */
-import type { Flaw } from "../model/gateway-api.ts";
+import type { Flaw, RequestRule, StreamRule } from "../model/gateway-api.ts";
 import { API_GATEWAY, type Finding, type Origin, refKey } from "../model/origin.ts";
 import { deploymentOf } from "../resolve/gateway-api/deployment.ts";
 import { idOf, serviceHost, typeOf } from "../resolve/gateway-api/references.ts";
 import { gatewayApiFlaws, toFinding } from "../resolve/gateway-api/status.ts";
+import { isStandIn } from "../resolve/stand-ins.ts";
+import { EFFECTS, gradeOf } from "./backends.ts";
 import { lackedPort, missingHost, servicesAt } from "./hosts.ts";
 import { missingSecret } from "./secrets.ts";
-import { at, error, named, once, provedIf, type Survey, warning } from "./survey.ts";
+import { at, error, named, once, provedIf, type Survey } from "./survey.ts";
 
 const backendsOf = ({ mesh }: Survey, origin: Origin) =>
-  (mesh.apiRoutes.get(refKey(origin))?.rules ?? []).flatMap((rule) => [
-    ...rule.backends.map((to) => ({ to, mirrors: false })),
-    ...("mirrors" in rule ? rule.mirrors.map(({ backend }) => ({ to: backend, mirrors: true })) : []),
+  (mesh.apiRoutes.get(refKey(origin))?.rules ?? []).flatMap((rule: StreamRule & Partial<RequestRule>) => [
+    ...rule.backends.map((to) => ({ to, role: "carries" as const })),
+    ...(rule.mirrors ?? []).map(({ backend }) => ({ to: backend, role: "mirror" as const })),
   ]);
 
 const byField = once((survey, origin: Origin) => new Map(backendsOf(survey, origin).map((it) => [it.to.field, it])));
@@ -42,10 +44,8 @@ function refined(survey: Survey, origin: Origin, flaw: Flaw): Finding[] | undefi
   const backend = flaw.reason === "BackendNotFound" && byField(survey, origin).get(flaw.field ?? "");
   if (backend && typeOf(backend.to) === "Service") {
     const host = serviceHost(mesh, backend.to.name, backend.to.namespace ?? origin.namespace);
-    const [effect, grade] = backend.mirrors
-      ? (["its mirror gets nothing", warning] as const)
-      : (["its traffic fails", error] as const);
-    return missingHost(survey, host, at(origin, backend.to.field), effect, grade);
+
+    return missingHost(survey, host, at(origin, backend.to.field), EFFECTS[backend.role], gradeOf(backend));
   }
   if (flaw.reason === "NoMatchingParent") return missingParent(survey, origin, flaw);
   if (flaw.lacksCredential)
@@ -58,17 +58,19 @@ function refined(survey: Survey, origin: Origin, flaw: Flaw): Finding[] | undefi
 }
 
 function strayPorts(survey: Survey, origin: Origin): Finding[] {
-  return backendsOf(survey, origin).flatMap(({ to, mirrors }) => {
+  return backendsOf(survey, origin).flatMap(({ to, role }) => {
     const host = serviceHost(survey.mesh, to.name, to.namespace ?? origin.namespace);
     const services =
-      typeOf(to) === "Service" ? servicesAt(survey, host).filter(({ resolution }) => resolution !== "alias") : [];
+      typeOf(to) === "Service"
+        ? servicesAt(survey, host).filter((it) => it.resolution !== "alias" && !isStandIn(it))
+        : [];
     const ports = services.flatMap((service) => service.ports);
     if (!services[0] || to.port === undefined || ports.some(({ number }) => number === to.port)) return [];
-    const effect = mirrors ? "its mirror gets nothing" : "its traffic fails";
-    return (mirrors ? warning : error)(
+
+    return gradeOf({ role })(
       "missing-port",
       at(origin, `${to.field}.port`),
-      `${effect}: ${lackedPort(host, ports, to.port)}`,
+      `${EFFECTS[role]}: ${lackedPort(host, ports, to.port)}`,
     );
   });
 }

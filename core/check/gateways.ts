@@ -3,8 +3,9 @@ import { type Labels, selectorText } from "../base/labels.ts";
 import { groupBy, sortedSet } from "../base/order.ts";
 import { type Gateway, gatewayKey, homeOf, type Server, tlsOf } from "../model/gateway.ts";
 import type { Finding } from "../model/origin.ts";
+import { GATEWAY_LABEL } from "../resolve/attachment.ts";
 import { selecting } from "../resolve/indexes.ts";
-import { hostsOf, placeText } from "../resolve/gateways/ports.ts";
+import { hostsOf } from "../resolve/gateways/ports.ts";
 import {
   ANYWHERE,
   at,
@@ -13,6 +14,7 @@ import {
   listed,
   named,
   once,
+  placed,
   provedIf,
   selected,
   type Survey,
@@ -52,7 +54,7 @@ const runsGateways = once((survey) => gateways(survey).some((gateway) => runners
 
 function unselected(survey: Survey, gateway: Gateway, selector: Labels): Finding[] {
   const { offline } = survey.mesh.settings;
-  if (offline && isStockGateway(selector)) return [];
+  if (offline && (isStockGateway(selector) || GATEWAY_LABEL in selector)) return [];
   const message = `no proxy runs this gateway: no workload has the labels ${selectorText(selector)}`;
   const proved = offline ? runsGateways(survey) : selected(survey, ANYWHERE, {}).length > 0;
   return [provedIf(proved, warning("unmatched-selector", at(gateway.origin, "spec.selector"), message))];
@@ -69,7 +71,7 @@ const exposuresOf = once((survey, selector: Labels) => [
 function unexposed(survey: Survey, { servers }: Gateway, selector: Labels): Finding[] {
   const services = exposuresOf(survey, selector);
   const ports = services.flatMap((service) => service.ports);
-  // A named target is a port of the pod that any server may have.
+
   const leadsTo = ({ port }: Server) => ports.some(({ number, target }) => number === port || target === port);
   return servers
     .filter((server) => services[0] && server.port > 0 && !server.bind && !leadsTo(server))
@@ -100,7 +102,7 @@ function sharedCertificates(survey: Survey): Finding[] {
     others
       .filter(({ server }) => !hostsOf(server).every((host) => hostsOf(first).includes(host)))
       .map(({ server }) => {
-        const message = `has the certificate of ${placeText(first.origin)}, so a client that reuses a connection to one gets 404 from the other; make them one server`;
+        const message = `has the certificate of ${placed(first.origin)}, so a client that reuses a connection to one gets 404 from the other; make them one server`;
         return info("shared-certificate", within(server.origin, "tls"), message);
       }),
   );

@@ -1,13 +1,16 @@
 /** Whether a host that a resource names is a service. */
 import { covers, isWildcard, patternKey } from "../base/hosts.ts";
 import { quote } from "../ingest/problem.ts";
-import type { Finding, Origin } from "../model/origin.ts";
+import type { Finding, Origin, ResourceRef } from "../model/origin.ts";
 import type { Service, ServicePort } from "../model/service.ts";
 import { Caller } from "../resolve/caller.ts";
 import { atHost, atPattern, mayCover, underPatterns } from "../resolve/indexes.ts";
+import { rulesFor } from "../resolve/rules.ts";
+import { concreteHost, ownerOf } from "../resolve/services.ts";
+import { isStandIn } from "../resolve/stand-ins.ts";
 import { error, fileUnder, hasInvalid, hint, isInvalid, listed, named, once, provedIf, type Survey } from "./survey.ts";
 
-export const services = once(({ mesh }) => mesh.services.rows());
+export const services = once(({ mesh }) => mesh.services.rows().filter((service) => !isStandIn(service)));
 
 export const servicesAt = ({ mesh }: Survey, host: string): Service[] => mesh.services.by(atHost).get(host);
 
@@ -27,6 +30,21 @@ export const meetsService = once(
 
 /** A proxy of that namespace with no labels and no Sidecar. The empty namespace is any that nothing names. */
 export const callerIn = once(({ mesh }, namespace: string) => new Caller(mesh, { namespace, selectors: [] }));
+
+/** What a host comes to for callers of a namespace, and the DestinationRules that they follow for it. */
+export const rulesIn = once((survey, namespace: string, host: string) => {
+  const caller = callerIn(survey, namespace);
+  const owner = ownerOf(survey.mesh, caller, concreteHost(survey.mesh, caller, host));
+  return owner && { owner, rules: rulesFor(survey.mesh, caller, owner.service) };
+});
+
+export const isSystemNamespace = ({ mesh }: Survey, name: string): boolean =>
+  name.startsWith("kube-") || name === mesh.settings.systemNamespace;
+
+/** What Kubernetes and Istio install is in no directory of a mesh's manifests. */
+export const isBuiltIn = ({ namespace, name }: ResourceRef): boolean =>
+  (namespace === "default" && name === "kubernetes") ||
+  /^(?:istiod(?:-.+)?|istio-(?:in|e)gressgateway|kube-dns)$/.test(name);
 
 /** The Service that a host of the cluster's own domain stands for. */
 function serviceNamed({ mesh }: Survey, host: string) {
@@ -49,11 +67,12 @@ const absenceOf = once((survey, host: string): { why: string; proved: boolean } 
   const { offline, domainSuffix } = survey.mesh.settings;
   const ref = serviceNamed(survey, host);
   if (ref) {
-    if (isInvalid(survey, ref)) return undefined;
+    if (isInvalid(survey, ref) || (offline && isBuiltIn(ref))) return undefined;
     const siblings = namesIn(survey, ref.namespace);
     const [namesake] = byName(survey).get(ref.name) ?? [];
     const advice = namesake ? `; did you mean ${quote(namesake.host)}?` : hint(ref.name, siblings ?? []);
-    return { why: `there is no ${named(ref)}${advice}`, proved: !offline || siblings !== undefined };
+    const isWhole = siblings !== undefined && !isSystemNamespace(survey, ref.namespace);
+    return { why: `there is no ${named(ref)}${advice}`, proved: !offline || isWhole };
   }
   const full = [`${host}.svc.${domainSuffix}`, `${host}.${domainSuffix}`].find((it) => servicesAt(survey, it)[0]);
   if (full) return { why: `a name with a dot is taken as it is written; did you mean ${quote(full)}?`, proved: true };

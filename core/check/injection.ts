@@ -1,12 +1,14 @@
 /** Whether workloads get the proxies that their manifests count on. */
-import type { Finding } from "../model/origin.ts";
-import { refKey } from "../model/origin.ts";
+import { uniqueBy } from "../base/order.ts";
+import { type Finding, refKey } from "../model/origin.ts";
 import type { Namespace, Workload } from "../model/workload.ts";
 import { DATAPLANE_MODE, tunnelOf } from "../resolve/ambient/tunnel.ts";
+import { isStandIn } from "../resolve/stand-ins.ts";
 import { namespaceOf } from "../resolve/topology.ts";
+import { isSystemNamespace } from "./hosts.ts";
 import { isGateway } from "./selectors.ts";
-import { isSystemNamespace } from "./services.ts";
-import { at, error, info, provedIf, type Survey, warning, workloads } from "./survey.ts";
+
+import { at, error, info, provedIf, type Survey, warning } from "./survey.ts";
 
 const [INJECTION, REVISION, INJECT] = ["istio-injection", "istio.io/rev", "sidecar.istio.io/inject"];
 
@@ -55,10 +57,14 @@ function workloadFindings(survey: Survey, workload: Workload): Finding[] {
 }
 
 export function injectionFindings(survey: Survey): Finding[] {
-  const { mesh, dossiers } = survey;
-  const noted = [...dossiers].flatMap(([key, { notes }]) => (notes?.autoImage && mesh.workloads.get(key)) || []);
+  const { mesh } = survey;
+  const faults = mesh.workloads.rows().flatMap((workload) => {
+    const key = `${workload.origin.namespace}/${workload.workloadName}`;
+    return isStandIn(workload) ? [] : workloadFindings(survey, workload).map((finding) => ({ key, finding }));
+  });
   return [
     ...mesh.namespaces.rows().flatMap((namespace) => namespaceFindings(survey, namespace)),
-    ...[...new Set([...workloads(survey), ...noted])].flatMap((workload) => workloadFindings(survey, workload)),
+    // One replica speaks for the rest.
+    ...uniqueBy(faults, ({ key }) => key).map(({ finding }) => finding),
   ];
 }

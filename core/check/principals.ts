@@ -13,6 +13,7 @@ const namespaces = once((survey) => {
   const names = sortedSet([
     ...mesh.namespaces.rows().map(({ origin }) => origin.name),
     ...inhabited,
+    "default",
     mesh.settings.systemNamespace,
   ]);
   return { names, has: new Set(names) };
@@ -31,7 +32,8 @@ const strayNamespace = once((survey, glob: string): string | undefined => {
 function namespaceFindings(survey: Survey, origin: Origin, glob: string): Finding[] {
   const why = strayNamespace(survey, glob);
   const { settings, namespaces: table } = survey.mesh;
-  return why ? [provedIf(!settings.offline && table.size > 0, warning("missing-namespace", origin, why))] : [];
+  const isProved = (!settings.offline && table.size > 0) || (why?.includes("did you mean") ?? false);
+  return why ? [provedIf(isProved, warning("missing-namespace", origin, why))] : [];
 }
 
 const accountsIn = once((survey, namespace: string) => {

@@ -4,15 +4,16 @@ import { nonEmpty } from "../base/records.ts";
 import { type Finding, refKey } from "../model/origin.ts";
 import { isHttp, type Protocol, type Service, type ServicePort } from "../model/service.ts";
 import type { Workload } from "../model/workload.ts";
-import { isAmbient } from "../resolve/ambient/mode.ts";
+
 import { hasSidecar } from "../resolve/ambient/tunnel.ts";
+import { GATEWAY_LABEL } from "../resolve/attachment.ts";
 import { targetPort } from "../resolve/endpoints.ts";
 import type { Served } from "../resolve/inbound.ts";
 import { selecting } from "../resolve/indexes.ts";
 import { meshConfig } from "../resolve/mesh.ts";
-import { services } from "./hosts.ts";
+import { isBuiltIn, isSystemNamespace, services } from "./hosts.ts";
 import { isGateway, unmatched } from "./selectors.ts";
-import { at, info, listed, named, type Survey, warning, workloads } from "./survey.ts";
+import { at, info, knowsWorkloads, listed, named, type Survey, warning, workloads } from "./survey.ts";
 
 /** Oldest service first, which is the one whose protocol a port takes. */
 export const servedAt = ({ mesh }: Survey, workload: Workload): Served[] =>
@@ -55,18 +56,20 @@ function audienceOf({ mesh }: Survey, { origin, exportTo = meshConfig(mesh).serv
   return exportTo.map((to) => (to === "." ? origin.namespace : to));
 }
 
-/** Of the entries that define one host, each is held against this many older ones. */
+/** Whether some caller sees both. */
+function meet(survey: Survey, a: Service, b: Service): boolean {
+  const those = audienceOf(survey, b);
+  return audienceOf(survey, a).some((to) => those.some((other) => to === other || to === "*" || other === "*"));
+}
+
+/** Of the entries that share a host or a port, each is held against this many older ones. */
 const MOST_OLDER = 50;
 
 function hostConflicts(survey: Survey, all: readonly Service[]): Finding[] {
-  const meet = (a: Service, b: Service) => {
-    const [these, those] = [audienceOf(survey, a), audienceOf(survey, b)];
-    return these.some((to) => those.some((other) => to === other || to === "*" || other === "*"));
-  };
   return all.flatMap((service, index) => {
     const older = all.slice(0, Math.min(index, MOST_OLDER));
     if (service.registry === "kubernetes") return clusterMismatch(service, older);
-    const rivals = older.filter((other) => meet(service, other));
+    const rivals = older.filter((other) => meet(survey, service, other));
     return service.ports.flatMap(({ number, protocol }) => {
       const differing = ({ ports }: Service) => ports.find((it) => it.number === number && it.protocol !== protocol);
       const rival = rivals.find(differing);
@@ -77,53 +80,66 @@ function hostConflicts(survey: Survey, all: readonly Service[]): Finding[] {
   });
 }
 
-function clusterMismatch(service: Service, older: readonly Service[]): Finding[] {
-  const portsOf = ({ ports }: Service) =>
-    ports.map(({ number, protocol }) => `${number} (${NAMES[protocol]})`).toSorted();
-  const twin = older.find(({ registry }) => registry === "kubernetes");
-  if (!twin || portsOf(twin).join() === portsOf(service).join()) return [];
-  const where = twin.origin.cluster ? `cluster ${twin.origin.cluster}` : "the mesh's own cluster";
-  const message = `are ${listed(portsOf(service))} here, and ${listed(portsOf(twin))} in ${where}`;
-  return [warning("cluster-mismatch", at(service.origin, "spec.ports"), message)];
+function shapeOf({ ports, resolution }: Service): string {
+  const kind = resolution === "alias" ? "an ExternalName" : resolution === "original" ? "headless" : "a cluster IP";
+  return `${kind} with ${
+    ports
+      .map(({ name, number }) => `${name}:${number}`)
+      .toSorted()
+      .join(", ") || "no ports"
+  }`;
 }
 
-export const isSystemNamespace = ({ mesh }: Survey, name: string): boolean =>
-  name.startsWith("kube-") || name === mesh.settings.systemNamespace;
+function clusterMismatch(service: Service, older: readonly Service[]): Finding[] {
+  const twin = older.find(({ registry }) => registry === "kubernetes");
+  if (!twin || shapeOf(twin) === shapeOf(service)) return [];
+  const where = twin.origin.cluster ? `cluster ${twin.origin.cluster}` : "the mesh's own cluster";
+  const message = `is ${shapeOf(service)} here and ${shapeOf(twin)} in ${where}, so callers may miss the other's endpoints`;
+  return [warning("cluster-mismatch", at(service.origin, "spec"), message)];
+}
 
-function undeclared(survey: Survey, { origin, ports, registry, resolution }: Service): Finding[] {
+function undeclared(survey: Survey, { origin, ports, registry, resolution, selector = {} }: Service): Finding[] {
   const numbers = ports.flatMap(({ number, protocol }) => (protocol === "auto" ? number : []));
-  const isSystem =
-    isSystemNamespace(survey, origin.namespace) || (origin.name === "kubernetes" && origin.namespace === "default");
-  if (registry !== "kubernetes" || isSystem || numbers.length === 0) return [];
-  const effect =
-    resolution === "alias"
-      ? "it is not matched by name unless that is HTTP or TLS"
-      : "a protocol in which the server speaks first stalls";
-  const message = `port ${listed(numbers)} declares no protocol, so proxies guess it and ${effect}; set appProtocol, or a name such as http or tcp-db`;
+  const isOthers = isSystemNamespace(survey, origin.namespace) || isBuiltIn(origin) || GATEWAY_LABEL in selector;
+  if (registry !== "kubernetes" || resolution === "alias" || isOthers || numbers.length === 0) return [];
+  const message = `port ${listed(numbers)} declares no protocol, so proxies guess it, and stall if the server speaks first; set appProtocol, or a name such as http or tcp-db`;
   return [info("undeclared-protocol", at(origin, "spec.ports"), message)];
 }
 
-function unaddressed({ mesh }: Survey, service: Service): Finding[] {
-  const { origin, registry, addresses, allocated, ports, selector, resolution } = service;
-  const numbers = ports.flatMap(({ number, protocol }) => (protocol === "tcp" || protocol === "auto" ? number : []));
-  if (
-    registry !== "entry" ||
-    addresses[0] ||
-    allocated ||
-    numbers.length === 0 ||
-    (selector && resolution === "original")
-  )
-    return [];
-  const message = `has no addresses, so a sidecar that does not capture DNS takes every connection to port ${listed(numbers)} for this entry`;
-  // With resolution NONE the connection still goes where it was sent.
-  return [
-    (resolution === "original" || isAmbient(mesh) ? info : warning)("unaddressed-entry", at(origin, "spec"), message),
-  ];
+/** Nothing in a TCP connection names its host, so a sidecar can only go by the port. */
+function unaddressed(survey: Survey): Finding[] {
+  const { capturesDns } = meshConfig(survey.mesh).proxyDefaults;
+  const claims = services(survey)
+    .filter(({ registry, addresses, allocated }) => registry === "entry" && !addresses[0] && !allocated)
+    .filter(({ selector, resolution }) => (resolution === "original" ? !selector : !capturesDns))
+    .flatMap((service) =>
+      service.ports.flatMap((port) => (handling(port) === "http" || port.protocol === "tls" ? [] : { service, port })),
+    );
+  const findings = [...groupBy(claims, ({ port }) => port.number)].flatMap(([port, all]) =>
+    all.map(({ service }, index) => {
+      const older = all.slice(0, Math.min(index, MOST_OLDER)).map((it) => it.service);
+      const taker = older.find(
+        (it) => it.host !== service.host && it.resolution !== "original" && meet(survey, it, service),
+      );
+      const start = `has no addresses, so a sidecar${service.resolution === "original" ? "" : " that does not capture DNS"}`;
+      const origin = at(service.origin, "spec");
+      return taker
+        ? warning(
+            "unaddressed-entry",
+            origin,
+            `${start} sends connections for ${service.host}:${port} to ${taker.host}, of ${named(taker.origin)}`,
+          )
+        : info("unaddressed-entry", origin, `${start} takes every connection to port ${port} for ${service.host}`);
+    }),
+  );
+  return uniqueBy([...findings.filter(({ severity }) => severity === "warning"), ...findings], ({ origin }) =>
+    refKey(origin),
+  );
 }
 
 function unselecting(survey: Survey, service: Service): Finding[] {
   const { origin, registry, selector } = service;
-  if (!nonEmpty(selector) || origin.cluster) return [];
+  if (!nonEmpty(selector) || origin.cluster || !knowsWorkloads(survey, origin.namespace)) return [];
   const field = registry === "entry" ? "spec.workloadSelector" : "spec.selector";
   const found = unmatched(survey, service, field, origin.namespace, "has no endpoints");
   // In a running mesh, a service that is scaled to zero is nothing unusual.
@@ -134,7 +150,8 @@ export function serviceFindings(survey: Survey): Finding[] {
   const all = services(survey);
   const conflicts = workloads(survey).flatMap((workload) => targetConflicts(survey, workload));
   return [
-    ...all.flatMap((service) => [undeclared, unaddressed, unselecting].flatMap((check) => check(survey, service))),
+    ...all.flatMap((service) => [...undeclared(survey, service), ...unselecting(survey, service)]),
+    ...unaddressed(survey),
     ...uniqueBy(conflicts, ({ origin }) => refKey(origin)),
     ...[...groupBy(all, ({ host }) => host).values()].flatMap((same) =>
       same.length > 1 ? hostConflicts(survey, same) : [],

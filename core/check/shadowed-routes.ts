@@ -1,13 +1,15 @@
 /** Routes that can never be reached: within one VirtualService, and among the sets that are merged for a host. */
+import { overlaps } from "../base/hosts.ts";
 import { groupBy, uniqueBy } from "../base/order.ts";
 import { type ExampleRequest, Exemplar } from "../examples/requests.ts";
 import { type Finding, type Origin, refKey } from "../model/origin.ts";
 import type { HttpMatch, HttpRoute, RouteSet, StreamMatch, StreamRoute } from "../model/route.ts";
-import { placeText } from "../resolve/gateways/ports.ts";
+
 import { meshConfig } from "../resolve/mesh.ts";
 import { byRank, bySeniority, catchesAll, poolOf } from "../resolve/routing.ts";
+import { gatewaysNamed } from "./gateways.ts";
 import { type Placed, takesConnections, Tried } from "./shadows.ts";
-import { info, listed, named, type Survey, warning, within } from "./survey.ts";
+import { info, listed, placed, type Survey, warning, within } from "./survey.ts";
 
 interface Entry<Match, Route> extends Placed<Match> {
   readonly route: Route;
@@ -78,7 +80,7 @@ function findingsOf(hidden: readonly Hidden[], where = ""): Finding[] {
   return [...groupBy(hidden, ({ route }) => route).entries()].flatMap(([{ origin, matches }, all]) => {
     const textOf = (taker: Origin) =>
       refKey(taker) !== refKey(origin)
-        ? `${named(taker)} ${taker.field}`
+        ? placed(taker)
         : taker.field === origin.field
           ? "an earlier match"
           : taker.field!;
@@ -95,7 +97,8 @@ function findingsOf(hidden: readonly Hidden[], where = ""): Finding[] {
 }
 
 /** The sets whose routes end in one virtual host, for every caller that has any of them. */
-function mergedSets({ mesh }: Survey, routeSets: readonly RouteSet[]) {
+function mergedSets(survey: Survey, routeSets: readonly RouteSet[]) {
+  const { mesh } = survey;
   const seats = routeSets.flatMap((routeSet) => {
     const { gateways, hosts, merges, http, exportTo = meshConfig(mesh).routeExportTo } = routeSet;
     if (http.length === 0 || !(merges ?? exportTo.includes("*"))) return [];
@@ -105,7 +108,19 @@ function mergedSets({ mesh }: Survey, routeSets: readonly RouteSet[]) {
   });
   const keyOf = ({ routeSet, gateway, host }: (typeof seats)[number]) =>
     `${gateway} ${host} ${poolOf(routeSet)} ${gateway === "mesh" ? routeSet.origin.namespace : ""}`;
-  return [...groupBy(seats, keyOf).values()];
+  // A gateway's servers may each take routes from another namespace.
+  const serversOf = ({ routeSet: { origin }, gateway, host }: (typeof seats)[number]) =>
+    gatewaysNamed(survey, gateway)
+      .flatMap(({ servers }) => servers)
+      .filter(({ hosts }) =>
+        hosts.some((it) => ["*", origin.namespace].includes(it.namespace) && overlaps(it.host, host)),
+      )
+      .map(({ portName }) => portName)
+      .join();
+  return [...groupBy(seats, keyOf).values()].flatMap((all) => {
+    if (all[0].routeSet.merges) return [all];
+    return all.length > 1 ? [...groupBy(all, serversOf)].flatMap(([servers, same]) => (servers ? [same] : [])) : [];
+  });
 }
 
 function mergedFindings(exemplar: Exemplar, [first, ...others]: ReturnType<typeof mergedSets>[number]): Finding[] {
@@ -141,5 +156,5 @@ export function shadowFindings(survey: Survey): Finding[] {
       ]),
     );
   const merged = mergedSets(survey, routeSets).flatMap((seats) => mergedFindings(exemplar, seats));
-  return uniqueBy([...own, ...merged], ({ origin }) => placeText(origin));
+  return uniqueBy([...own, ...merged], ({ origin }) => placed(origin));
 }

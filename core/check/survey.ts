@@ -7,6 +7,7 @@ import { type Finding, type Origin, refKey, type ResourceRef } from "../model/or
 import type { Workload } from "../model/workload.ts";
 import { labelKeys } from "../resolve/indexes.ts";
 import { type Mesh, meshConfig } from "../resolve/mesh.ts";
+import { isStandIn } from "../resolve/stand-ins.ts";
 
 /** What the store knows of a resource beyond its rows. */
 export interface Dossier {
@@ -58,6 +59,8 @@ export const at = (origin: Origin, field: string): Origin => ({ ...origin, field
 export const named = ({ kind, namespace, name }: ResourceRef): string =>
   `${kind} ${namespace && `${namespace}/`}${name}`;
 
+export const placed = (origin: Origin): string => `${named(origin)} ${origin.field ?? ""}`.trimEnd();
+
 export const listed = (items: readonly (string | number)[], most = 5): string =>
   items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
 
@@ -99,7 +102,7 @@ export const reachOf = ({ mesh }: Survey, namespace: string): string =>
 /** One stands for all its replicas. */
 export const workloads = once(({ mesh }): Workload[] =>
   uniqueBy(
-    mesh.workloads.rows(),
+    mesh.workloads.rows().filter((workload) => !isStandIn(workload)),
     ({ origin, labels, serviceAccount, sidecar, tunnel }) =>
       `${origin.namespace} ${origin.cluster} ${serviceAccount} ${sidecar} ${tunnel} ${selectorText(labels)}`,
   ),

@@ -20,9 +20,9 @@ import { modeAt, ownPeerPolicy, peerModesOf } from "../resolve/peers.ts";
 import { rulesCovering } from "../resolve/rule-pools.ts";
 import { backendsOf } from "../resolve/routing.ts";
 import { policyFor } from "../resolve/rules.ts";
-import { rulesIn } from "./backends.ts";
+
 import { destinationRules } from "./destinations.ts";
-import { services } from "./hosts.ts";
+import { rulesIn, services } from "./hosts.ts";
 import { isGateway } from "./selectors.ts";
 import { at, error, info, named, once, selected, type Survey, warning } from "./survey.ts";
 

@@ -45,11 +45,15 @@ export function notesOf(value: unknown, ref: ResourceRef): Notes | undefined {
   const pod =
     ref.kind === "Pod" ? podNotes(value, []) : template ? podNotes(template, ["spec", "template"]) : undefined;
   if (!pod && !isRecord(annotations)) return undefined;
-  const problems = [
-    ...annotationProblems(metadata, ref.kind === API_GATEWAY ? "Gateway" : ref.kind, ["metadata"]),
-    ...annotationProblems(at(template, "metadata"), "Pod", ["spec", "template", "metadata"]),
-    ...(pod?.problems ?? []),
-  ];
+  // What is wrong with a replica was written in its template.
+  const isReplica = ref.kind === "Pod" && at(metadata, "ownerReferences") !== undefined;
+  const problems = isReplica
+    ? []
+    : [
+        ...annotationProblems(metadata, ref.kind === API_GATEWAY ? "Gateway" : ref.kind, ["metadata"]),
+        ...annotationProblems(at(template, "metadata"), "Pod", ["spec", "template", "metadata"]),
+        ...(pod?.problems ?? []),
+      ];
   const suppressed = at(annotations, SUPPRESS);
   return nonEmpty(
     compact({

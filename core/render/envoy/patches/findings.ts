@@ -11,6 +11,7 @@ import { byId } from "../../../resolve/indexes.ts";
 import type { Mesh } from "../../../resolve/mesh.ts";
 import { filtersFor, patchesOf } from "../../../resolve/patches.ts";
 import { proxyBeside } from "../../../resolve/proxies.ts";
+import { isStandIn } from "../../../resolve/stand-ins.ts";
 import { type View, viewOf } from "../../../resolve/view.ts";
 import { rendered } from "../../renderers.ts";
 import { additionsTo } from "./additions.ts";
@@ -18,6 +19,7 @@ import { isOfTable, Report } from "./attempt.ts";
 import { type Patching, patchingOf, type Type, typeOf } from "./index.ts";
 import { mapLayers } from "./layers.ts";
 import { remembered } from "./remembered.ts";
+import { hasWitness } from "./witness.ts";
 
 const keyOf = (origin: Origin) => `${refKey(origin)} ${origin.field}`;
 
@@ -95,6 +97,7 @@ function judge(mesh: Mesh, patch: Patch, kinds: readonly Entry<string>[]): Findi
     const view: View | undefined = matched && tried.has(company) ? undefined : viewFor(mesh, kind, conditionOf(patch));
     if (!view) continue;
     tried.add(company);
+    if (hasWitness(mesh, view, patch)) return [];
     for (const notes of types.map((type) => trial(mesh, view, type))) {
       const note = notes.get(key);
       if (note) return [warning(origin, "unsound-patch", note)];
@@ -117,7 +120,9 @@ function findingsAbout(mesh: Mesh, { id, origin, patches, selector }: EnvoyFilte
   return [warning({ ...origin, field }, "unmatched-patch", "selects no known workload, so its patches match nothing")];
 }
 
-const hasWorkloads = derive((mesh: Mesh) => mesh.workloads.by(alike).keys().size > 0);
+const ifWritten = (workload: Workload) => (isStandIn(workload) ? [] : [""]);
+
+const hasWorkloads = derive((mesh: Mesh) => mesh.workloads.by(ifWritten).keys().size > 0);
 
 const byFilter = deriveEach(
   (mesh: Mesh) => mesh.envoyFilters.by(byId).keys(),
