@@ -37,3 +37,5 @@ export type { StatusWatch } from "./statuses.ts";
 export { DEFAULT_MAX_REQUESTS, EFFECTS } from "./diff/types.ts";
 export { formatOrigin, listed } from "./diff/wording.ts";
 export { Memo } from "./ingest/memo.ts";
+export { appliedOver } from "./diff/applied.ts";
+export { groupBy } from "./base/order.ts";

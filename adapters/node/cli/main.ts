@@ -5,6 +5,7 @@ import { addApiCommands } from "./api-commands.ts";
 import { addCheckCommand } from "./check-command.ts";
 import { IN_POD, withCluster } from "./cluster-options.ts";
 import { addConsoleCommand } from "./console-command.ts";
+import { addDiffCommand } from "./diff-command.ts";
 import { addDiscoveryCommand } from "./discovery-command.ts";
 import { fail } from "./exit.ts";
 import { addExplainCommands } from "./explain-commands.ts";
@@ -77,6 +78,7 @@ withInputs(program.command("render"), "required")
 addExplainCommands(program);
 addConsoleCommand(program);
 addCheckCommand(program);
+addDiffCommand(program);
 addDiscoveryCommand(program, serve);
 addApiCommands(program);
 addProxyCommands(program);

@@ -1,5 +1,12 @@
 /** The three places that a mesh comes from. Each loads its own code, so that files pay for no client. */
-import { ControlPlane, type Diagnostic, type Document, formatDiagnostic, type Settings } from "../../../core/index.ts";
+import {
+  ControlPlane,
+  type Diagnostic,
+  type Document,
+  formatDiagnostic,
+  type Memo,
+  type Settings,
+} from "../../../core/index.ts";
 import { Failure, InvalidInput } from "../failure.ts";
 import { InputReader, type Inputs, type Reading } from "../files/reader.ts";
 import { inputsOf } from "./options.ts";
@@ -40,8 +47,8 @@ export async function readOnce(inputs: Inputs): Promise<Reading> {
   return reading;
 }
 
-export async function copyOfFiles(flags: FileFlags): Promise<MeshCopy> {
-  const contents = [...(await readOnce(inputsOf(flags))).values()];
+export async function copyOfFiles(flags: FileFlags, memo?: Memo): Promise<MeshCopy> {
+  const contents = [...(await readOnce({ ...inputsOf(flags), memo })).values()];
   return {
     settings: { ...settingsOf(flags), offline: true },
     documents: contents.flatMap(({ documents }) => documents),
@@ -66,9 +73,12 @@ function* counted(documents: readonly Document[]): Generator<Document> {
 }
 
 /** Files with an error are refused, unless `contain` says to leave out what is invalid and go on. */
-export function load(copy: MeshCopy, { contain = copy.running } = {}): LoadedMesh {
+export function load(
+  copy: MeshCopy,
+  { contain = copy.running, memo }: { readonly contain?: boolean; readonly memo?: Memo } = {},
+): LoadedMesh {
   const plane = new ControlPlane(copy.settings);
-  const diagnostics = [...copy.faults, ...plane.apply({ put: counted(copy.documents), contain }).diagnostics];
+  const diagnostics = [...copy.faults, ...plane.apply({ put: counted(copy.documents), contain, memo }).diagnostics];
   if (!contain && diagnostics.some(({ severity }) => severity === "error")) {
     throw new InvalidInput(diagnostics.map(formatDiagnostic).join("\n"));
   }

@@ -1,0 +1,196 @@
+/** A comparison in words, which the text and the Markdown then lay out. */
+import {
+  type Arrival,
+  type Citation,
+  type Drain,
+  type Effect,
+  EFFECTS,
+  formatOrigin,
+  groupBy,
+  listed,
+  type MeshDiff,
+  type MeshRequest,
+  type OutcomeChange,
+  particularsOf,
+  percentage,
+  type ProxyChange,
+  type RequestOutcome,
+} from "../../../core/index.ts";
+
+export interface Place {
+  readonly resource: string;
+  /** `FILE:LINE`. */
+  readonly line?: string;
+}
+
+export interface Entry {
+  readonly callers: string;
+  readonly hosts: string;
+  readonly request: string;
+  readonly others: string | undefined;
+  readonly before: string;
+  readonly after: string;
+  readonly cause: Place | undefined;
+}
+
+export interface Report {
+  readonly summary: string;
+  readonly sections: readonly { readonly effect: Effect; readonly title: string; readonly entries: readonly Entry[] }[];
+  readonly proxiesTitle: string;
+  readonly proxies: readonly { readonly names: string; readonly sent: string; readonly drains: readonly string[] }[];
+  readonly resources: readonly (Place & { readonly change: string })[];
+  readonly notCovered: readonly string[];
+  readonly method: string;
+}
+
+const TITLES: Readonly<Record<Effect, string>> = {
+  opened: "Newly opened access",
+  uncertain: "May be opened: a filter that Luff cannot evaluate decides",
+  unencrypted: "No longer mutual TLS",
+  closed: "No longer gets through",
+  changed: "Other changes of outcome",
+};
+
+const counted = (count: number, one: string, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;
+
+function placeOf({ side, source }: Citation): Place {
+  const resource = formatOrigin({ ...source, kind: source.kind.split(".", 1)[0]! });
+  const line = source.file && [source.file, source.line].filter(Boolean).join(":");
+  return { resource: side === "old" ? `removing ${resource}` : resource, line };
+}
+
+function callersText({ callers, except, via }: OutcomeChange): string {
+  const everyone = except ? `every workload but ${listed(except, 3)}` : "every workload";
+  const nameOf = (caller: string) =>
+    caller === "*" ? everyone : caller === "other/sa/other" ? "any other account" : caller;
+  return listed(callers.map(nameOf), 3) + (via ? ` via ${via}` : "");
+}
+
+function requestText(request: MeshRequest): string {
+  const [, scheme, path] = /^(\w+):\/\/[^/]*(.*)$/.exec(request.url)!;
+  const start = request.method ? `${request.method} ${path}` : scheme === "tcp" ? "TCP" : "TLS";
+  const particulars = particularsOf(request);
+  return particulars.length > 0 ? `${start} [${particulars.join("; ")}]` : start;
+}
+
+type Detail = (arrival: Arrival) => string | undefined | false;
+
+/** Each side says only what tells it from the other. */
+function outcomeTexts({ before, after, host, port }: OutcomeChange, short: (host: string) => string): [string, string] {
+  const isTaken = ({ verdict }: Arrival) => verdict === "allowed" || verdict === "passthrough";
+  const both = [before, after].map(({ destinations }) => destinations.filter(isTaken));
+  const isCompared = both.every((taken) => taken.length > 0);
+  const differs = (detail: Detail) =>
+    isCompared && new Set(both.map((taken) => [...new Set(taken.map(detail))].join())).size > 1;
+  const where: Detail = (it) =>
+    [(it.host !== host || it.port !== port) && `${short(it.host)}:${it.port}`, it.subset && `subset ${it.subset}`]
+      .filter(Boolean)
+      .join(" ");
+  const details: Detail[] = [
+    (it) => (it.mtls ? "mutual TLS" : "no mutual TLS"),
+    (it) => (it.path === undefined ? "path as sent" : `path ${it.path}`),
+    (it) => (it.authority === undefined ? "Host as sent" : `Host ${it.authority}`),
+    ...(differs(where) ? [] : [(it: Arrival) => it.targetPort !== undefined && `port ${it.targetPort}`]),
+  ].filter(differs);
+  const textOf = ({ destinations, ...outcome }: RequestOutcome, shown: readonly Detail[]) => {
+    const verdictText = ({ verdict, status, location }: Omit<RequestOutcome, "destinations">) =>
+      [verdict, status && `(${status})`, location && `to ${location}`].filter(Boolean).join(" ");
+    const arrivals = destinations.map((it) => {
+      const place = (isTaken(it) || destinations.length > 1 || it.subset) && where(it);
+      const more = shown.flatMap((detail) => (isTaken(it) && detail(it)) || []);
+      const share = destinations.length > 1 && percentage(it.weight);
+      const own = outcome.verdict === "mixed" && verdictText(it);
+      return [share, own, place && `at ${place}`, more.length > 0 && `(${more.join(", ")})`].filter(Boolean).join(" ");
+    });
+    const isTold =
+      outcome.verdict !== "mixed" &&
+      destinations.length > 1 &&
+      new Set(arrivals.map((it) => it.replace(/^\S+/, ""))).size === 1;
+    return [outcome.verdict !== "mixed" && verdictText(outcome), !isTold && arrivals.join(", ")]
+      .filter(Boolean)
+      .join(" ");
+  };
+  const texts = (shown: readonly Detail[]): [string, string] => [textOf(before, shown), textOf(after, shown)];
+  const [was, is] = texts(details);
+  return was === is ? texts([...details, (it) => it.workloads && `by ${listed(it.workloads, 3)}`]) : [was, is];
+}
+
+/** Hosts that change alike share an entry, so that a change to a whole namespace stays short. */
+function entriesOf(changes: readonly OutcomeChange[], short: (host: string) => string): Entry[] {
+  const worded = changes.map((change) => {
+    const [request, ...others] = change.requests.map(requestText);
+    const [before, after] = outcomeTexts(change, short);
+    const more = others.length + change.moreRequests - Math.min(others.length, 3);
+    const also = others.length > 0 ? others.slice(0, 3).join(", ") + (more > 0 ? ` and ${more} more` : "") : undefined;
+    const cause = change.cause && placeOf(change.cause);
+    const entry = { callers: callersText(change), request: request!, others: also, before, after, cause };
+    return { entry, host: `${short(change.host)}:${change.port}`, who: [change.callers, change.except] };
+  });
+  return Array.from(groupBy(worded, ({ entry, who }) => JSON.stringify([entry, who])).values(), (alike) => ({
+    ...alike[0].entry,
+    hosts: listed([...new Set(alike.map(({ host }) => host))], 3),
+  }));
+}
+
+function drainText({ listener, reason, chains = [] }: Drain): string {
+  if (reason === "chains")
+    return `${listener}, only its ${chains.length === 1 ? "chain" : "chains"} ${listed(chains, 3)}`;
+  return `${listener}, which is ${reason}`;
+}
+
+function proxiesOf(changes: readonly ProxyChange[]): Report["proxies"] {
+  const worded = changes.map(({ proxies, resources, drains }) => ({
+    proxies,
+    sent: Object.entries(resources)
+      .map(([type, names]) => `${type} ${listed(names, 1)}`)
+      .join("; "),
+    drains: [
+      ...drains.slice(0, 5).map(drainText),
+      ...(drains.length > 5 ? [`${drains.length - 5} more listeners`] : []),
+    ],
+  }));
+  return worded.map(({ proxies, ...rest }) => ({
+    names: listed(
+      proxies.map((it) => (it === "ztunnel" ? "every ztunnel" : it)),
+      3,
+    ),
+    ...rest,
+  }));
+}
+
+export function reportOf(
+  { outcomes, proxies, resources, notCovered, compared }: MeshDiff,
+  domainSuffix: string,
+): Report {
+  const suffix = `.svc.${domainSuffix}`;
+  const short = (host: string) => (host.endsWith(suffix) ? host.slice(0, -suffix.length) : host);
+  const sections = EFFECTS.map((effect) => ({
+    effect,
+    title: TITLES[effect],
+    entries: entriesOf(
+      outcomes.filter((it) => it.effect === effect),
+      short,
+    ),
+  })).filter(({ entries }) => entries.length > 0);
+  const envoys = (changes: readonly ProxyChange[]) =>
+    changes.flatMap((it) => it.proxies).filter((it) => it !== "ztunnel").length;
+  const draining = envoys(proxies.filter(({ drains }) => drains.length > 0));
+  const effects = sections.map(({ effect, entries }) => `${entries.length} ${effect}`).join(", ");
+  const changed = counted(resources.length, "resource changes", "resources change");
+  return {
+    summary:
+      resources.length + proxies.length === 0
+        ? "Nothing changes that the mesh reads."
+        : `${changed}. Outcomes: ${effects || "none changes"}.`,
+    sections,
+    proxiesTitle: `Proxies: ${envoys(proxies)} of ${compared.proxies} updated, ${draining || "none"} draining`,
+    proxies: proxiesOf(proxies),
+    resources: resources.map((it) => ({ ...placeOf({ ...it, side: "new" }), change: it.change })),
+    notCovered: notCovered.map(({ message, hosts }) =>
+      hosts ? `${message} Hosts: ${listed(hosts.map(short))}.` : message,
+    ),
+    method:
+      `Tried ${counted(compared.requests, "request")} to ${counted(compared.hosts, "host")}, derived from the rules of both sides. ` +
+      "Timeouts, retries, mirrors, header edits, load balancing, telemetry and calls to a pod's own address are not compared.",
+  };
+}
