@@ -20,12 +20,9 @@ import { chainsOf } from "../resolve/gateways/chains.ts";
 import { hostsOf, socketsAt } from "../resolve/gateways/ports.ts";
 import { routesOf, sitesByRoutes } from "../resolve/gateways/sites.ts";
 import { asDefault } from "../resolve/indexes.ts";
-import { meshConfig, meshConfigSource } from "../resolve/mesh.ts";
+import { meshConfig } from "../resolve/mesh.ts";
 import { ownPeerPolicy } from "../resolve/peers.ts";
-import { place } from "../resolve/placement.ts";
-import { proxyBeside } from "../resolve/proxies.ts";
 import type { BoundRoute } from "../resolve/routing.ts";
-import { sidecarFor } from "../resolve/sidecars.ts";
 import type { TcpForward } from "../resolve/streams.ts";
 import type { Target } from "../resolve/upstreams.ts";
 import { frontOf } from "../resolve/waypoints/fronts.ts";
@@ -37,6 +34,21 @@ export const within = (origin: Origin, field: string): Origin => ({
   ...origin,
   field: origin.field ? `${origin.field}.${field}` : field,
 });
+
+/** Where Gateway API's routes have what a VirtualService has under these names. */
+const API_PARTS = {
+  route: "backendRefs",
+  rewrite: "filters",
+  redirect: "filters",
+  headers: "filters",
+  directResponse: "",
+};
+
+/** One part of a route. */
+export function partOf(route: Origin | undefined, part: keyof typeof API_PARTS): Origin | undefined {
+  const field = route?.kind === "VirtualService" ? part : route?.kind.endsWith("Route") && API_PARTS[part];
+  return field ? within(route!, field) : route;
+}
 
 /** The service port that a cluster or a waypoint's chain is named after. */
 export function targetNamed(name: string): Target | undefined {
@@ -67,7 +79,7 @@ export function serving(station: Station, { name }: FilterChain): Station {
   return service ? { ...station, subject: { ...station.subject, service } } : station;
 }
 
-function plannedRoutes(station: Station, table: string, { name, domains }: VirtualHost): readonly BoundRoute[] {
+export function plannedRoutes(station: Station, table: string, { name, domains }: VirtualHost): readonly BoundRoute[] {
   const { mesh, kind } = station;
   if (kind === "waypoint") return frontPort(station, table)?.requests ?? [];
   const host = withoutPort(name).replaceAll(/[[\]]/g, "");
@@ -133,6 +145,13 @@ export function serverBehind(station: Station, listener: string, name: string, t
   return servers.filter(test).toSorted((a, b) => fit(b) - fit(a))[0]?.origin;
 }
 
+/** What declares the protocol of a sidecar's own port. */
+export function inboundPortBehind(station: Station, port: number): Origin | undefined {
+  const { ingress, services } = station.view().inbound.ports.find((it) => it.port === port) ?? {};
+  const service = services?.[0]?.origin;
+  return ingress?.origin ?? (service && within(service, "spec.ports"));
+}
+
 /** The PeerAuthentication that gives a workload's port its mode. */
 export function peerModeBehind({ mesh, workload }: Pick<Station, "mesh" | "workload">, port: number) {
   const { namespace } = workload.origin;
@@ -144,16 +163,6 @@ export function peerModeBehind({ mesh, workload }: Pick<Station, "mesh" | "workl
   );
   const policy = [own, ...defaults].find((it) => it?.mode);
   return policy && { mode: policy.mode!, origin: within(policy.origin, "spec.mtls.mode") };
-}
-
-/** What says how a sidecar treats a destination that it does not know. */
-export function unknownTrafficBehind({ mesh, workload }: Station): Origin | undefined {
-  const sidecar = sidecarFor(mesh, place(mesh, proxyBeside(mesh, workload)));
-  if (sidecar?.unknownTraffic) return within(sidecar.origin, "spec.outboundTrafficPolicy");
-  const source = meshConfig(mesh).unknownTraffic === "allow" ? undefined : meshConfigSource(mesh)?.origin;
-  return (
-    source && within(source, source.kind === "ConfigMap" ? "data.mesh.outboundTrafficPolicy" : "outboundTrafficPolicy")
-  );
 }
 
 const byOrigin = ({ origin }: Entity) => [refKey(origin)];

@@ -7,10 +7,9 @@ import { GATEWAY_LABEL } from "../resolve/attachment.ts";
 import { labelKeys } from "../resolve/indexes.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import { workloadNamed, workloadNames } from "../resolve/placement.ts";
-import { proxyBeside } from "../resolve/proxies.ts";
 import { withAnyLabel } from "../resolve/stand-ins.ts";
-import { SOME_CLIENT } from "./directory.ts";
-import { kindOf, type Station } from "./stations.ts";
+import { SOME_POD } from "./directory.ts";
+import { injectedProxy, kindOf, type Station } from "./stations.ts";
 import { RequestError } from "./types.ts";
 
 export interface Actor {
@@ -27,7 +26,7 @@ export function castOf(mesh: Mesh): Actor[] {
   return mesh.read(() =>
     workloadNames(mesh).map((name) => {
       const workload = workloadCalled(mesh, name);
-      const proxy = proxyBeside(mesh, workload);
+      const proxy = injectedProxy(mesh, workload);
       const kind = kindOf(mesh, workload, proxy);
       return { name, workload, kind, proxy: kind === "none" || kind === "ztunnel" ? undefined : proxy };
     }),
@@ -99,7 +98,7 @@ export function imagined(written: string, serviceAccount: string): Workload {
     labels: {},
     serviceAccount,
     workloadName: name,
-    addresses: [SOME_CLIENT],
+    addresses: [SOME_POD],
     ports: {},
     health: "healthy",
     sidecar: undefined,

@@ -26,7 +26,10 @@ function holds(predicate: Predicate, port: number): boolean {
   return notMatch ? !holds(notMatch, port) : range !== undefined && range.start <= port && port < range.end;
 }
 
-/** A load balancer that speaks the PROXY protocol is taken to stand before a listener that expects one. */
+export const expectsAnnouncement = ({ listenerFilters }: Listener): boolean =>
+  listenerFilters.some(({ typedConfig }) => typeNameOf(typedConfig).endsWith(".ProxyProtocol"));
+
+/** These tell a listener a connection's addresses, which the interpreter has already. */
 const INERT = /\.listener\.(?:original_dst|original_src|proxy_protocol)\./;
 
 export function inspect({ listenerFilters }: Listener, destination: Socket, content: Content): Inspected {

@@ -1,5 +1,6 @@
 /** How a request leaves the workload that sends it. */
 import { HttpConnectionManagerSchema } from "../gen/envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager_pb.ts";
+import { outboundBypass } from "./capture.ts";
 import { unpack } from "./decoding.ts";
 import { listenerAt, type Network } from "./network.ts";
 import { listenerIn } from "./resources.ts";
@@ -18,6 +19,11 @@ function throughSidecar(network: Network, station: Station, wire: Wire, trail: T
   if (own && !bound) return network.deliver(station, wire, trail);
   const taking = listener ?? station.find("listeners", "virtualOutbound");
   if (!taking) return network.send(station, wire, trail);
+  const bypass = !own && outboundBypass(station.workload, wire.destination);
+  if (bypass) {
+    trail.note("listener", "the connection is not captured, and goes round the sidecar", bypass.origin);
+    return network.send(station, wire, trail);
+  }
   trail.reach(station.name, "sidecar");
   return network.enter(station, taking, wire, trail);
 }

@@ -12,16 +12,18 @@ import type { Origin } from "../model/origin.ts";
 import type { Resource } from "../model/resource.ts";
 import { CONNECT_ORIGINATE, ORIGINAL_DST } from "../render/envoy/hbone/names.ts";
 import { ANY_HOST_CLUSTER, BLACK_HOLE_CLUSTER, PASSTHROUGH_CLUSTER } from "../render/envoy/names.ts";
-import { subsetBehind, targetNamed, tlsBehind, unknownTrafficBehind } from "./attribution.ts";
+import { subsetBehind, targetNamed, tlsBehind } from "./attribution.ts";
 import { headerOf, type Socket } from "./connection.ts";
 import { Undecidable, understood, unpack } from "./decoding.ts";
 import { sharesOf } from "./endpoints.ts";
-import { helloOf, socketFor } from "./handshake.ts";
+import { announces, helloOf, secretsOf, socketFor } from "./handshake.ts";
 import type { Choice, Passage } from "./passage.ts";
 import { assignmentIn, clusterIn, patchOf } from "./resources.ts";
 import { withoutPort } from "./routes.ts";
+import { secretFault } from "./secrets.ts";
 import { type Trail, UNREACHABLE } from "./trail.ts";
-import { type Content, type Handshake, identityOf, parseSocket, socketText } from "./wire.ts";
+import { noteUnknown } from "./unknown-traffic.ts";
+import { type Content, type Handshake, identityOf, parseSocket } from "./wire.ts";
 import { count, headingText } from "./wording.ts";
 
 export interface Forwarding {
@@ -77,9 +79,11 @@ function tunnelMetadata(endpoint: LbEndpoint | undefined, key: "local" | "waypoi
   return isRecord(metadata) && typeof metadata[key] === "string" ? parseSocket(metadata[key]) : undefined;
 }
 
-function securityText(hello: Handshake | undefined, { cluster, content }: Upstream, to: Socket): string {
-  if (cluster === CONNECT_ORIGINATE) return `opens an HBONE tunnel to ${socketText(to)} as ${identityOf(hello!)}`;
-  if (!hello) return content.type === "tls" ? "passes the caller's TLS on as it is" : "sends it in plaintext";
+function securityText(hello: Handshake | undefined, { cluster, content, config }: Upstream): string {
+  if (cluster === CONNECT_ORIGINATE) return `opens an HBONE tunnel as ${identityOf(hello!)}`;
+  const automatic = config.transportSocketMatches.some(({ match }) => match?.["tlsMode"]);
+  const why = automatic ? ", since this endpoint takes no mutual TLS" : "";
+  if (!hello) return (content.type === "tls" ? "passes the caller's TLS on as it is" : "sends it in plaintext") + why;
   const identity = identityOf(hello);
   if (identity) return `uses mutual TLS as ${identity}`;
   return `originates ${hello.shows ? "mutual " : ""}TLS${hello.serverName ? ` to ${hello.serverName}` : ""}`;
@@ -89,7 +93,8 @@ function toEndpoint(passage: Passage, upstream: Upstream, { socket, endpoint }: 
   const { station, exits, incoming } = passage;
   const { config, resource, cluster } = upstream;
   const inner = spoken(upstream);
-  const hello = helloOf(socketFor(config, endpoint), station.identity);
+  const transport = socketFor(config, endpoint);
+  const hello = helloOf(transport, station.identity);
   const handshake = hello && forRequest(hello, upstream, inner);
   const content: Content = handshake ? { type: "tls", handshake, inner } : inner;
   const address = endpoint?.endpoint?.address;
@@ -99,10 +104,18 @@ function toEndpoint(passage: Passage, upstream: Upstream, { socket, endpoint }: 
   const local = config.upstreamBindConfig ?? address?.pipe ?? ["127.0.0.1", "::1"].includes(socket.address);
   if (local && station.kind === "sidecar")
     return exits.deliver(station, { ...incoming, destination: socket, content }, trail);
+  const rule = target && tlsBehind(station, resource, target);
+  const fault = secretFault(station, secretsOf(transport));
+  if (fault) return trail.stop(UNREACHABLE, "tls", `every handshake fails: ${fault}`, rule);
   if (handshake || !internal) {
-    trail.note("tls", securityText(handshake, upstream, socket), target && tlsBehind(station, resource, target));
+    trail.note("tls", securityText(handshake, upstream), rule);
   }
-  if (!internal) return exits.send(station, { source: station.address, destination: socket, content }, trail);
+  if (!internal)
+    return exits.send(
+      station,
+      { source: station.address, destination: socket, content, announced: announces(transport) },
+      trail,
+    );
   const listener = station.find("listeners", internal);
   if (!listener) return trail.stop(UNREACHABLE, "cluster", `it has no listener ${internal}`);
   const destination = tunnelMetadata(endpoint, "local") ?? incoming.destination;
@@ -150,7 +163,8 @@ function targetsOf(passage: Passage, upstream: Upstream): Target[] {
 function missing({ station }: Passage, { cluster, origin, missingStatus: status }: Forwarding, trail: Trail): Trail[] {
   const target = targetNamed(cluster);
   const whole =
-    target?.subset && station.find("clusters", cluster.replace(new RegExp(`/?${target.subset}\\|(?=[^|]*$)`), "|"));
+    target?.subset &&
+    station.find("clusters", cluster.replace(/(?<=\|\d+\|(?:http|tcp))\/[^|]*|(?<=^outbound\|\d+\|)[^|]*/, ""));
   const reason = !target
     ? "the route's backend is invalid"
     : whole
@@ -159,15 +173,12 @@ function missing({ station }: Passage, { cluster, origin, missingStatus: status 
   return trail.stop({ verdict: "unreachable", status }, "cluster", reason, origin);
 }
 
-function noteCluster({ station, incoming }: Passage, upstream: Upstream, targets: readonly Target[], trail: Trail) {
+function noteCluster({ station }: Passage, upstream: Upstream, targets: readonly Target[], trail: Trail) {
   const { cluster, resource } = upstream;
   const target = targetNamed(cluster);
   if (cluster === PASSTHROUGH_CLUSTER || cluster === ANY_HOST_CLUSTER) {
     trail.passedThrough = true;
-    const decision = `knows no such destination on port ${incoming.destination.port}, and lets it pass (ALLOW_ANY)`;
-    const narrowing = station.view().scope.sidecar;
-    const sidecar = narrowing === undefined ? undefined : station.mesh.sidecars.get(narrowing)?.origin;
-    trail.note("cluster", decision, unknownTrafficBehind(station) ?? (sidecar && { ...sidecar, field: "spec.egress" }));
+    noteUnknown(station, upstream.content, "passes", trail);
   } else if (target) {
     const listed = targets.every(({ endpoint }) => endpoint);
     const where = !listed
@@ -180,7 +191,7 @@ function noteCluster({ station, incoming }: Passage, upstream: Upstream, targets
   }
 }
 
-/** Envoy's `lb_subset_config`, and its filters for a cluster's connections, can be there only by a patch. */
+/** Of the fields that a patch may add, only `lb_subset_config` chooses among endpoints. */
 const CHOOSES_ENDPOINTS = 22;
 
 export function toCluster(passage: Passage, forwarding: Forwarding, trail: Trail): Trail[] {
@@ -189,16 +200,10 @@ export function toCluster(passage: Passage, forwarding: Forwarding, trail: Trail
   const target = targetNamed(cluster);
   if (target) trail.heading = target;
   if (cluster === BLACK_HOLE_CLUSTER) {
-    const blocked = !origin && station.kind === "sidecar" && station.view().unknownTraffic === "block";
-    const reason = blocked
-      ? "it knows no such destination, and others are blocked (REGISTRY_ONLY)"
-      : "it leads nowhere";
-    return trail.stop(
-      { verdict: "no-route" },
-      "cluster",
-      `closes the connection: ${reason}`,
-      blocked ? unknownTrafficBehind(station) : origin,
-    );
+    const blocks = !origin && station.kind === "sidecar" && station.view().unknownTraffic === "block";
+    if (blocks) noteUnknown(station, forwarding.content, "blocks", trail);
+    else trail.note("cluster", "closes the connection, which has nowhere to go", origin);
+    return trail.finish({ verdict: "no-route" });
   }
   const resource = station.find("clusters", cluster);
   if (!resource) return missing(passage, forwarding, trail);

@@ -27,13 +27,24 @@ export function understood<M extends Message>(message: M, harmless: readonly num
   return message;
 }
 
-/** Computes once for each object, and keeps the result for as long as that lives. */
+const caches: { known: WeakMap<object, unknown> }[] = [];
+
+/** Computes once for each object, and keeps the result for as long as that lives, or until `forget`. */
 export function cached<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
-  const known = new WeakMap<Key, Value>();
+  const cache = { known: new WeakMap<Key, Value>() };
+  caches.push(cache);
   return (key) => {
-    if (!known.has(key)) known.set(key, compute(key));
-    return known.get(key)!;
+    const found = cache.known.get(key);
+    if (found !== undefined || cache.known.has(key)) return found as Value;
+    const value = compute(key);
+    cache.known.set(key, value);
+    return value;
   };
+}
+
+/** On a server the streams keep resources alive, and what was decoded from them must not stay as long. */
+export function forget(): void {
+  for (const cache of caches) cache.known = new WeakMap();
 }
 
 /** The values of a length-delimited field that Luff's schema lacks. */

@@ -11,6 +11,8 @@ import type { Mesh } from "../resolve/mesh.ts";
 /** Stand for the addresses that only a real DNS server knows. They lie in the reserved space above the placeholders. */
 export const SOME_SERVER = "252.0.0.1";
 export const SOME_CLIENT = "252.0.0.2";
+/** Among the placeholders, since its real address is as unknown as theirs. */
+export const SOME_POD = "247.255.255.254";
 
 export interface Answer {
   /** The name in full. */

@@ -20,6 +20,7 @@ function throughGateway(stations: Stations, via: string, call: Call): Trail[] {
     source: sourceAddress,
     destination: { address: gateway.address, port: exposed?.target ?? call.port },
     content,
+    announced: "if asked" as const,
   };
   const trail = new Trail({ host, port: call.port }, OUTSIDE, stations.locate);
   const network = new Network(stations, gateway.workload.origin.cluster);

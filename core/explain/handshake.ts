@@ -44,14 +44,30 @@ export function socketFor({ transportSocket, transportSocketMatches }: Cluster, 
   return fitting?.transportSocket ?? transportSocket;
 }
 
-/** The handshake that a cluster's socket begins. Undefined for plaintext. */
-export function helloOf(socket: TransportSocket | undefined, identity: string): Handshake | undefined {
-  if (!socket || isPlain(socket)) return undefined;
-  const { typedConfig } = socket;
+/** The socket inside those that only wrap another. */
+function innermost(socket: TransportSocket | undefined): TransportSocket | undefined {
+  const config = socket?.typedConfig;
   const wrapper =
-    unpack(InternalUpstreamTransportSchema, typedConfig) ?? unpack(ProxyProtocolUpstreamTransportSchema, typedConfig);
-  if (wrapper) return helloOf(wrapper.transportSocket, identity);
-  const context = unpack(UpstreamTlsContextSchema, typedConfig);
+    unpack(InternalUpstreamTransportSchema, config) ?? unpack(ProxyProtocolUpstreamTransportSchema, config);
+  return wrapper ? innermost(wrapper.transportSocket) : socket;
+}
+
+/** The SDS names that a socket asks the control plane for. */
+export function secretsOf(socket: TransportSocket | undefined): string[] {
+  const config = innermost(socket)?.typedConfig;
+  const context = (unpack(DownstreamTlsContextSchema, config) ?? unpack(UpstreamTlsContextSchema, config))
+    ?.commonTlsContext;
+  const roots = context?.combinedValidationContext?.validationContextSdsSecretConfig;
+  return [...(context?.tlsCertificateSdsSecretConfigs ?? []), roots].flatMap((it) =>
+    it?.sdsConfig?.ads ? it.name : [],
+  );
+}
+
+/** The handshake that a cluster's socket begins. Undefined for plaintext. */
+export function helloOf(wrapped: TransportSocket | undefined, identity: string): Handshake | undefined {
+  const socket = innermost(wrapped);
+  if (!socket || isPlain(socket)) return undefined;
+  const context = unpack(UpstreamTlsContextSchema, socket.typedConfig);
   if (!context) throw new Undecidable(`the transport socket ${socket.name} is not evaluated`);
   return { ...endOf(context.commonTlsContext, identity), serverName: context.sni || undefined };
 }

@@ -5,21 +5,22 @@ import { type TcpProxy, TcpProxySchema } from "../gen/envoy/extensions/filters/n
 import type { Origin } from "../model/origin.ts";
 import type { Resource } from "../model/resource.ts";
 import { CONNECT_ORIGINATE, CONNECT_TERMINATE } from "../render/envoy/hbone/names.ts";
-import { peerModeBehind, serverBehind, serving, streamBehind } from "./attribution.ts";
-import { chainFor, inspect, type Inspected } from "./chains.ts";
+import { inboundPortBehind, partOf, peerModeBehind, serverBehind, serving, streamBehind } from "./attribution.ts";
+import { chainFor, expectsAnnouncement, inspect, type Inspected } from "./chains.ts";
 import { toCluster } from "./clusters.ts";
 import { type Connection, headerOf } from "./connection.ts";
 import { Undecidable, understood, unpack } from "./decoding.ts";
 import { runNetworkFilters } from "./filters/index.ts";
-import { greet, greetingText } from "./handshake.ts";
+import { greet, greetingText, secretsOf } from "./handshake.ts";
 import type { Exits, Incoming, Passage } from "./passage.ts";
 import { listenerIn, patchOf } from "./resources.ts";
 import { routeRequest } from "./router.ts";
 import { withoutPort } from "./routes.ts";
+import { secretFault } from "./secrets.ts";
 import type { Station } from "./stations.ts";
-import type { Trail } from "./trail.ts";
+import { type Trail, UNREACHABLE } from "./trail.ts";
 import { type Content, identityOf, messageIn, parseSocket, socketText } from "./wire.ts";
-import { contentText, routeText } from "./wording.ts";
+import { percentText, routeText } from "./wording.ts";
 
 const isInbound = (station: Station, listener: Resource) =>
   station.kind !== "gateway" && station.kind !== "waypoint" && /^virtualInbound$|\/inbound\//.test(listener.name);
@@ -66,7 +67,12 @@ function proxyConnection(passage: Passage, chain: FilterChain, proxy: TcpProxy, 
   if (origin) trail.note("route", `${routeText(origin, "")} takes the connection`, origin);
   const target = tunnel && (tunnel.hostname.startsWith("%") ? incoming.destination : parseSocket(tunnel.hostname));
   const content: Content = target ? { type: "tunnel", target, inner: passage.content } : passage.content;
-  return trail.split(clusters, ({ name }, own) => toCluster(passage, { cluster: name, content, origin }, own));
+  const total = clusters.reduce((sum, { weight }) => sum + weight, 0);
+  const backends = partOf(origin, "route");
+  return trail.split(clusters, ({ name, weight }, own) => {
+    if (weightedClusters) own.note("route", `${percentText(weight / total)} of connections go this way`, backends);
+    return toCluster(passage, { cluster: name, content, origin: backends }, own);
+  });
 }
 
 function throughChain(passage: Passage, chain: FilterChain, trail: Trail): Trail[] {
@@ -91,14 +97,26 @@ export function enter(exits: Exits, station: Station, resource: Resource, incomi
   return trail.attempt(() => {
     const { source, destination, content, filterState = {} } = incoming;
     const listener = listenerIn(resource);
+    const { announced = false } = incoming;
+    if (announced !== "if asked" && announced !== expectsAnnouncement(listener)) {
+      if (announced || patchOf(resource))
+        throw new Undecidable("only one end of this connection uses the PROXY protocol");
+      return trail.stop(UNREACHABLE, "listener", "expects the PROXY protocol's header, and the caller sends none");
+    }
     const found = inspect(listener, destination, content);
     const chain = chainFor(listener, found);
     if (!chain) return unmatched(station, resource, found, trail);
     const door = doorOf(station, resource, incoming);
     if (resource.name !== CONNECT_ORIGINATE && resource.name !== CONNECT_TERMINATE) {
       const decision = `listener ${resource.name} takes port ${destination.port} ${layerText(chain, found)}`;
-      trail.note("listener", decision, station.kind === "gateway" ? door : undefined);
+      trail.note(
+        "listener",
+        decision,
+        isInbound(station, resource) ? inboundPortBehind(station, destination.port) : door,
+      );
     }
+    const fault = secretFault(station, secretsOf(chain.transportSocket));
+    if (fault) return trail.stop(UNREACHABLE, "tls", `every handshake fails: ${fault}`, door);
     const greeting = greet(chain.transportSocket, content, station.identity);
     if (greeting.type === "failed") {
       trail.mutual = false;
@@ -106,7 +124,9 @@ export function enter(exits: Exits, station: Station, resource: Resource, incomi
     }
     const ended = greeting.type === "ended" ? greeting : undefined;
     if (ended) trail.note("tls", greetingText(ended), door);
-    else if (isInbound(station, resource)) trail.note("tls", `accepts ${contentText(content)} with no identity`, door);
+    else if (isInbound(station, resource))
+      trail.note("tls", "does not require mutual TLS, so the caller has no identity", door);
+
     const connection: Connection = {
       source,
       destination,

@@ -66,3 +66,15 @@ export function isInRange({ addressPrefix, prefixLen = 0 }: Range, address: stri
   const differs = (byte: number, at: number) => (byte ^ own[at]!) >> Math.min(8, Math.max(0, (at + 1) * 8 - prefixLen));
   return block.length === own.length && !block.some(differs);
 }
+
+/** Where offline tools put the addresses that they make up for pods and Services. */
+const PLACEHOLDERS = /^(?:24[4-9]|25[01])\./;
+
+/** As `isInRange`, for a range that a user wrote with real addresses in mind. */
+export function isInBlock(range: Range, address: string): boolean {
+  if (PLACEHOLDERS.test(address) && range.prefixLen && !PLACEHOLDERS.test(range.addressPrefix)) {
+    const block = `${range.addressPrefix}/${range.prefixLen}`;
+    throw new Undecidable(`the inputs do not say whether a pod's or a Service's address is in ${block}`);
+  }
+  return isInRange(range, address);
+}

@@ -9,20 +9,20 @@ import { VIRTUAL_INBOUND } from "../render/envoy/inbound-chains.ts";
 import { listenerName } from "../render/envoy/names.ts";
 import { SERVER_PREFIX } from "../render/grpc/servers.ts";
 import { isStandIn } from "../resolve/stand-ins.ts";
+import { inboundBypass } from "./capture.ts";
 import { headerOf, type Socket } from "./connection.ts";
 import { cached, Undecidable } from "./decoding.ts";
 import { readyEndpoints, resolve, serviceAt, workloadAt } from "./directory.ts";
 import { objection } from "./handshake.ts";
 import { enter } from "./listener.ts";
 import type { Choice, Exits, Incoming } from "./passage.ts";
+import { listenerIn } from "./resources.ts";
 import { nameOf, type Station, type Stations } from "./stations.ts";
 import { type Trail, UNREACHABLE } from "./trail.ts";
 import { identityOf, isMeshTls, messageIn, socketText, type Wire } from "./wire.ts";
 import { count } from "./wording.ts";
 import { ztunnelInbound } from "./ztunnel/index.ts";
 
-/** The proxy's own ports, which the capture rules leave alone. */
-const UNCAPTURED = new Set([15_020, 15_021, 15_090]);
 /** Far more than any real path has. */
 const MOST_STEPS = 200;
 const MOST_CONNECTIONS = 20_000;
@@ -33,23 +33,34 @@ const asksForAddress = ({ rules }: AuthorizationPolicy) =>
     : [];
 
 /** Workloads that have the same are sent the same configuration. */
-const likenessOf = cached(({ origin, labels, serviceAccount, ports, sidecar, tunnel, type, workloadName }: Workload) =>
-  JSON.stringify([
-    origin.namespace,
-    origin.cluster,
-    workloadName,
-    labels,
-    serviceAccount,
-    ports,
-    sidecar,
-    tunnel,
-    type,
-  ]),
+const likenessOf = cached(
+  ({ origin, labels, serviceAccount, ports, sidecar, tunnel, type, workloadName, injection }: Workload) =>
+    JSON.stringify([
+      origin.namespace,
+      origin.cluster,
+      workloadName,
+      labels,
+      serviceAccount,
+      ports,
+      sidecar,
+      tunnel,
+      type,
+      injection,
+    ]),
 );
 
 /** The listener with a socket of its own, or with an address to which another hands connections. */
-export const listenerAt = (station: Station, { address, port }: Socket): Resource | undefined =>
-  [address, "0.0.0.0", "::"].map((each) => station.find("listeners", listenerName(each, port))).find(Boolean);
+export function listenerAt(station: Station, { address: dialled, port }: Socket): Resource | undefined {
+  for (const address of [dialled, "0.0.0.0", "::"]) {
+    const isThere = (listener: Resource) => {
+      const own = listenerIn(listener).address?.socketAddress;
+      return own?.address === address && own.portValue === port;
+    };
+    const found = station.find("listeners", listenerName(address, port)) ?? station.added().find(isThere);
+    if (found) return found;
+  }
+  return undefined;
+}
 
 /** For one request. */
 export class Network implements Exits {
@@ -171,9 +182,13 @@ export class Network implements Exits {
     const { destination } = wire;
     if (kind === "gateway" || kind === "waypoint") trail.workloads = undefined;
     else if (!trail.workloads?.includes(name)) trail.workloads = [name];
-    if (kind === "none" || (kind === "sidecar" && UNCAPTURED.has(destination.port)))
-      return this.deliver(station, wire, trail);
+    if (kind === "none") return this.deliver(station, wire, trail);
     trail.reach(name, kind === "grpc" ? "server" : kind);
+    const bypass = kind === "sidecar" && inboundBypass(station.workload, destination);
+    if (bypass) {
+      trail.note("listener", `port ${destination.port} is not captured, so no policy applies to it`, bypass.origin);
+      return this.deliver(station, wire, trail);
+    }
     if (isStandIn(station.workload))
       trail.note("listener", `no pod of this ${kind} is among the inputs, so one is assumed`);
     if (kind === "ztunnel") return this.#throughZtunnel(station, wire, trail);

@@ -1,6 +1,7 @@
 /** Reads rendered resources. Of a large one, only the part that a request touches is decoded, and only once. */
 import { type DescField, fromBinary } from "@bufbuild/protobuf";
 import { getTextEncoding } from "@bufbuild/protobuf/wire";
+import { concatBytes } from "@noble/hashes/utils.js";
 import { ClusterSchema } from "../gen/envoy/config/cluster/v3/cluster_pb.ts";
 import { TypedExtensionConfigSchema } from "../gen/envoy/config/core/v3/core_pb.ts";
 import { ClusterLoadAssignmentSchema } from "../gen/envoy/config/endpoint/v3/endpoint_pb.ts";
@@ -15,19 +16,26 @@ import type { Origin } from "../model/origin.ts";
 import type { Resource } from "../model/resource.ts";
 import { once } from "../render/encoding.ts";
 import { fieldsOf, joined } from "../render/envoy/patches/wire.ts";
-import { concatBytes } from "@noble/hashes/utils.js";
+
 import { cached } from "./decoding.ts";
+import { lowerAscii } from "./matchers.ts";
+
+const NOTHING = new Uint8Array();
 
 /** Sets the items of one list apart from a part's other fields. Resources share parts, and so this work. */
 const splitter = <Item>(list: () => DescField, itemOf: (bytes: Uint8Array) => Item) =>
   cached((part: Uint8Array) => {
     const fields = fieldsOf(part);
     const { number: listed } = list();
+    const others = fields.filter(({ number }) => number !== listed);
     return {
-      rest: joined(fields.filter(({ number }) => number !== listed)),
+      rest: others.length > 0 ? joined(others) : NOTHING,
       items: fields.filter(({ number }) => number === listed).map(({ value }) => itemOf(value)),
     };
   });
+
+const headOf = (split: readonly { readonly rest: Uint8Array }[]) =>
+  concatBytes(...split.map(({ rest }) => rest).filter((it) => it.length > 0));
 
 const chainsIn = splitter(
   () => ListenerSchema.field.filterChains,
@@ -36,11 +44,12 @@ const chainsIn = splitter(
 
 export const listenerIn = cached(({ parts }: Resource): Listener => {
   const split = parts.map(chainsIn);
-  const head = fromBinary(ListenerSchema, concatBytes(...split.map(({ rest }) => rest).filter((it) => it.length > 0)));
+  const head = fromBinary(ListenerSchema, headOf(split));
   return { ...head, filterChains: split.flatMap(({ items }) => items) };
 });
 
 interface Host {
+  /** In lower case. */
   readonly domains: readonly string[];
   readonly decoded: () => VirtualHost;
 }
@@ -48,8 +57,8 @@ interface Host {
 export interface RouteTable {
   /** Its virtual hosts are in `hosts`. */
   readonly head: RouteConfiguration;
-  /** By domain, in lower case. */
-  readonly hosts: ReadonlyMap<string, () => VirtualHost>;
+  /** Tables share most of them, so none has an index of its own. */
+  readonly hosts: readonly Host[];
 }
 
 const hostsIn = splitter(
@@ -57,32 +66,20 @@ const hostsIn = splitter(
   (bytes): Host => ({
     domains: fieldsOf(bytes)
       .filter(({ number }) => number === VirtualHostSchema.field.domains.number)
-      .map(({ value }) => getTextEncoding().decodeUtf8(value)),
+      .map(({ value }) => lowerAscii(getTextEncoding().decodeUtf8(value))),
     decoded: once(() => fromBinary(VirtualHostSchema, bytes)),
   }),
 );
 
-function tableOf(head: RouteConfiguration, all: readonly Host[]): RouteTable {
-  const hosts = new Map<string, () => VirtualHost>();
-  for (const { domains, decoded } of all) for (const domain of domains) hosts.set(domain.toLowerCase(), decoded);
-  return { head, hosts };
-}
-
 export const tableIn = cached(({ parts }: Resource): RouteTable => {
   const split = parts.map(hostsIn);
-  const head = concatBytes(...split.map(({ rest }) => rest).filter((it) => it.length > 0));
-  return tableOf(
-    fromBinary(RouteConfigurationSchema, head),
-    split.flatMap(({ items }) => items),
-  );
+  return { head: fromBinary(RouteConfigurationSchema, headOf(split)), hosts: split.flatMap(({ items }) => items) };
 });
 
-export const inlineTable = cached((table: RouteConfiguration) =>
-  tableOf(
-    table,
-    table.virtualHosts.map((host) => ({ domains: host.domains, decoded: () => host })),
-  ),
-);
+export const inlineTable = cached((head: RouteConfiguration): RouteTable => ({
+  head,
+  hosts: head.virtualHosts.map((host) => ({ domains: host.domains.map(lowerAscii), decoded: () => host })),
+}));
 
 export const clusterIn = cached(({ parts }: Resource) => fromBinary(ClusterSchema, concatBytes(...parts)));
 export const assignmentIn = cached(({ parts }: Resource) =>

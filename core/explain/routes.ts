@@ -12,16 +12,25 @@ const OF_ROUTE = [15, 16, 20];
 
 export const withoutPort = (authority: string): string => authority.replace(/:\d*$/, "");
 
-/** An exact domain, then the longest suffix, then the longest prefix. A `*` stands for at least one character. */
+/** The longest suffix goes first, then the longest prefix, then `*` alone. A `*` stands for at least one character. */
+function wildcardFit(domain: string, name: string): number {
+  if (domain === "*") return 1;
+  if (domain.length > name.length) return 0;
+  if (domain.startsWith("*")) return name.endsWith(domain.slice(1)) ? name.length + domain.length : 0;
+  return domain.endsWith("*") && name.startsWith(domain.slice(0, -1)) ? domain.length : 0;
+}
+
 export function hostFor({ head, hosts }: RouteTable, authority: string): VirtualHost | undefined {
   const name = lowerAscii(understood(head, OF_TABLE).ignorePortInHostMatching ? withoutPort(authority) : authority);
-  let found = hosts.get(name);
-  // No domain is longer than a DNS name and a port.
-  const longest = Math.min(name.length - 1, 260);
-  for (let length = longest; !found && length > 0; length--) found = hosts.get(`*${name.slice(-length)}`);
-  for (let length = longest; !found && length > 0; length--) found = hosts.get(`${name.slice(0, length)}*`);
-  const host = (found ?? hosts.get("*"))?.();
-  return host && understood(host, OF_HOST);
+  let found = hosts.find(({ domains }) => domains.includes(name));
+  let most = 0;
+  for (const host of found ? [] : hosts) {
+    for (const domain of host.domains) {
+      const fit = wildcardFit(domain, name);
+      if (fit > most) [found, most] = [host, fit];
+    }
+  }
+  return found && understood(found.decoded(), OF_HOST);
 }
 
 /** Envoy reads the first value of a parameter, and decodes nothing. */

@@ -1,9 +1,10 @@
 /** What stands beside each workload, and what it is sent. */
+import { compact } from "../base/records.ts";
 import type { Watch } from "../graph/cell.ts";
 import { spiffeId } from "../identity/spiffe.ts";
 import type { Origin, Source } from "../model/origin.ts";
 import type { Proxy } from "../model/proxy.ts";
-import { findResource, type Layers, type Resource } from "../model/resource.ts";
+import { allResources, findResource, type Layers, type Resource } from "../model/resource.ts";
 import type { Workload } from "../model/workload.ts";
 import { layersOf, type ViewType } from "../render/renderers.ts";
 import { addressLayers } from "../render/ztunnel/addresses.ts";
@@ -13,7 +14,8 @@ import { type Mesh, meshConfig } from "../resolve/mesh.ts";
 import { proxyBeside } from "../resolve/proxies.ts";
 import { type View, viewOf } from "../resolve/view.ts";
 import type { Surroundings } from "./connection.ts";
-import { extensionIn } from "./resources.ts";
+import { forget } from "./decoding.ts";
+import { extensionIn, patchOf } from "./resources.ts";
 
 export interface Setting {
   readonly mesh: Mesh;
@@ -30,16 +32,37 @@ export interface Station extends Surroundings {
   readonly name: string;
   readonly address: string;
   readonly identity: string;
+  readonly proxy: Proxy;
   view(): View;
+  /** The listeners that patches have added, whose names say nothing of their addresses. */
+  added(): readonly Resource[];
   find(type: ViewType, name: string): Resource | undefined;
 }
 
 export const nameOf = ({ origin }: Workload): string => `${origin.namespace}/${origin.name}`;
 
+/** The proxy that the injector would give a workload. */
+export function injectedProxy(mesh: Mesh, workload: Workload): Proxy {
+  const { role, settings: overrides } = workload.injection ?? {};
+  const usual = proxyBeside(mesh, workload);
+  const { capturesDns } = { ...meshConfig(mesh).proxyDefaults, ...overrides };
+  const metadata = tunnelOf(mesh, workload) === "native" ? { ENABLE_HBONE: "true" } : undefined;
+  const own = usual.role === "waypoint" ? usual.role : (role ?? usual.role);
+  return { ...usual, role: own, ...compact({ overrides, metadata, capturesDns: capturesDns || undefined }) };
+}
+
+/** A server takes every Pod as admitted. One that was written by hand has met no injector, and is read as offline. */
+function expectsSidecar(mesh: Mesh, workload: Workload): boolean {
+  const { type, uid, labels, injection, hostNetwork, tunnel } = workload;
+  const said = "security.istio.io/tlsMode" in labels || labels["sidecar.istio.io/inject"] === "false";
+  const open = type === "pod" && uid === undefined && !said && !injection?.declined && !hostNetwork && !tunnel;
+  return hasSidecar(mesh, open && !workload.sidecar ? { ...workload, sidecar: undefined } : workload);
+}
+
 export function kindOf(mesh: Mesh, workload: Workload, { role }: Proxy, connected = false): Station["kind"] {
   if (role === "router") return "gateway";
   if (role === "waypoint" || role === "grpc") return role;
-  if (connected ? role === "sidecar" : hasSidecar(mesh, workload)) return "sidecar";
+  if (connected ? role === "sidecar" : expectsSidecar(mesh, workload)) return "sidecar";
   return tunnelOf(mesh, workload) === "captured" ? "ztunnel" : "none";
 }
 
@@ -73,6 +96,7 @@ export class Stations {
   close(): void {
     for (const watch of this.#held.values()) watch.stop();
     this.#held.clear();
+    forget();
   }
 
   /** Tells apart replicas whose proxies are connected, and are not alike. */
@@ -85,10 +109,12 @@ export class Stations {
     const { mesh, locate } = this;
     const { id, origin, serviceAccount } = workload;
     const connected = this.#connected?.(workload);
-    const proxy = connected ?? this.hold(`proxy ${id}`, () => proxyBeside(mesh, mesh.workloads.get(id) ?? workload));
+    const proxy = connected ?? this.hold(`proxy ${id}`, () => injectedProxy(mesh, mesh.workloads.get(id) ?? workload));
     const key = connected ? JSON.stringify(connected) : id;
     const view = () =>
-      this.hold(`view ${key}`, () => viewOf(mesh, connected ?? proxyBeside(mesh, mesh.workloads.get(id) ?? workload)));
+      this.hold(`view ${key}`, () =>
+        viewOf(mesh, connected ?? injectedProxy(mesh, mesh.workloads.get(id) ?? workload)),
+      );
     const find = (type: ViewType, name: string) => {
       // gRPC's resources are rendered by name, so only a name that exists is worth holding.
       const layers =
@@ -107,8 +133,15 @@ export class Stations {
       identity: spiffeId(trustDomain, { namespace: origin.namespace, serviceAccount: serviceAccount || "default" }),
       mesh,
       locate,
+      proxy,
       view,
       find,
+      added: () =>
+        view().patches.length === 0 || proxy.role === "grpc"
+          ? []
+          : this.hold(`added ${key}`, () =>
+              allResources(layersOf(mesh, view(), "listeners").slice(0, 1)).filter(patchOf),
+            ),
       extension(name) {
         const found = find("extensions", name);
         return found && extensionIn(found);

@@ -27,6 +27,8 @@ export interface Wire {
   /** A name stands for an address where a proxy resolves it. */
   readonly destination: Socket;
   readonly content: Content;
+  /** It begins with the PROXY protocol's header. An outside client's load balancer sends one `if asked`. */
+  readonly announced?: boolean | "if asked";
 }
 
 export const identityOf = ({ shows }: Handshake): string | undefined =>

@@ -3,8 +3,7 @@ import type { RouteMatch } from "../gen/envoy/config/route/v3/route_pb.ts";
 import type { MetadataMatcher, StringMatcher } from "../gen/envoy/type/matcher/v3/matcher_pb.ts";
 import type { Origin } from "../model/origin.ts";
 import type { Heading } from "./trail.ts";
-import type { Content } from "./wire.ts";
-import { isMeshTls } from "./wire.ts";
+import { type Content, isMeshTls } from "./wire.ts";
 
 function textCondition(matcher: StringMatcher | undefined): string {
   if (!matcher) return "is present";
@@ -51,6 +50,8 @@ export const headingText = ({ host, port, subset }: Heading): string =>
   `${host}:${port}${subset ? `, subset ${subset}` : ""}`;
 
 export const count = (number: number, noun: string): string => `${number} ${noun}${number === 1 ? "" : "s"}`;
+
+export const percentText = (share: number): string => `${Math.round(share * 1e4) / 100}%`;
 
 export function contentText(content: Content): string {
   if (content.type === "tls") return isMeshTls(content) ? "the mesh's mutual TLS" : "TLS";

@@ -84,6 +84,8 @@ export interface ProxySettings {
   readonly tracing: ProxyTracing;
   /** `ISTIO_META_ENABLE_HBONE`, which the ambient profile sets for the whole mesh. */
   readonly hbone?: true;
+  /** `ISTIO_META_DNS_CAPTURE`. A proxy that connects says so in its node. */
+  readonly capturesDns?: boolean;
 }
 
 const at = (value: unknown, ...path: string[]): unknown =>
@@ -174,6 +176,7 @@ function readTracing(config: unknown): ProxyTracing {
 export function readProxySettings(config: unknown): ProxySettings {
   const topology = at(config, "gatewayTopology");
   const connections = at(config, "connectionSettings");
+  const dnsCapture = at(config, "proxyMetadata", "ISTIO_META_DNS_CAPTURE");
   return compact<ProxySettings>({
     headers: readHeaders(at(config, "proxyHeaders")),
     topology: compact<Topology>({
@@ -184,5 +187,6 @@ export function readProxySettings(config: unknown): ProxySettings {
     connections: isRecord(connections) ? readConnections(connections) : undefined,
     tracing: readTracing(config),
     hbone: on(at(config, "proxyMetadata", "ISTIO_META_ENABLE_HBONE") === "true"),
+    capturesDns: dnsCapture === undefined ? undefined : dnsCapture === "true",
   });
 }

@@ -1,4 +1,5 @@
 import type { Labels } from "../base/labels.ts";
+import type { ProxySettings } from "./proxy-settings.ts";
 import type { Millis } from "./route.ts";
 import type { Account } from "./secret.ts";
 
@@ -81,6 +82,8 @@ export interface Proxy {
   readonly metadata?: Labels;
   /** Its own ProxyConfig, as JSON and unchecked. It replaces the mesh's `defaultConfig`. */
   readonly config?: Readonly<Record<string, unknown>>;
+  /** For one that is only imagined: the sections of the mesh's `defaultConfig` that its pod's annotation replaces. */
+  readonly overrides?: Partial<ProxySettings> | undefined;
 }
 
 /** A gRPC application goes by the id of a sidecar. */

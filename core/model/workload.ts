@@ -1,6 +1,7 @@
 import type { Labels } from "../base/labels.ts";
 import type { Preference } from "./locality.ts";
 import type { Entity } from "./origin.ts";
+import type { ProxySettings } from "./proxy-settings.ts";
 
 export interface Namespace extends Entity {
   readonly labels: Labels;
@@ -26,6 +27,24 @@ export type Tunnel = "captured" | "native";
 
 export const offersTunnel = (labels: Labels): boolean =>
   labels["networking.istio.io/tunnel"]?.split(",").includes("http") ?? false;
+
+/** Istio's `traffic.sidecar.istio.io` annotations, each a list with commas. */
+export const CAPTURE_DEFAULTS = {
+  includeInboundPorts: "*",
+  excludeInboundPorts: "15020",
+  includeOutboundIPRanges: "*",
+  excludeOutboundIPRanges: "",
+  includeOutboundPorts: "",
+  excludeOutboundPorts: "",
+};
+
+/** What a pod asks of the injector. It is for tools that have no proxy to ask, and nothing that is served reads it. */
+export interface Injection {
+  readonly declined?: true;
+  readonly role?: "grpc" | "router";
+  readonly settings?: Partial<ProxySettings>;
+  readonly capture?: Readonly<Partial<typeof CAPTURE_DEFAULTS>>;
+}
 
 /** Something that runs: a Pod, a WorkloadEntry, an endpoint listed in a ServiceEntry, or a pod template. */
 export interface Workload extends Entity {
@@ -53,6 +72,7 @@ export interface Workload extends Entity {
   readonly weight?: number;
   /** A pod's `hostname.subdomain`, by which DNS knows it behind a headless Service. */
   readonly dnsName?: string;
+  readonly injection?: Injection;
 }
 
 /** Where ztunnels, waypoints and sidecars take HBONE. */

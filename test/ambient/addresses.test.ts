@@ -27,7 +27,8 @@ test("when serving, only the CNI's annotation captures a pod; offline, its names
       it.tunnelProtocol === "HBONE" ? it.name : [],
     );
   expect(captured({})).toEqual(["annotated"]);
-  expect(captured({ offline: true })).toEqual(["annotated", "plain", "template"]);
+  // Out of ambient mode, a pod is yet to be given a sidecar, which in this mesh takes HBONE too.
+  expect(captured({ offline: true })).toEqual(["annotated", "opted-out", "plain", "template"]);
 });
 
 test("a template stands for its pods only until one is known", () => {

@@ -3,6 +3,7 @@ import { isRecord } from "../../base/records.ts";
 import { SUPPRESS } from "../../model/notes.ts";
 import { CANARY_WEIGHT, REDIRECTION, TRAFFIC_DISTRIBUTION } from "../conventions.ts";
 import { MAX_DEPTH, TOO_DEEP } from "../text/limits.ts";
+import { INJECTION_ANNOTATIONS } from "./injection.ts";
 
 /** `true` keeps a value whole. An object keeps those fields, of each item if the value is a list. */
 type Shape = true | ((value: unknown) => unknown) | { readonly [field: string]: Shape };
@@ -59,7 +60,7 @@ const SHAPES: Readonly<Record<string, Shape>> = {
     metadata: {
       ...named,
       ...whole("uid", "generateName", "deletionTimestamp"),
-      annotations: { ...whole("sidecar.istio.io/inject", REDIRECTION, SUPPRESS), "sidecar.istio.io/status": () => "" },
+      annotations: { ...whole(REDIRECTION, SUPPRESS, ...INJECTION_ANNOTATIONS), "sidecar.istio.io/status": () => "" },
       ownerReferences: whole("kind", "name", "controller"),
     },
     spec: {

@@ -5,6 +5,7 @@ import { type Context, kubernetesResource, metadata, metadataWith, reader } from
 import { annotations, ipAddress, objectLabels } from "../schema/names.ts";
 import { anything, belongsIn, flag, oneOf, orUnset, portNumber, text } from "../schema/scalars.ts";
 import { listOf, type Output, required, someFields } from "../schema/structure.ts";
+import { injectionOf } from "./injection.ts";
 import { placeholderWorkloadIp } from "./placeholder.ts";
 import { isTcp, transport } from "./transport.ts";
 
@@ -62,6 +63,7 @@ type Particulars = Pick<Workload, "type" | "uid" | "workloadName" | "addresses" 
 
 function toWorkload({ metadata, spec = {} }: PodTemplate, { entity }: Context, particulars: Particulars): Workload {
   const labels = metadata?.labels ?? {};
+  const injection = injectionOf(metadata?.annotations);
   return {
     id: entity.id,
     origin: entity.origin,
@@ -81,6 +83,7 @@ function toWorkload({ metadata, spec = {} }: PodTemplate, { entity }: Context, p
     locality: labelledLocality(labels),
     network: labels["topology.istio.io/network"],
     dnsName: spec.subdomain ? `${spec.hostname || entity.origin.name}.${spec.subdomain}` : undefined,
+    ...(injection && { injection }),
   };
 }
 

@@ -1,6 +1,7 @@
 import { offersTunnel, type Tunnel, type Workload } from "../../model/workload.ts";
 import type { Mesh } from "../mesh.ts";
 import { namespaceOf } from "../topology.ts";
+import { isAmbient } from "./mode.ts";
 
 export const DATAPLANE_MODE = "istio.io/dataplane-mode";
 
@@ -16,11 +17,18 @@ export function hasSidecar(mesh: Mesh, workload: Workload): boolean {
   return !choosesAmbient(mesh, workload);
 }
 
-/** No CNI agent has annotated a manifest, so offline a pod is captured wherever the agent would capture it. */
+const awaitsSidecar = ({ sidecar, labels, injection }: Workload): boolean =>
+  sidecar === undefined && !injection?.role && !labels["istio"]?.includes("gress") && !labels[MANAGED];
+
+/**
+ * Neither the CNI agent nor the injector has seen a manifest. So offline a pod is captured wherever the agent would
+ * capture it, and a sidecar takes HBONE in an ambient mesh, as Istio's ambient profile has it.
+ */
 export function tunnelOf(mesh: Mesh, workload: Workload): Tunnel | undefined {
   const { tunnel, type, hostNetwork } = workload;
   if (tunnel || !mesh.settings.offline || hostNetwork || (type !== "pod" && type !== "template")) return tunnel;
-  return choosesAmbient(mesh, workload) && !hasSidecar(mesh, workload) ? "captured" : undefined;
+  if (hasSidecar(mesh, workload)) return awaitsSidecar(workload) && isAmbient(mesh) ? "native" : undefined;
+  return choosesAmbient(mesh, workload) ? "captured" : undefined;
 }
 
 /** Whoever deploys a waypoint or an east-west gateway labels its pods and its Service so. */

@@ -20,7 +20,7 @@ const EDGE: Connections = {
 /** A proxy's own ProxyConfig replaces the mesh's, except that its connection settings may still be the mesh's. */
 export function proxySettingsOf(mesh: Mesh, proxy: Proxy): ProxySettings & { readonly connections: Connections } {
   const { proxyDefaults } = meshConfig(mesh);
-  const settings = proxy.config ? readProxySettings(proxy.config) : proxyDefaults;
+  const settings = proxy.config ? readProxySettings(proxy.config) : { ...proxyDefaults, ...proxy.overrides };
   const { edge, ...connections } = settings.connections ?? proxyDefaults.connections ?? {};
   return { ...settings, connections: edge && proxy.role === "router" ? { ...EDGE, ...connections } : connections };
 }
