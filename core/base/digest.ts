@@ -4,8 +4,12 @@ import { utf8ToBytes } from "@noble/hashes/utils.js";
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 /** 96 bits of SHA-256, as 16 characters. */
-export const digest = (bytes: Uint8Array): string =>
-  Array.from(sha256(bytes).subarray(0, 16), (byte) => ALPHABET[byte & 63]).join("");
+export function digest(bytes: Uint8Array): string {
+  const hash = sha256(bytes);
+  const codes: number[] = [];
+  for (let at = 0; at < 16; at++) codes.push(ALPHABET.charCodeAt(hash[at]! & 63));
+  return String.fromCharCode(...codes);
+}
 
 export const digestOfDigests = (digests: readonly string[]): string => digest(utf8ToBytes(digests.join("")));
 

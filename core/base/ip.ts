@@ -7,9 +7,12 @@ export interface Cidr {
 
 export const isIpv6 = (address: string): boolean => address.includes(":");
 
+/** ipaddr.js throws and catches an error for each text that is no address, and every host name is asked about. */
+const IPV4 = /^(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)$/;
+
 /** The one spelling of an IP address, or undefined for anything else, shorthand such as `10.1` included. */
 export function canonicalIp(text: string): string | undefined {
-  if (!isIpv6(text)) return ipaddr.IPv4.isValidFourPartDecimal(text) ? text : undefined;
+  if (!isIpv6(text)) return IPV4.test(text) ? text : undefined;
   return ipaddr.IPv6.isValid(text) && !text.includes("%") ? ipaddr.IPv6.parse(text).toRFC5952String() : undefined;
 }
 

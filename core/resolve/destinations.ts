@@ -62,7 +62,7 @@ function reachablePorts(mesh: Mesh, caller: Caller, owner: Owner): readonly Serv
   );
 }
 
-function resolveHost(mesh: Mesh, scope: Scope, host: string): Destination {
+export function resolveHost(mesh: Mesh, scope: Scope, host: string): Destination {
   const caller = new Caller(mesh, scope);
   const owner = ownerOf(mesh, caller, host);
   const unregistered = unregisteredSites(mesh, caller, host);

@@ -68,7 +68,7 @@ const sniffedTables = perHost<SiteOptions>((mesh, { sites }, options) =>
   sites.filter((site) => site.sniffed).map((site) => sniffedTable(mesh, { ...site, domains: ["*"] }, options)),
 );
 
-const ownClusters = derive((mesh: Mesh, inbound: readonly InboundPort[], sender: Sender) =>
+export const ownClusters = derive((mesh: Mesh, inbound: readonly InboundPort[], sender: Sender) =>
   layerOf([...fixedClusters(mesh, sender), ...inboundClusters(mesh, inbound, sender)]),
 );
 

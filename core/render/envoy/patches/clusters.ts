@@ -15,6 +15,7 @@ import { isFromAds } from "./chains.ts";
 import { mergeConfig } from "./filters.ts";
 import { merged, nameless, pieceOf } from "./parts.ts";
 import { remembered } from "./remembered.ts";
+import { fieldsOf } from "./wire.ts";
 
 export const isInboundCluster = (name: string): boolean =>
   name.startsWith("inbound|") || name === INBOUND_PASSTHROUGH_CLUSTER;
@@ -63,6 +64,14 @@ function checkCluster(cluster: Cluster, report: Report): void {
   if (!cluster.clusterType && !cluster.loadBalancingPolicy && original !== (lbPolicy === LbPolicy.CLUSTER_PROVIDED)) {
     report.flaws.push("only one of the type ORIGINAL_DST and the lb_policy CLUSTER_PROVIDED is set");
   }
+}
+
+/** It sets nothing that `checkCluster` reads and no transport socket, so no cluster can give a note on it. */
+export function suitsAnyCluster({ value }: Patch): boolean {
+  const { type, clusterType, edsClusterConfig, loadAssignment, lbPolicy, loadBalancingPolicy, transportSocket } =
+    ClusterSchema.field;
+  const checked = [type, clusterType, edsClusterConfig, loadAssignment, lbPolicy, loadBalancingPolicy, transportSocket];
+  return !fieldsOf(value).some(({ number }) => checked.some((field) => field.number === number));
 }
 
 /** `patches` are those that match the cluster. */
