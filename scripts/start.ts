@@ -14,6 +14,9 @@ if (process.exitCode === undefined && !hasOwnFlags) {
   console.log(`
 Luff is serving ${EXAMPLE}, and follows every edit to it. Ctrl-C stops it. In another terminal, try:
 
+  # Who may call whom? Open http://127.0.0.1:8080/console/ and sign in with what this prints
+  node dist/luff.js token --admin
+
   # Is it ready, and what has it sent?
   curl http://127.0.0.1:8080/ready
   curl http://127.0.0.1:15014/metrics

@@ -57,7 +57,7 @@ export class Surveyor {
       services.push(this.#survey(member));
     }
     return compact({
-      nodes: after === undefined ? members.map((member) => this.#nodeOf(member)) : undefined,
+      nodes: after === undefined && !ids ? members.map((member) => this.#nodeOf(member)) : undefined,
       services,
       next: services.length < due.length ? services.at(-1)!.id : undefined,
     });
@@ -129,7 +129,7 @@ export class Surveyor {
     this.#spent += sent.length;
     for (const request of sent) {
       const { explanation } = answer(this.#explainer, { from, ...request });
-      if (explanation) tally.add(request, explanation, host);
+      if (explanation) tally.add(from, request, explanation, host);
       else this.#sampled = true;
     }
     return tally;

@@ -10,13 +10,15 @@ const accessOf = (verdict: Verdict): Witness["access"] =>
       ? verdict
       : "unreachable";
 
+const WITNESSED = ["allowed", "denied", "unknown", "unreachable"] as const;
+
 /** What became of some requests, with the first of each kind. */
 export class Tally {
   readonly #witnesses = new Map<Witness["access"], Witness>();
   readonly #mutual = new Set<boolean>();
 
   /** With `host`, it leaves out the share of the request that goes elsewhere. */
-  add(request: Witness["request"], { verdict, destinations, steps }: Explanation, host?: string): void {
+  add(from: string, request: Witness["request"], { verdict, destinations, steps }: Explanation, host?: string): void {
     const ends: readonly Partial<Arrival>[] = destinations.length > 0 ? destinations : [{ host }];
     ends.forEach((end, index) => {
       if (host !== undefined && end.host !== host) return;
@@ -25,7 +27,9 @@ export class Tally {
       if (this.#witnesses.has(access)) return;
       const own = steps.filter(({ destination = index }) => destination === index);
       const step = own.findLast((it) => (access === "allowed" ? it.stage === "authorization" : it.verdict));
-      this.#witnesses.set(access, compact({ access, request, source: step?.source ?? step?.nearest?.source }));
+      // Callers with different plugins are in one class, and each is stopped by its own.
+      const shown = access === "unknown" && step?.at === from ? { from, ...request } : request;
+      this.#witnesses.set(access, compact({ access, request: shown, source: step?.source ?? step?.nearest?.source }));
     });
   }
 
@@ -34,7 +38,7 @@ export class Tally {
     for (const mutual of other.#mutual) this.#mutual.add(mutual);
     for (const [access, witness] of other.#witnesses) {
       if (!this.#witnesses.has(access))
-        this.#witnesses.set(access, { ...witness, request: { ...witness.request, from } });
+        this.#witnesses.set(access, { ...witness, request: { from, ...witness.request } });
     }
   }
 
@@ -48,7 +52,7 @@ export class Tally {
     return compact({
       access,
       encryption: mutual === undefined ? undefined : this.#mutual.size > 1 ? "mixed" : mutual ? "mutual" : "none",
-      witnesses: [...seen.values()].filter((witness) => witness.access !== "unreachable" || access === "unreachable"),
+      witnesses: WITNESSED.flatMap((it) => ((it !== "unreachable" || access === it) && seen.get(it)) || []),
     });
   }
 }

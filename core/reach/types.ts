@@ -65,7 +65,7 @@ export interface ServiceReach {
 
 /** Who may call whom. */
 export interface Reach {
-  /** Only on the first page. */
+  /** Only on the first page, and not where the query names services. */
   readonly nodes?: readonly ReachNode[];
   readonly services: readonly ServiceReach[];
   /** Absent on the last page. */

@@ -23,17 +23,15 @@ export function Console({ token, onSignOut }: { token: string; onSignOut: (reaso
   const api = useMemo(() => apiWith(token), [token]);
   const live = useLive(api, onSignOut);
 
-  const focus = useRef<string | null>(null);
-  focus.current = params.get("node");
-  // Only the graph is worth working out again, and the form needs its names once.
+  // The form needs the graph's names only once.
   const reachTick = useRef(live.mesh);
   if (page === "graph" || (page === "explain" && reachTick.current === undefined)) reachTick.current = live.mesh;
   const reach = useFetched(
-    useMemo(() => reachLoader(api, () => focus.current), [api]),
+    useMemo(() => reachLoader(api), [api]),
     reachTick.current,
   );
-  const proxies = useFetched(api.proxies, live.proxies);
-  const checked = useFetched(api.check, live.mesh);
+  const proxies = useFetched(api.proxies, live.proxies, page === "proxies");
+  const checked = useFetched(api.check, live.mesh, page === "diagnostics");
 
   useEffect(() => {
     addEventListener("keydown", focusSearch);
@@ -74,7 +72,7 @@ export function Console({ token, onSignOut }: { token: string; onSignOut: (reaso
           <strong>What is shown may be out of date.</strong> {live.reason}
         </p>
       )}
-      {page === "graph" && <GraphPage fetched={reach} params={params} />}
+      {page === "graph" && <GraphPage api={api} tick={live.mesh} fetched={reach} params={params} />}
       {page === "explain" && <ExplainPage api={api} tick={live.mesh} nodes={reach.value?.nodes} params={params} />}
       {page === "proxies" && <ProxiesPage fetched={proxies} />}
       {page === "diagnostics" && <DiagnosticsPage fetched={checked} />}

@@ -14,7 +14,8 @@ const NO_ANSWER = "The server does not answer.";
 const RETRY_MS = 2000;
 
 /** A view rests this many times as long as its last refresh took, so a busy mesh cannot keep its server busy for it. */
-const REST = 4;
+const REST = { shown: 4, hidden: 50 };
+const REST_STEP_MS = 100;
 
 const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -74,9 +75,10 @@ export type Load<T> = (signal: AbortSignal, show: (part: T) => void) => Promise<
  * Fetches whenever `tick` has changed, one fetch at a time: changes that come meanwhile make one more.
  * Another `load` is another question, and ends the fetch for the last.
  */
-export function useFetched<T>(load: Load<T> | undefined, tick: string | undefined): Fetched<T> {
+export function useFetched<T>(load: Load<T> | undefined, tick: string | undefined, isShown = true): Fetched<T> {
   const [fetched, setFetched] = useState<Fetched<T> & { readonly by?: Load<T> }>({});
-  const latest = useRef({ tick, wake: () => {} }).current;
+  const latest = useRef({ tick, isShown, wake: () => {} }).current;
+  latest.isShown = isShown;
 
   async function refresh(by: Load<T>, signal: AbortSignal): Promise<void> {
     const show = (value: T) => signal.aborted || setFetched({ value, by });
@@ -89,7 +91,9 @@ export function useFetched<T>(load: Load<T> | undefined, tick: string | undefine
       try {
         show(await by(signal, show));
         seen = wanted;
-        await pause((performance.now() - start) * REST);
+        const end = performance.now();
+        while (performance.now() < end + (end - start) * REST[latest.isShown ? "shown" : "hidden"])
+          await pause(REST_STEP_MS);
       } catch (error) {
         if (signal.aborted) return;
         setFetched((last) => ({ ...(last.by === by && last), by, error: messageOf(error) }));

@@ -5,7 +5,10 @@ import { type Branch, pathOf, type Stop } from "./stops.ts";
 
 const percent = (weight: number) => `${Number(weight.toFixed(2))}%`;
 const targetOf = ({ host, port, subset }: Arrival) => `${host}:${port}${subset ? ` (${subset})` : ""}`;
-const isDelivered = ({ verdict }: Arrival) => verdict === "allowed" || verdict === "passthrough";
+const isDelivered = ({ verdict }: Pick<Arrival, "verdict">) => verdict === "allowed" || verdict === "passthrough";
+
+/** A server that takes the request is drawn as the destination. */
+const isDrawn = ({ hop, verdict = "allowed" }: Stop) => hop !== "server" || !isDelivered({ verdict });
 
 const Hop = ({ stop: { hop, at, verdict } }: { stop: Stop }) => (
   <li class={`hop ${verdict && verdict !== "allowed" ? `ends ${TONES[verdict]}` : ""}`}>
@@ -22,11 +25,13 @@ function Fork({ branch: { arrival, stops }, after, isOnly }: { branch: Branch; a
     <li>
       {!isOnly && <span class="weight">{percent(arrival.weight)}</span>}
       <ol class="hops">
-        {stops.map((stop, index) => (index > 0 || !isSame(stop)) && <Hop stop={stop} />)}
+        {stops.map((stop, index) => isDrawn(stop) && (index > 0 || !isSame(stop)) && <Hop stop={stop} />)}
         <li class={`hop arrival ${isDelivered(arrival) ? TONES[arrival.verdict] : "unreached"}`}>
-          <small>{isDelivered(arrival) ? "destination" : "not reached"}</small>
+          <small>
+            {isDelivered(arrival) ? "destination" : arrival.verdict === "unknown" ? "may be reached" : "not reached"}
+          </small>
           <span title={targetOf(arrival)}>{targetOf(arrival).replace(/\.svc\.[^:]*/, "")}</span>
-          <Lock encryption={arrival.mtls ? "mutual" : "none"} />
+          {(arrival.mtls || isDelivered(arrival)) && <Lock encryption={arrival.mtls ? "mutual" : "none"} />}
         </li>
       </ol>
     </li>
@@ -38,7 +43,7 @@ const Decision = ({ step: { stage, decision, source, verdict, nearest } }: { ste
     <span class="stage">{stage}</span>
     <div>
       <p>{decision}</p>
-      {source && <Place source={source} />}
+      {source && JSON.stringify(source) !== JSON.stringify(nearest?.source) && <Place source={source} />}
       {nearest && (
         <div class="nearest">
           <strong>Nearest rule</strong> <Place source={nearest.source} />
@@ -83,7 +88,7 @@ export function Answer({ request, explanation }: { request: MeshRequest; explana
         <div class="path" tabindex={0}>
           <ol class="hops">
             {trunk[0]?.hop !== "client" && <Hop stop={{ hop: "client", at: request.from, steps: [] }} />}
-            {trunk.map((stop) => (
+            {trunk.filter(isDrawn).map((stop) => (
               <Hop stop={stop} />
             ))}
           </ol>

@@ -1,7 +1,17 @@
 import { hrefOf } from "../route.ts";
 import type { MeshRequest } from "../types.ts";
 
-const NAMES = ["from", "via", "method", "url", "headers", "claims", "address", "sourceAddress"] as const;
+const NAMES = [
+  "from",
+  "via",
+  "method",
+  "url",
+  "headers",
+  "claims",
+  "address",
+  "sourceAddress",
+  "serviceAccount",
+] as const;
 
 /** A request as it is typed. */
 export type Fields = Readonly<Record<(typeof NAMES)[number], string>>;
@@ -58,5 +68,6 @@ export function requestOf(fields: Fields): MeshRequest {
     claims: claimsIn(fields.claims),
     address: text("address"),
     sourceAddress: text("sourceAddress"),
+    serviceAccount: text("serviceAccount"),
   };
 }

@@ -81,15 +81,19 @@ export function Form({ initial, nodes, onSubmit }: Props) {
         Claims of a valid JWT
         <textarea rows={2} {...bound("claims", '{"iss": "…", "sub": "…"}')} />
       </label>
-      <details open={Boolean(initial.address || initial.sourceAddress)}>
-        <summary>Addresses</summary>
+      <details open={Boolean(initial.address || initial.sourceAddress || initial.serviceAccount)}>
+        <summary>More</summary>
+        <label>
+          Service account, for a client that the mesh lacks
+          <input {...bound("serviceAccount", "the workload's own")} />
+        </label>
         <label>
           Address dialled
           <input {...bound("address", "from the mesh's names")} />
         </label>
         <label>
-          Outside client's address
-          <input {...bound("sourceAddress", "any")} />
+          Client's address
+          <input {...bound("sourceAddress", "the workload's own")} />
         </label>
       </details>
       <button class="primary">Explain</button>

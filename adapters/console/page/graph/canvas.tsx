@@ -8,9 +8,18 @@ import type { Summary } from "./model.ts";
 const FIT = { least: 0.6, most: 1.15 };
 const ZOOM = 1.25;
 
-/** Names that differ tend to do so at their ends. */
-const shortened = (text: string, length: number) =>
-  text.length > length ? `${text.slice(0, length - 7)}…${text.slice(-6)}` : text;
+const ruler = document.createElement("canvas").getContext("2d")!;
+const TEXT_WIDTH = BOX.width - 40;
+
+/** Names that differ tend to do so at their ends, so it is the middle that goes. */
+function fitted(text: string, font: string): string {
+  ruler.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
+  let shown = text;
+  for (let kept = Math.min(text.length - 7, 24); kept > 0 && ruler.measureText(shown).width > TEXT_WIDTH; kept--) {
+    shown = `${text.slice(0, kept)}…${text.slice(-6)}`;
+  }
+  return shown;
+}
 
 export const wordsFor = ({ access, encryption }: Summary): string =>
   encryption ? `${ACCESS[access]}, ${ENCRYPTION[encryption]}` : ACCESS[access];
@@ -49,10 +58,10 @@ const Box = ({ box: { item, x, y } }: { box: Frame["boxes"][number] }) => (
       <rect {...BOX} rx="8" />
       <Icon name={item.icon} x={10} y={15} />
       <text x="34" y="20">
-        {shortened(item.title, 16)}
+        {fitted(item.title, "600 13px")}
       </text>
       <text x="34" y="35" class="sub">
-        {shortened(item.subtitle, 22)}
+        {fitted(item.subtitle, "11px")}
       </text>
     </g>
   </a>

@@ -29,12 +29,12 @@ export const nameOf = ({ kind, namespace, name }: ReachNode): string =>
 
 export function itemOf(node: ReachNode): Item {
   const { id, kind, name, namespace } = node;
-  const [title, subtitle] = kind === "outside" ? ["Outside", "a client with no proxy"] : [name, namespace];
+  const [title, subtitle] = kind === "outside" ? ["Outside", "has no proxy"] : [name, namespace];
   return { key: id, icon: kind, title, subtitle, members: [node], href: nodeHref(node) };
 }
 
 export const sizeOf = (members: readonly ReachNode[]): string =>
-  members.every(({ host }) => host) ? counted(members.length, "service") : counted(members.length, "member");
+  counted(members.length, members.every(({ host }) => host) ? "service" : "app");
 
 export function groupOf(members: readonly ReachNode[]): Item {
   const { namespace } = members[0]!;

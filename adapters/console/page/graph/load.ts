@@ -5,10 +5,10 @@ import { byName } from "../words.ts";
 import { Door, Reachability } from "./model.ts";
 
 /** A layout for each page would take longer than the pages do. */
-const SHOW_MS = 700;
+const SHOW_MS = 1000;
 
-/** Fetches page after page, the service in focus first. What is known already stays up until it is replaced. */
-export function reachLoader(api: Api, focus: () => string | null): Load<Reachability> {
+/** Fetches page after page. What is known already stays up until it is replaced. */
+export function reachLoader(api: Api): Load<Reachability> {
   const doors = new Map<string, Door>();
   const keep = ({ services }: Reach) => services.forEach((service) => doors.set(service.id, new Door(service)));
 
@@ -20,18 +20,12 @@ export function reachLoader(api: Api, focus: () => string | null): Load<Reachabi
     for (const id of doors.keys()) if (!ids.has(id)) doors.delete(id);
     const known = () => new Reachability(nodes, new Map(doors));
 
-    let [shownAt, hurried] = [-Infinity, ""];
-    while (page.next) {
-      const wanted = focus();
-      if (wanted && wanted !== hurried) {
-        keep(await api.reach({ services: [(hurried = wanted)] }, signal));
-        shownAt = -Infinity;
-      }
+    for (let shownAt = -Infinity; page.next; keep(page)) {
       if (performance.now() - shownAt > SHOW_MS) {
         show(known());
         shownAt = performance.now();
       }
-      keep((page = await api.reach({ after: page.next }, signal)));
+      page = await api.reach({ after: page.next }, signal);
     }
     return known();
   };

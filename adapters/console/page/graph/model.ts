@@ -19,10 +19,10 @@ export function summarise(grants: Iterable<Summary>): Summary | undefined {
   if (all.length === 0) return undefined;
   const accesses = new Set(all.map(({ access }) => access));
   const encryptions = new Set(all.flatMap(({ encryption }) => encryption ?? []));
-  const isOpenToSome = accesses.has("allowed") || accesses.has("partly");
-  const closed = accesses.has("unknown") ? "unknown" : "denied";
+  const has = (...some: Access[]) => some.some((access) => accesses.has(access));
+  const isPartly = has("partly") || (has("allowed") && has("denied", "unreachable"));
   return {
-    access: accesses.size === 1 ? all[0]!.access : isOpenToSome ? "partly" : closed,
+    access: isPartly ? "partly" : ((["unknown", "denied"] as const).find((it) => has(it)) ?? all[0]!.access),
     encryption: encryptions.size > 1 ? "mixed" : [...encryptions][0],
   };
 }
@@ -69,6 +69,10 @@ export class Reachability {
     this.callers = nodes.filter(({ workloads }) => workloads.length > 0);
     this.services = nodes.filter(({ host }) => host !== undefined);
     this.#meshCallers = nodes.filter(isMeshCaller).length;
+  }
+
+  with(service: ServiceReach | undefined): Reachability {
+    return service ? new Reachability(this.nodes, new Map(this.doors).set(service.id, new Door(service))) : this;
   }
 
   grant(caller: ReachNode, service: ReachNode): Grant | undefined {

@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
-import type { Fetched } from "../live.ts";
+import type { Api } from "../api.ts";
+import { type Fetched, useFetched } from "../live.ts";
 import { Choice, Empty, Problem } from "../parts.tsx";
 import { hrefOf } from "../route.ts";
 import { Canvas } from "./canvas.tsx";
@@ -101,8 +102,19 @@ function Mesh({ reach, params, error }: { reach: Reachability; params: URLSearch
   );
 }
 
-export function GraphPage({ fetched, params }: { fetched: Fetched<Reachability>; params: URLSearchParams }) {
-  const { value: reach, error } = fetched;
+interface Props {
+  readonly api: Api;
+  readonly tick: string | undefined;
+  readonly fetched: Fetched<Reachability>;
+  readonly params: URLSearchParams;
+}
+
+export function GraphPage({ api, tick, fetched: { value: whole, error }, params }: Props) {
+  // The service in focus does not wait for its turn among a thousand.
+  const id = params.get("node");
+  const load = useMemo(() => (id ? (signal: AbortSignal) => api.reach({ services: [id] }, signal) : undefined), [id]);
+  const focused = useFetched(load, tick).value?.services[0];
+  const reach = useMemo(() => whole?.with(focused), [whole, focused]);
   const namespace = params.get("namespace");
   const isThere = namespace ? reach?.byNamespace.has(namespace) : reach?.byNamespace.size;
   if (reach && isThere) return <Mesh reach={reach} params={params} error={error} />;

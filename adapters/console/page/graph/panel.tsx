@@ -38,7 +38,7 @@ export function Overview({ reach, title, nodes }: { reach: Reachability; title: 
     ["Behind a gateway", services.filter((it) => admits(it, "gateway"))],
     ["Accept plaintext clients", own.filter((it) => admits(it, "outside"))],
   ] as const;
-  const namespaces = new Set(nodes.flatMap(({ namespace }) => namespace || [])).size;
+  const namespaces = new Set(nodes.flatMap(({ host, namespace }) => (host ? namespace : []))).size;
   return (
     <aside class="panel" aria-label="Summary">
       <h2>{title}</h2>
@@ -47,7 +47,7 @@ export function Overview({ reach, title, nodes }: { reach: Reachability; title: 
         {namespaces > 1 && ` in ${counted(namespaces, "namespace")}`}
       </p>
       {facts.map(([fact, found]) => (
-        <details key={fact} class="fact">
+        <details key={fact} class="fact" open={found.length <= 8}>
           <summary>
             {fact} <strong>{found.length.toLocaleString("en")}</strong>
             <meter value={found.length} max={services.length || 1} aria-hidden="true" />
@@ -61,14 +61,16 @@ export function Overview({ reach, title, nodes }: { reach: Reachability; title: 
 }
 
 function Example({ witness: { access, request, source }, caller }: { witness: Witness; caller: ReachNode }) {
-  const target = request.url.replace(/^\w+:\/\/[^/]*?(?=:\d+(\/|$))/, "");
+  // Within the mesh, the host is the service's own.
+  const target = request.via ? request.url : request.url.replace(/^\w+:\/\/[^/]*?(?=:\d+(\/|$))/, "");
   const extras = [...Object.keys(request.headers ?? {}), ...(request.claims ? ["a JWT"] : [])];
   return (
     <li class={TONES[access]}>
       <a href={hrefFor({ from: caller.workloads[0]!, ...request })} title="Explain this request">
         {ACCESS[access]}:{" "}
-        <code>{`${request.method ?? (request.url.startsWith("tcp:") ? "TCP" : "GET")} ${target}`}</code>
+        <code>{`${request.method ?? (request.url.startsWith("tcp:") ? "TCP" : "TLS")} ${target}`}</code>
         {extras.length > 0 && ` with ${extras.join(", ")}`}
+        {request.from && !request.via && ` from ${request.from}`}
       </a>
       {source && <Place source={source} />}
     </li>

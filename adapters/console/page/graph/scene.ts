@@ -24,7 +24,11 @@ function notableCallers(reach: Reachability, service: ReachNode): ReachNode[] {
   const named = [...door.named.keys()].flatMap((id) => reach.byId.get(id) ?? []);
   return (!isOpen && door.rest && mayPass(door.rest) ? reach.callers : named).filter((caller) => {
     const grant = door.grantTo(caller);
-    return grant && (mayPass(grant) || (isMeshCaller(caller) ? isOpen : caller.kind === "gateway"));
+    if (!grant || caller.kind === "gateway") return grant;
+    // A caller with a plugin would otherwise have a line to every open service.
+    return isOpen && isMeshCaller(caller)
+      ? grant.access !== "unknown" && styleOf(grant) !== styleOf(door.rest!)
+      : mayPass(grant);
   });
 }
 
@@ -46,16 +50,18 @@ export function meshScene(reach: Reachability, items: readonly Item[], isWanted 
 }
 
 /** More boxes than this with one outcome become namespaces, and more namespaces than this become one box. */
-const FEW = 8;
+const FEW = { open: 8, closed: 3 };
 
-function condensed(nodes: readonly ReachNode[]): Item[] {
-  if (nodes.length <= FEW) return nodes.map(itemOf);
-  const { inner = [], edge = [] } = Object.groupBy(nodes, ({ kind }) => (kind === "outside" ? "edge" : "inner"));
+function condensed(nodes: readonly ReachNode[], few: number): Item[] {
+  if (nodes.length <= few) return nodes.map(itemOf);
+  const { inner = [], edge = [] } = Object.groupBy(nodes, ({ kind }) =>
+    kind === "outside" || kind === "gateway" ? "edge" : "inner",
+  );
   const groups = [...Map.groupBy(inner, ({ namespace }) => namespace).values()];
   const subtitle = `in ${counted(groups.length, "namespace")}`;
   const crowd: Item = { key: "crowd", icon: "anyone", title: sizeOf(inner), subtitle, members: inner };
   const named = groups.map((group) => (group.length === 1 ? itemOf(group[0]!) : groupOf(group)));
-  return [...edge.map(itemOf), ...(groups.length > FEW ? [crowd] : named)];
+  return [...edge.map(itemOf), ...(groups.length > few ? [crowd] : named)];
 }
 
 const ORDER = ["allowed", "partly", "unknown", "denied", "unreachable"];
@@ -83,7 +89,7 @@ export function focusScene(reach: Reachability, node: ReachNode): Scene {
   const focus: Item = { ...itemOf(node), isFocus: true };
   const linksOf = (side: "callers" | "services") =>
     peersOf(reach, node, side).flatMap(({ nodes, ...summary }) =>
-      condensed(nodes).map((item): Link => {
+      condensed(nodes, mayPass(summary) ? FEW.open : FEW.closed).map((item): Link => {
         const peer = { ...item, key: `${side} ${styleOf(summary)} ${item.key}` };
         return side === "callers" ? { from: peer, to: focus, ...summary } : { from: focus, to: peer, ...summary };
       }),
