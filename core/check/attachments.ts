@@ -10,7 +10,7 @@ import { atRoutedHosts } from "../resolve/mesh-routes.ts";
 import { backendsOf } from "../resolve/routing.ts";
 
 import { gateways, gatewaysNamed, proxyNamespaces, runnersOf, selectorOf } from "./gateways.ts";
-import { callerIn, meetsService, missingHost, servicesAt } from "./hosts.ts";
+import { callerIn, meetsService, missingHost, portsAt } from "./hosts.ts";
 import {
   at,
   error,
@@ -105,7 +105,7 @@ function inMesh(survey: Survey, routeSet: RouteSet): Finding[] {
       const isRouted = backendsOf(routeSet).some((it) => it.host === host);
       return isOwn && !isRouted ? missingHost(survey, host, place, "its name does not resolve", warning) : [];
     }
-    const ports = servicesAt(survey, host).flatMap((service) => (service.resolution === "alias" ? [] : service.ports));
+    const ports = portsAt(survey, host);
     const isOpaque = ports.every(({ protocol }) => protocol === "tcp" || protocol === "tls");
     const [used, unused] = isOpaque ? [[...tcp, ...tls], http] : [http, [...tcp, ...tls]];
     if (!ports[0] || used[0] || !unused[0] || !(isOpaque || ports.every(({ protocol }) => isHttp(protocol)))) return [];

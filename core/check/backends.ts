@@ -2,11 +2,11 @@
 import { quote } from "../ingest/problem.ts";
 import type { Finding } from "../model/origin.ts";
 import { meshConfig } from "../resolve/mesh.ts";
-import { rulesCovering } from "../resolve/rule-pools.ts";
-import { type Owner, ownerOf } from "../resolve/services.ts";
+
+import type { Owner } from "../resolve/services.ts";
 import { isStandIn } from "../resolve/stand-ins.ts";
-import { callerIn, lackedPort, missingHost, rulesIn, servicesAt } from "./hosts.ts";
-import { error, hasInvalid, hint, listed, named, type Survey, warning, within } from "./survey.ts";
+import { lackedPort, missingHost, ownerIn, rulesIn, rulesOver, servicesAt } from "./hosts.ts";
+import { error, hasInvalid, hint, listed, named, once, type Survey, warning, within } from "./survey.ts";
 import { audienceOf, dialledPorts, placesOf, type Use, uses } from "./uses.ts";
 
 export const EFFECTS: Readonly<Record<Use["role"], string>> = {
@@ -53,15 +53,16 @@ function hiddenSubset(survey: Survey, namespace: string, host: string, subset: s
   return `callers in ${namespace || "other namespaces"} ${instead} ${named(giver.origin)}, which has the subset ${quote(subset)}`;
 }
 
-const giverOf = ({ mesh }: Survey, host: string, subset: string) =>
-  rulesCovering(mesh, host).find(({ subsets }) => subsets.some(({ name }) => name === subset));
+const giverOf = once((survey, host: string, subset: string) =>
+  rulesOver(survey, host).find(({ subsets }) => subsets.some(({ name }) => name === subset)),
+);
 
 /** `host` is where the route ends, past any ExternalName. */
 function subsetFindings(survey: Survey, use: Use, host: string, audience: readonly string[]): Finding[] {
   const { subset } = use.backend;
   if (subset === undefined) return [];
   const services = servicesAt(survey, host);
-  const homes = [use.origin, ...services.map(({ origin }) => origin)].map(({ namespace }) => namespace);
+  const homes = [use.origin.namespace, services[0]?.origin.namespace ?? use.origin.namespace];
   if (homes.some((home) => hasInvalid(survey, ["DestinationRule"], home))) return [];
   const report = (grade: typeof error, why: string | undefined) =>
     why ? [grade("missing-subset", placeOf(use, "subset"), `${EFFECTS[use.role]}: ${why}`)] : [];
@@ -71,7 +72,7 @@ function subsetFindings(survey: Survey, use: Use, host: string, audience: readon
     const hasOthers = isPublic(survey, use) && (audience.length === 0 || placesOf(use).includes("mesh"));
     return why || !hasOthers ? report(gradeOf(use), why) : report(warning, hiddenSubset(survey, "", host, subset));
   }
-  const rules = rulesCovering(survey.mesh, host);
+  const rules = rulesOver(survey, host);
   // With neither the service nor a rule for it, the missing host says it all.
   if (!services[0] && !rules.some((rule) => rule.host === host)) return [];
   const names = [...new Set(rules.flatMap(({ subsets }) => subsets.map(({ name }) => name)))];
@@ -87,7 +88,7 @@ function useFindings(survey: Survey, use: Use): Finding[] {
   if (!service) return [...missing(host), ...subsetFindings(survey, use, host, [])];
   if (isStandIn(service)) return subsetFindings(survey, use, host, []);
   const audience = audienceOf(survey, use);
-  const blind = audience.filter((namespace) => !ownerOf(survey.mesh, callerIn(survey, namespace), host));
+  const blind = audience.filter((namespace) => !ownerIn(survey, namespace, host));
   if (blind.length > 0) {
     const message = `${effect} for callers in ${listed(blind)}: ${named(service.origin)} is not exported there`;
     // A public route may be meant only for the namespaces that the service is exported to.

@@ -3,14 +3,13 @@ import { isWildcard } from "../base/hosts.ts";
 import { selectorText } from "../base/labels.ts";
 import { TOPOLOGY } from "../model/locality.ts";
 import type { Finding } from "../model/origin.ts";
-import type { Service } from "../model/service.ts";
+import type { Service, ServicePort } from "../model/service.ts";
 import type { Sidecar } from "../model/sidecar.ts";
 import type { DestinationRule, Subset } from "../model/traffic-policy.ts";
 import { endpointsOf } from "../resolve/endpoints.ts";
 import { atRoutedHosts } from "../resolve/mesh-routes.ts";
-import { isStandIn } from "../resolve/stand-ins.ts";
 
-import { lackedPort, meetsService, missingHost, servicesAt } from "./hosts.ts";
+import { lackedPort, meetsService, missingHost, ownerIn, portsAt, servicesAt } from "./hosts.ts";
 import { ANYWHERE, at, info, knowsWorkloads, named, once, provedIf, reachOf, type Survey, warning } from "./survey.ts";
 import { uses } from "./uses.ts";
 
@@ -54,8 +53,7 @@ function emptySubset(
   return [provedIf(has({}) || knowsWorkloads(survey, services[0]!.origin.namespace), found)];
 }
 
-function strayPorts({ origin, host, policy }: DestinationRule, services: readonly Service[]): Finding[] {
-  const ports = services.flatMap((service) => service.ports);
+function strayPorts({ origin, host, policy }: DestinationRule, ports: readonly ServicePort[]): Finding[] {
   return (policy?.ports ?? []).flatMap(({ port }, index) => {
     if (ports.some(({ number }) => number === port)) return [];
     const message = `has no effect: ${lackedPort(host, ports, port)}`;
@@ -68,12 +66,11 @@ function ruleFindings(survey: Survey, rule: DestinationRule): Finding[] {
   if (!meetsService(survey, host)) {
     return isWildcard(host) ? [] : missingHost(survey, host, at(origin, "spec.host"), "has no effect", warning);
   }
-  const services = servicesAt(survey, host).filter((it) => it.resolution !== "alias" && it.ports[0] && !isStandIn(it));
-  if (!services[0]) return [];
-  return [
-    ...strayPorts(rule, services),
-    ...subsets.flatMap((subset, index) => emptySubset(survey, rule, services, subset, index)),
-  ];
+  const ports = portsAt(survey, host);
+  const strays = ports[0] ? strayPorts(rule, ports) : [];
+  if (!ports[0] || !subsets[0]) return strays;
+  const services = ownerIn(survey, origin.namespace, host)?.members ?? servicesAt(survey, host).slice(0, 1);
+  return [...strays, ...subsets.flatMap((subset, index) => emptySubset(survey, rule, services, subset, index))];
 }
 
 function importFindings(survey: Survey, { origin, egress }: Sidecar): Finding[] {
@@ -81,7 +78,7 @@ function importFindings(survey: Survey, { origin, egress }: Sidecar): Finding[] 
     hosts.flatMap(({ namespace, host, exclude }, index) => {
       if (exclude || isWildcard(host) || namespace === "~") return [];
       const place = at(origin, `spec.egress[${listener}].hosts[${index}]`);
-      if (survey.mesh.routeSets.by(atRoutedHosts).get(host)[0]) return [];
+      if (survey.mesh.routeSets.by(atRoutedHosts).keys().get(host)) return [];
 
       const services = servicesAt(survey, host);
       if (!services[0])

@@ -4,9 +4,9 @@ import { API_GATEWAY, type Finding, type Origin, refKey } from "../model/origin.
 import { deploymentOf } from "../resolve/gateway-api/deployment.ts";
 import { idOf, serviceHost, typeOf } from "../resolve/gateway-api/references.ts";
 import { gatewayApiFlaws, toFinding } from "../resolve/gateway-api/status.ts";
-import { isStandIn } from "../resolve/stand-ins.ts";
+
 import { EFFECTS, gradeOf } from "./backends.ts";
-import { lackedPort, missingHost, servicesAt } from "./hosts.ts";
+import { lackedPort, missingHost, portsAt, servicesAt } from "./hosts.ts";
 import { missingSecret } from "./secrets.ts";
 import { at, error, named, once, provedIf, type Survey } from "./survey.ts";
 
@@ -60,12 +60,8 @@ function refined(survey: Survey, origin: Origin, flaw: Flaw): Finding[] | undefi
 function strayPorts(survey: Survey, origin: Origin): Finding[] {
   return backendsOf(survey, origin).flatMap(({ to, role }) => {
     const host = serviceHost(survey.mesh, to.name, to.namespace ?? origin.namespace);
-    const services =
-      typeOf(to) === "Service"
-        ? servicesAt(survey, host).filter((it) => it.resolution !== "alias" && !isStandIn(it))
-        : [];
-    const ports = services.flatMap((service) => service.ports);
-    if (!services[0] || to.port === undefined || ports.some(({ number }) => number === to.port)) return [];
+    const ports = typeOf(to) === "Service" ? portsAt(survey, host) : [];
+    if (!ports[0] || to.port === undefined || ports.some(({ number }) => number === to.port)) return [];
 
     return gradeOf({ role })(
       "missing-port",

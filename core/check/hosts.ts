@@ -1,10 +1,13 @@
 /** Whether a host that a resource names is a service. */
 import { covers, isWildcard, patternKey } from "../base/hosts.ts";
+import { uniqueBy } from "../base/order.ts";
 import { quote } from "../ingest/problem.ts";
 import type { Finding, Origin, ResourceRef } from "../model/origin.ts";
 import type { Service, ServicePort } from "../model/service.ts";
+import type { DestinationRule } from "../model/traffic-policy.ts";
 import { Caller } from "../resolve/caller.ts";
 import { atHost, atPattern, mayCover, underPatterns } from "../resolve/indexes.ts";
+import { rulesCovering } from "../resolve/rule-pools.ts";
 import { rulesFor } from "../resolve/rules.ts";
 import { concreteHost, ownerOf } from "../resolve/services.ts";
 import { isStandIn } from "../resolve/stand-ins.ts";
@@ -12,7 +15,17 @@ import { error, fileUnder, hasInvalid, hint, isInvalid, listed, named, once, pro
 
 export const services = once(({ mesh }) => mesh.services.rows().filter((service) => !isStandIn(service)));
 
-export const servicesAt = ({ mesh }: Survey, host: string): Service[] => mesh.services.by(atHost).get(host);
+export const servicesAt = once(({ mesh }, host: string): readonly Service[] => mesh.services.by(atHost).get(host));
+
+/** Those of every service of a host, each once. */
+export const portsAt = once((survey, host: string): ServicePort[] =>
+  uniqueBy(
+    servicesAt(survey, host).flatMap((it) => (it.resolution === "alias" || isStandIn(it) ? [] : it.ports)),
+    ({ number, protocol }) => `${number} ${protocol}`,
+  ),
+);
+
+export const rulesOver = once(({ mesh }, host: string): readonly DestinationRule[] => rulesCovering(mesh, host));
 
 const wildcardsOver = ({ mesh }: Survey, host: string): Service[] =>
   mayCover(mesh.services, atPattern, host).filter((service) => covers(service.host, host));
@@ -31,10 +44,16 @@ export const meetsService = once(
 /** A proxy of that namespace with no labels and no Sidecar. The empty namespace is any that nothing names. */
 export const callerIn = once(({ mesh }, namespace: string) => new Caller(mesh, { namespace, selectors: [] }));
 
+export const ownerIn = once((survey, namespace: string, host: string) =>
+  ownerOf(survey.mesh, callerIn(survey, namespace), host),
+);
+
 /** What a host comes to for callers of a namespace, and the DestinationRules that they follow for it. */
 export const rulesIn = once((survey, namespace: string, host: string) => {
   const caller = callerIn(survey, namespace);
-  const owner = ownerOf(survey.mesh, caller, concreteHost(survey.mesh, caller, host));
+  const first = ownerIn(survey, namespace, host);
+  const owner =
+    first?.service.aliasOf === undefined ? first : ownerIn(survey, namespace, concreteHost(survey.mesh, caller, host));
   return owner && { owner, rules: rulesFor(survey.mesh, caller, owner.service) };
 });
 

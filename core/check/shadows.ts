@@ -84,7 +84,12 @@ export class Tried<Entry extends Placed<HttpMatch>> {
     // Several narrow matches may together take all of a regular expression.
     const isFew = match.path?.type === "regex" && this.#all.length <= MOST_RIVALS;
     const near = isFew ? this.#all : filed.toSorted((a, b) => a - b).map((index) => this.#all[index]!);
+    // A request need not have a header that its match does not ask for.
+    const asked = new Set(match.headers.map(({ name }) => name));
+    const isEvaded = ({ headers }: HttpMatch) => headers.some(({ name }) => !name.startsWith(":") && !asked.has(name));
+    const testsAbsence = near.some((it) => it.match.withoutHeaders.length > 0);
     return near
+      .filter((it) => testsAbsence || !isEvaded(it.match))
       .filter((it) => takesCallers(decided(it.match), decided(match), gateways))
       .filter((it) => literalsOf(it.match).every((literal) => literals.includes(literal)))
       .filter((it) => it.match.path?.type !== "exact" || match.path?.type === "exact" || match.path?.type === "regex");
@@ -94,6 +99,8 @@ export class Tried<Entry extends Placed<HttpMatch>> {
     const near = this.#rivalsOf(entry);
     if (near.length === 0) return undefined;
     const own = testsOfMatch(entry.match);
+    // Examples are printable ASCII, so they prove nothing of a pattern that names other characters.
+    if (own.some(({ pattern }) => /[^ -~]|\\[xpP]/.test(pattern))) return undefined;
     const rivals = near.slice(0, MOST_RIVALS);
     const clauses = [...rivals.map(({ match }) => [...own, ...testsOfMatch(match)]), own];
     const { requests, complete } = this.#exemplar.requestsTelling(clauses.map((tests) => ({ tests, list: "routes" })));

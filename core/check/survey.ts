@@ -65,7 +65,7 @@ export const listed = (items: readonly (string | number)[], most = 5): string =>
   items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
 
 /** Past this many names, looking for a slip would make the check quadratic. */
-const MOST_CANDIDATES = 2000;
+const MOST_CANDIDATES = 1000;
 
 export function hint(word: string, names: readonly string[]): string {
   const meant = names.length <= MOST_CANDIDATES ? nearMiss(word, names) : undefined;

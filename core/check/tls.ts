@@ -17,12 +17,12 @@ import { targetPort } from "../resolve/endpoints.ts";
 import { asDefault } from "../resolve/indexes.ts";
 import { meshConfig } from "../resolve/mesh.ts";
 import { modeAt, ownPeerPolicy, peerModesOf } from "../resolve/peers.ts";
-import { rulesCovering } from "../resolve/rule-pools.ts";
+
 import { backendsOf } from "../resolve/routing.ts";
 import { policyFor } from "../resolve/rules.ts";
 
 import { destinationRules } from "./destinations.ts";
-import { rulesIn, services } from "./hosts.ts";
+import { portsAt, rulesIn, rulesOver, services } from "./hosts.ts";
 import { isGateway } from "./selectors.ts";
 import { at, error, info, named, once, selected, type Survey, warning } from "./survey.ts";
 
@@ -113,7 +113,7 @@ const statesTls = (rule: DestinationRule) => portPoliciesOf(rule).some(({ tls })
 function conflicts(survey: Survey, service: Service): Finding[] {
   const { mesh } = survey;
   if (!service.selector || service.external) return [];
-  const stating = rulesCovering(mesh, service.host).filter(statesTls);
+  const stating = rulesOver(survey, service.host).filter(statesTls);
   if (!stating[0] && meshConfig(mesh).autoMtls) return [];
   // Wildcards in every namespace would make this quadratic, so callers of the service's own stand for theirs.
   const homes = stating.flatMap(({ host, origin }) => (isWildcard(host) ? [] : origin.namespace));
@@ -129,7 +129,8 @@ function conflicts(survey: Survey, service: Service): Finding[] {
 
 /** Clients of a TLS port have encrypted already. */
 function doubleTls(survey: Survey, rule: DestinationRule): Finding[] {
-  const seen = isWildcard(rule.host) ? undefined : rulesIn(survey, rule.origin.namespace, rule.host);
+  const hasTlsPort = portsAt(survey, rule.host).some(({ protocol }) => protocol === "tls");
+  const seen = !hasTlsPort ? undefined : rulesIn(survey, rule.origin.namespace, rule.host);
   return (seen?.owner.ports ?? []).flatMap(({ number, protocol }) => {
     const { tls } = policyFor(seen!.rules, number, undefined);
     const origin = protocol === "tls" && (tls?.mode === "simple" || tls?.mode === "mutual") && origins(survey).get(tls);

@@ -3,7 +3,7 @@ import { type Origin, refKey } from "../model/origin.ts";
 import type { Backend, CallerMatch, DelegatingRouteSet, RouteSet } from "../model/route.ts";
 import { meshConfig } from "../resolve/mesh.ts";
 import { gatewaysNamed, proxyNamespaces } from "./gateways.ts";
-import { servicesAt } from "./hosts.ts";
+import { portsAt } from "./hosts.ts";
 import { once, type Survey, within } from "./survey.ts";
 
 /** One destination of one route. */
@@ -65,9 +65,7 @@ export function audienceOf(survey: Survey, use: Use): string[] {
 export function dialledPorts(survey: Survey, use: Use): number[] {
   const offered = placesOf(use).flatMap((place) =>
     place === "mesh"
-      ? use.routeSet.hosts.flatMap((host) =>
-          servicesAt(survey, host).flatMap(({ ports }) => ports.map((it) => it.number)),
-        )
+      ? use.routeSet.hosts.flatMap((host) => portsAt(survey, host).map(({ number }) => number))
       : gatewaysNamed(survey, place).flatMap(({ servers }) => servers.map(({ port }) => port)),
   );
   return [...new Set(use.matches.flatMap(({ port }) => port ?? offered))];

@@ -143,7 +143,7 @@ const CASES = [
   [177, "serviceentry-conflicting-protocol", "protocol-conflict", ["se-https"]],
   [177, "serviceentry-no-conflict-protocol", "protocol-conflict", []],
   [177, "serviceentry-conflicting-exportto", "protocol-conflict", []],
-].map(([number, file, code, names, repairs = [], settings = {}]) => ({ istio: `IST0${number}`, file, code, names, repairs, settings }));
+].map(([number, file, code, names, repairs = [], settings = {}]) => ({ istio: `IST0${Number(number)}`, file, code: code as string, names, repairs, settings }));
 
 const valuesOf = (file) =>
   parseManifests(

@@ -90,10 +90,10 @@ const REQUESTS = ["shop/web", "shop/cart"].flatMap((from) =>
   ),
 );
 
-test("no request reaches a route that is reported, and its example is one of its own that an earlier route takes", () => {
+test("no request reaches a route that is reported, and its example is one of its own that an earlier route takes", async () => {
   let reported = 0;
-  fc.assert(
-    fc.property(fc.array(match, { minLength: 3, maxLength: 6 }), (matches) => {
+  await fc.assert(
+    fc.asyncProperty(fc.array(match, { minLength: 3, maxLength: 6 }), async (matches) => {
       const plane = planeWith([mesh, routes(matches)].flat());
       const explainer = plane.explainer();
       const reached = new Set(REQUESTS.map((request) => explainer.explain(request).status! - 200));
