@@ -36,16 +36,17 @@ describe("luff explain", () => {
     const claims = JSON.stringify({ iss: "https://login.pay.example", role: "support" });
     const refund = ["--from", "pay/web", "-X", "POST", "http://payments/refund", "-o", "json"];
     const canary = ["explain", "-f", "examples/shop", "--from", "shop/storefront", "http://catalog/"];
-    const [without, withClaims, once, twice] = await Promise.all([
+    const [without, withClaims, never, twice] = await Promise.all([
       explain(...refund),
       explain(...refund, "--claims", claims),
-      luff([...canary, "-H", "X-Canary:always"], here),
+      luff([...canary, "-H", "X-Canary:never"], here),
       luff([...canary, "-H", "x-canary: always", "-H", "X-Canary: never"], here),
     ]);
     expect(JSON.parse(without.stdout)).toMatchObject({ verdict: "denied", status: 403 });
     expect(JSON.parse(withClaims.stdout)).toMatchObject({ verdict: "allowed", destinations: [{ weight: 100 }] });
-    expect(once.stdout).toMatch(/\n✓ allowed → \S+ subset canary, mutual TLS\n$/);
-    expect(twice.stdout).toMatch(/├─ 90% → \S+ subset stable\n[^]*└─ 10% → \S+ subset canary\n/);
+    expect(twice.stdout).toContain("\n  x-canary: always\n  x-canary: never\n");
+    expect(twice.stdout).toMatch(/\n✓ allowed → \S+ subset canary, mutual TLS\n$/);
+    expect(never.stdout).toMatch(/├─ 90% → \S+ subset stable\n[^]*└─ 10% → \S+ subset canary\n/);
   });
 
   test("on a terminal it has colour and fits the width, and users' text cannot steer it", () => {
