@@ -63,6 +63,8 @@ export interface Surroundings {
   readonly mesh: Mesh;
   /** The proxy as policies attach to it, with the service whose chain a waypoint has chosen. For attribution only. */
   readonly subject: Subject;
+  /** The proxy is connected to this control plane, so what that lacks, such as an issuer's keys, it lacks too. */
+  readonly connected?: boolean;
   /** Adds the file and line. It is cached, and may be called freely. */
   locate(origin: Origin): Source;
   /** What this proxy is sent over ECDS under that name. */

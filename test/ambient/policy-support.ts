@@ -1,10 +1,10 @@
 import { fromBinary, toJson } from "@bufbuild/protobuf";
+import { audienceOf, audiencesOf, ruling } from "../../core/explain/ztunnel/policy.ts";
 import { AuthorizationSchema } from "../../core/gen/istio/security/authorization_pb.ts";
 import { allResources } from "../../core/model/resource.ts";
 import { authorizationLayers } from "../../core/render/ztunnel/authorizations.ts";
 import { policiesOf } from "../../core/resolve/ambient/policies.ts";
 import { manifest } from "../support/mesh.ts";
-import { ztunnelAllows } from "../support/ztunnel-verdict.ts";
 
 export const peers = (id, spec, options = {}) => manifest("PeerAuthentication", id, spec || " ", options);
 
@@ -18,6 +18,13 @@ export const asJson = (policy) => toJson(AuthorizationSchema, policy);
 
 export const listedBy = (mesh, { namespace, labels }) =>
   mesh.read(() => policiesOf(mesh, { origin: { namespace }, labels }));
+
+/** As explain has it, which shares no code with the renderer. `principal` has no `spiffe://`. */
+export const ztunnelAllows = (policies, workload, { principal, sourceIp, destinationIp, port }) =>
+  ruling(
+    policies.filter((policy) => audiencesOf(workload).includes(audienceOf(policy))),
+    { source: sourceIp, destination: { address: destinationIp, port }, peer: principal && `spiffe://${principal}` },
+  ).allows;
 
 /** Whether ztunnel lets a connection reach a workload. */
 export const admits = (mesh, workload, connection) =>

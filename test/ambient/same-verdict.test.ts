@@ -2,6 +2,7 @@ import { clone } from "@bufbuild/protobuf";
 import * as fc from "fast-check";
 import { assert, describe, expect, test } from "vitest";
 import { AuthorizationSchema, Scope } from "../../core/gen/istio/security/authorization_pb.ts";
+import { listenerIn } from "../../core/explain/resources.ts";
 import { findResource } from "../../core/model/resource.ts";
 import { once } from "../../core/render/encoding.ts";
 import { layersOf } from "../../core/render/renderers.ts";
@@ -12,8 +13,7 @@ import { DRY_RUN, meshOf, policy } from "../authorization/support.ts";
 import { maybe, pick, seldom, some } from "../support/arbitraries-names.ts";
 import { runs } from "../support/arbitraries.ts";
 import { created, meshConfig, pod, service } from "../support/mesh.ts";
-import { ztunnelAllows } from "../support/ztunnel-verdict.ts";
-import { peers, sentBy } from "./policy-support.ts";
+import { peers, sentBy, ztunnelAllows } from "./policy-support.ts";
 import { sidecarAllows } from "./sidecar-verdict.ts";
 
 /** An HTTP port, a TCP port, and one that no Service names. */
@@ -118,10 +118,11 @@ function outcomeOf({ domains, authorizations, peerAuthentications, connections }
   ]);
   const [till] = mesh.workloads.rows();
   const listeners = mesh.read(() => layersOf(mesh, viewOf(mesh, proxyBeside(mesh, till)), "listeners"));
-  const listener = resourceToJson("listeners", findResource(listeners, "virtualInbound"));
+  const subject = { namespace: "shop", labels: till.labels };
+  const sidecar = { mesh, subject, listener: listenerIn(findResource(listeners, "virtualInbound")) };
   const verdicts = connections.map((it) => {
     const made = { ...it, principal: it.account && `${domains.at(-it.domain)}/ns/${it.account}` };
-    return { connection: made, allowed: sidecarAllows(listener, made) };
+    return { connection: made, allowed: sidecarAllows(sidecar, made) };
   });
   const { addresses } = mesh.read(() => ztunnelSnapshotOf(mesh, undefined));
   const { workload } = resourceToJson(

@@ -1,4 +1,4 @@
-/** What ztunnel decides from the Authorization resources that it was sent. It shares no code with their renderer. */
+/** What the stand-in for ztunnel decides. explain is compared with the stand-in, so this shares no code with it. */
 import ipaddr from "ipaddr.js";
 import { Action, Scope } from "../../core/gen/istio/security/authorization_pb.ts";
 

@@ -3,7 +3,7 @@ import { matchesMetadata, metadataValue } from "../matchers.ts";
 import type { Facts } from "../rules/wording.ts";
 import { undecided } from "./authors.ts";
 import { type Effect, ending, type Station } from "./filter.ts";
-import { describeRule } from "./rbac.ts";
+import { describeRule } from "./rbac-sources.ts";
 
 /** What an authorizer would answer cannot be known, but whether it is asked can. */
 export function extAuthz(station: Station, when: MetadataMatcher | undefined, facts: Facts): Effect<never> {

@@ -31,6 +31,8 @@ export interface Effect<Passing> {
   /** The route must be chosen again. */
   readonly reroutes?: boolean;
   readonly abort?: Abort;
+  /** It either lets the request by, or ends it so. */
+  readonly doubt?: { readonly note: Note; readonly end: End };
 }
 
 /** A filter, in its place. */

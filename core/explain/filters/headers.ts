@@ -61,7 +61,7 @@ export function editHeaders(
   });
   for (const { name, value, appendAction } of edits) {
     if (value !== "" && appendAction === Append.OVERWRITE_IF_EXISTS_OR_ADD) headers = withHeader(headers, name, value);
-    else if (!Object.values(Append).includes(appendAction))
+    else if (appendAction > Append.OVERWRITE_IF_EXISTS_OR_ADD)
       throw new Undecidable(`the way that header ${name} is set is not evaluated`);
   }
   for (const { name, value, appendAction } of edits) {

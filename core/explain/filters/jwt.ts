@@ -23,7 +23,8 @@ function describeProvider(station: Station, name: string, { issuer }: JwtProvide
   const found = jwtRulesOf(mesh, jwtPoliciesFor(mesh, subject))[Number(/^origins-(\d+)$/.exec(name)?.[1])];
   if (found?.rule.issuer !== issuer) return { ...describeFilter(station, station.name), keyless: false };
   const { policy, rule, index } = found;
-  const keyless = rule.keys.type === "inline" && keysOf(mesh, rule).length === 0;
+  // Offline nothing is fetched, and keys that are published somewhere are taken to be good.
+  const keyless = (rule.keys.type === "inline" || station.connected === true) && keysOf(mesh, rule).length === 0;
   const source = station.locate({ ...policy, field: `spec.jwtRules[${index}]` });
   return { what: `jwtRules[${index}] of ${policyText(policy)}`, source, keyless };
 }
@@ -87,7 +88,11 @@ class Verification {
       );
       if (refusal) return { ...refusal, provider: name };
       if (describeProvider(this.#station, name, provider).keyless) {
-        return { type: "keyless", why: "the rule has no key that could verify it", provider: name };
+        return {
+          type: "keyless",
+          why: "it has no key to verify the token with, as none is valid or none could be fetched",
+          provider: name,
+        };
       }
       if (!this.#claims) return { type: "unchecked", why: UNCHECKED, provider: name };
       this.headers = withOutputs(provider, claims!, provider.forward ? this.headers : withToken(place, this.headers));

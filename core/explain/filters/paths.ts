@@ -24,9 +24,14 @@ function unescaped(escape: string): string {
   return /[\w.~-]/.test(character) ? character : escape;
 }
 
-/** RFC 3986's, as a browser does it. */
+/** RFC 3986's, as a browser does it. As some servers do, Envoy also takes `..;x` for `..`. */
 const normalized = (path: string): string =>
-  withoutDotSegments(path.replaceAll(/%[\da-f]{2}/gi, unescaped).replaceAll(/["<>^`{|}]/g, encodeURIComponent));
+  withoutDotSegments(
+    path
+      .replaceAll(/(\/\.\.?);[^/]*/g, "$1")
+      .replaceAll(/%[\da-f]{2}/gi, unescaped)
+      .replaceAll(/["<>^`{|}]/g, encodeURIComponent),
+  );
 
 const step = (decision: string): Note => ({ stage: "rewrite", decision });
 

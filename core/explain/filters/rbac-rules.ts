@@ -5,7 +5,8 @@ import { UriTemplateMatchConfigSchema } from "../../gen/envoy/extensions/path/ma
 import type { FilterStateMatcher } from "../../gen/envoy/type/matcher/v3/matcher_pb.ts";
 import { headerOf, withoutQuery } from "../connection.ts";
 import { Undecidable, understood, unpack } from "../decoding.ts";
-import { isInRange, matchesHeader, matchesMetadata, matchesText } from "../matchers.ts";
+import { isInBlock, matchesHeader, matchesMetadata, matchesText } from "../matchers.ts";
+import { allOf, anyOf, both, callerIsIn, firstOf, type Found } from "../rules/logic.ts";
 import type { Facts } from "../rules/wording.ts";
 
 /** What a wildcard of a path template takes. */
@@ -32,12 +33,12 @@ export function permits(permission: Permission, facts: Facts): boolean {
   const { andRules, orRules, notRule, header, urlPath, uriTemplate, metadata } = understood(permission);
   const { destinationIp, destinationPort, requestedServerName } = permission;
   const { destination, serverName = "" } = facts.connection;
-  if (andRules) return andRules.rules.every((each) => permits(each, facts));
-  if (orRules) return orRules.rules.some((each) => permits(each, facts));
+  if (andRules) return allOf(andRules.rules, (each) => permits(each, facts));
+  if (orRules) return anyOf(orRules.rules, (each) => permits(each, facts));
   if (notRule) return !permits(notRule, facts);
   if (header) return matchesHeader(header, facts.headers ?? {});
   if (metadata) return matchesMetadata(metadata, facts.metadata);
-  if (destinationIp) return isInRange(destinationIp, destination.address);
+  if (destinationIp) return isInBlock(destinationIp, destination.address);
   if (destinationPort !== undefined) return destinationPort === destination.port;
   if (requestedServerName) return matchesText(requestedServerName, serverName);
   if (!urlPath && !uriTemplate) return permission.any === true;
@@ -52,20 +53,20 @@ function hasState(matcher: FilterStateMatcher, { filterState }: Facts): boolean 
   if (!Object.hasOwn(filterState, key)) return false;
   const value = filterState[key]!;
   if (stringMatch) return matchesText(stringMatch, value);
-  return addressMatch?.ranges.some((range) => isInRange(range, value)) ?? false;
+  return anyOf(addressMatch?.ranges ?? [], (range) => callerIsIn(range, value));
 }
 
 export function identifies(principal: Principal, facts: Facts): boolean {
   const { andIds, orIds, notId, authenticated, header, metadata, directRemoteIp, remoteIp, filterState } =
     understood(principal);
   const { tls, source } = facts.connection;
-  if (andIds) return andIds.ids.every((each) => identifies(each, facts));
-  if (orIds) return orIds.ids.some((each) => identifies(each, facts));
+  if (andIds) return allOf(andIds.ids, (each) => identifies(each, facts));
+  if (orIds) return anyOf(orIds.ids, (each) => identifies(each, facts));
   if (notId) return !identifies(notId, facts);
   if (header) return matchesHeader(header, facts.headers ?? {});
   if (metadata) return matchesMetadata(metadata, facts.metadata);
-  if (directRemoteIp) return isInRange(directRemoteIp, source);
-  if (remoteIp) return isInRange(remoteIp, facts.remoteAddress);
+  if (directRemoteIp) return callerIsIn(directRemoteIp, source);
+  if (remoteIp) return callerIsIn(remoteIp, facts.remoteAddress);
   if (filterState) return hasState(filterState, facts);
   if (!authenticated) return principal.any === true;
   const { principalName } = authenticated;
@@ -73,15 +74,12 @@ export function identifies(principal: Principal, facts: Facts): boolean {
 }
 
 /** Envoy tries policies in the order of their names, and reports the first that matches. */
-export function matchingPolicy(rules: RBAC, facts: Facts): string | undefined {
-  return Object.keys(rules.policies)
-    .toSorted(compareText)
-    .find((name) => {
-      const policy = rules.policies[name]!;
-      const matches =
-        policy.permissions.some((each) => permits(each, facts)) &&
-        policy.principals.some((each) => identifies(each, facts));
+export const matchingPolicy = ({ policies }: RBAC, facts: Facts): Found<string> | undefined =>
+  firstOf(Object.keys(policies).toSorted(compareText), (name) =>
+    both(
+      () => anyOf(policies[name]!.permissions, (each) => permits(each, facts)),
+      () => anyOf(policies[name]!.principals, (each) => identifies(each, facts)),
       // A patched-in CEL condition only narrows a policy.
-      return matches && understood(policy);
-    });
-}
+      () => Boolean(understood(policies[name]!)),
+    ),
+  );

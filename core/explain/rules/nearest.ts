@@ -1,7 +1,9 @@
 /** Why nothing allows a request. The verdict is the served bytes' alone: this only puts it in the policy's words. */
+import { sortedSet } from "../../base/order.ts";
 import type { Alternative, AuthorizationPolicy, Condition, Rule } from "../../model/authorization.ts";
 import type { Origin, Source } from "../../model/origin.ts";
 import type { Note } from "../connection.ts";
+import { tried } from "./logic.ts";
 import { attributeName, type Facts, failureOf, fieldOf, listed } from "./wording.ts";
 
 /** How one kind of proxy judges a rule. */
@@ -10,7 +12,7 @@ export interface Judge {
   holds(condition: Condition): boolean;
   /** A condition that this proxy cannot test voids an allow rule. */
   isBlindTo(condition: Condition): boolean;
-  /** Ends the sentence "The rule tests method, …". */
+  /** Why not, as in "it tests method, which …". */
   readonly blindness: string;
   locate(origin: Origin): Source;
 }
@@ -29,6 +31,10 @@ export function ruleText(policy: AuthorizationPolicy, index: number): string {
 export const conditionsOf = ({ callers, operations }: Rule): Condition[] =>
   [...callers, ...operations].flatMap(({ allOf }): readonly Condition[] => allOf);
 
+/** A rule that denies is enforced without the conditions that its proxy cannot test, and so denies more. */
+export const lostText = (lost: readonly Condition[], blindness: string): string =>
+  lost.length > 0 ? `, without its test of ${listed(sortedSet(lost.map(attributeName)))}, ${blindness}` : "";
+
 interface Miss {
   readonly condition: Condition;
   readonly field: string;
@@ -36,16 +42,18 @@ interface Miss {
 
 /** One side of a rule, by the alternative that comes closest. */
 function closest(side: readonly Alternative<Condition>[], entry: (at: number) => string, judge: Judge) {
-  const tried = side.map(({ allOf }, at) => {
+  const alternatives = side.map(({ allOf }, at) => {
     const missed = (conditions: readonly Condition[]) =>
       conditions.map((condition): Miss => ({ condition, field: fieldOf(condition, entry(at)) }));
     const seen = allOf.filter((it) => !judge.isBlindTo(it));
-    const failed = missed(seen.filter((it) => !judge.holds(it)));
+    const failed = missed(seen.filter((it) => tried(() => judge.holds(it)) === false));
     return { failed, held: seen.length - failed.length, unseen: missed(allOf.filter((it) => judge.isBlindTo(it))) };
   });
-  const [best] = tried.toSorted((a, b) => a.failed.length - b.failed.length || b.held - a.held);
-  return { ...best!, unseen: tried.flatMap(({ unseen }) => unseen) };
+  const [best] = alternatives.toSorted((a, b) => a.failed.length - b.failed.length || b.held - a.held);
+  return { ...best!, unseen: alternatives.flatMap(({ unseen }) => unseen) };
 }
+
+const PLACES = new Set<Condition["attribute"]>(["host", "path", "port"]);
 
 function attempt({ callers, operations }: Rule, judge: Judge) {
   const from = closest(callers, (at) => `from[${at}].source`, judge);
@@ -53,7 +61,8 @@ function attempt({ callers, operations }: Rule, judge: Judge) {
   const unseen = [...from.unseen, ...to.unseen].slice(0, 1);
   return {
     misses: [...from.failed, ...to.failed, ...unseen],
-    // Of two rules that fail equally, one that is meant for this caller says more.
+    // Of two rules that fail equally, one that is about this destination says more, and then one for this caller.
+    elsewhere: to.failed.filter(({ condition }) => PLACES.has(condition.attribute)).length,
     strangers: from.failed.length,
     held: from.held + to.held,
   };
@@ -65,14 +74,17 @@ function nearestOf(policies: readonly AuthorizationPolicy[], judge: Judge): Note
   );
   const [best] = attempts
     .filter(({ misses }) => misses.length > 0)
-    .toSorted((a, b) => a.misses.length - b.misses.length || a.strangers - b.strangers || b.held - a.held);
+    .toSorted(
+      (a, b) =>
+        a.misses.length - b.misses.length || a.elsewhere - b.elsewhere || a.strangers - b.strangers || b.held - a.held,
+    );
   if (!best) return undefined;
   const origin = ruleOrigin(best.policy, best.index);
   return {
     source: judge.locate(origin),
     failed: best.misses.map(({ condition }) =>
       judge.isBlindTo(condition)
-        ? `the rule tests ${attributeName(condition)}, ${judge.blindness}`
+        ? `the rule allows nothing here: it tests ${attributeName(condition)}, ${judge.blindness}`
         : failureOf(condition, judge.facts),
     ),
     failedAt: best.misses.map(({ field }) => judge.locate({ ...origin, field: `${origin.field}.${field}` })),

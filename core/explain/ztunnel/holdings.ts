@@ -18,7 +18,7 @@ import { audienceOf, audiencesOf, type Guarded } from "./policy.ts";
 export interface Ztunnel {
   /** For who is who, and for attribution. */
   readonly mesh: Mesh;
-  locate(origin: Origin): Source;
+  readonly locate: (origin: Origin) => Source;
   readonly addresses: Layers;
   readonly authorizations: Layers;
 }
@@ -108,7 +108,11 @@ export const workloadAt = ({ addresses }: Ztunnel, network: string, address: str
   );
 
 /** The caller's own namespace wins, then the narrowest range, then the service that a host stands for by default. */
-function chosen(services: Held<api.Service>[], caller: api.Workload, width = (_: api.Service) => 0) {
+function chosen(
+  services: Held<api.Service>[],
+  caller: api.Workload,
+  width: (service: api.Service) => number = () => 0,
+) {
   const visible = services.filter(
     (it) => width(it) >= 0 && (it.visibility === api.Service_Visibility.PUBLIC || it.namespace === caller.namespace),
   );

@@ -12,12 +12,14 @@ import { peerModeBehind } from "../attribution.ts";
 import type { Connection, End, Note } from "../connection.ts";
 import { ending } from "../filters/filter.ts";
 import { perCondition } from "../rules/alone.ts";
-import { conditionsOf, type Judge, nothingAllows, ruleOrigin, ruleText } from "../rules/nearest.ts";
+import { conditionsOf, type Judge, lostText, nothingAllows, ruleOrigin, ruleText } from "../rules/nearest.ts";
 import { type Held, policiesFor, recordOf, type Ztunnel } from "./holdings.ts";
 import { type Attempt, matchHolds, ruling } from "./policy.ts";
 
 /** ztunnel's own, in every pod that it captures. */
 const RESERVED_PORTS = new Set([15_001, 15_006, HBONE_PORT]);
+
+const BLINDNESS = "which ztunnel cannot see; only a policy with targetRefs reaches a waypoint";
 
 const DENIED: End = { verdict: "denied" };
 
@@ -39,7 +41,7 @@ function judgeAt({ mesh, locate }: Ztunnel, connection: Connection, attempt: Att
     facts: { connection, peer: attempt.peer, remoteAddress: connection.source, metadata: {}, filterState: {} },
     holds: (condition: Condition) => alone(condition, domains).every((match) => matchHolds(match, attempt)),
     isBlindTo: (condition) => !isChecked(condition),
-    blindness: "which ztunnel cannot see, so it allows nothing; attach the policy to a waypoint with targetRefs",
+    blindness: BLINDNESS,
     locate,
   };
 }
@@ -50,18 +52,25 @@ function strictness({ mesh, locate }: Ztunnel, workload: Workload, port: number)
   return { stage: "tls", decision, ...(origin && { source: locate(origin) }) };
 }
 
-function ruleNote({ mesh, locate }: Ztunnel, policy: AuthorizationPolicy, group: number): Note {
+function ruleNote({ mesh, locate }: Ztunnel, policy: AuthorizationPolicy, group: number, doubt?: Error): Note {
   const domains = policyDomains(mesh);
   // ztunnel is not sent the rules that can match nothing there.
   const sent = policy.rules.flatMap((rule, index) =>
     forZtunnel(rule, policy.action, domains) ? [{ rule, index }] : [],
   );
   const { rule, index } = sent[group]!;
-  const isWidened = !conditionsOf(rule).every(isChecked);
   const verb = policy.action === "allow" ? "allowed" : "denied";
-  const caveat = isWidened ? ", less the conditions that ztunnel cannot see" : "";
+  const caveat = lostText(
+    conditionsOf(rule).filter((it) => !isChecked(it)),
+    BLINDNESS,
+  );
   const source = locate(ruleOrigin(policy, index));
-  return { stage: "authorization", decision: `${verb} by ${ruleText(policy, index)}${caveat}`, source };
+  const what = ruleText(policy, index) + caveat;
+  return {
+    stage: "authorization",
+    decision: doubt ? `${what} may match: ${doubt.message}` : `${verb} by ${what}`,
+    source,
+  };
 }
 
 /** `connection` is the one inside the tunnel, if there is one, and then has the caller's identity. */
@@ -81,15 +90,15 @@ export function ztunnelInbound(
   const attempt = { source, destination, peer: tls?.peer };
   const policies = policiesFor(ztunnel, recordOf(ztunnel, workload));
   const { allows, by } = ruling(policies, attempt);
-  const written = by && writtenAs(mesh, by.policy);
+  const written = by && writtenAs(mesh, by.item.policy);
   if (by && !written) return ending(DENIED, strictness(ztunnel, workload, destination.port));
   const arrival: Note = {
     stage: "tls",
     decision: attempt.peer ? `ends an HBONE tunnel from ${attempt.peer}` : "accepts plaintext",
   };
   if (written) {
-    const note = ruleNote(ztunnel, written, by.group);
-    return allows ? { notes: [arrival, note] } : ending(DENIED, note, [arrival]);
+    const note = ruleNote(ztunnel, written, by.item.group, by.doubt);
+    return allows ? { notes: [arrival, note] } : ending(by.doubt ? { verdict: "unknown" } : DENIED, note, [arrival]);
   }
   if (allows) return { notes: [arrival] };
   const allowing = policies.flatMap((it) => (it.action === Action.ALLOW && writtenAs(mesh, it)) || []);

@@ -11,7 +11,8 @@ import {
 } from "../../gen/istio/security/authorization_pb.ts";
 import type { Workload } from "../../gen/istio/workload/workload_pb.ts";
 import type { Socket } from "../connection.ts";
-import { isInRange } from "../matchers.ts";
+import { isInBlock } from "../matchers.ts";
+import { allOf, anyOf, both, callerIsIn, firstOf, type Found } from "../rules/logic.ts";
 import { namesIn } from "../rules/wording.ts";
 
 export interface Attempt {
@@ -27,19 +28,18 @@ function hasText({ exact, prefix, suffix }: StringMatch, text: string): boolean 
   return suffix === undefined ? text !== "" : text.endsWith(suffix);
 }
 
-const covers = (ip: string) => (block: Address) =>
-  isInRange({ addressPrefix: ipText(block.address), prefixLen: block.length }, ip);
+const rangeOf = ({ address, length }: Address) => ({ addressPrefix: ipText(address), prefixLen: length });
 
-/** Undefined where the match does not test this attribute. */
-const tested = <T>(wanted: readonly T[], unwanted: readonly T[], fits: (value: T) => boolean) =>
-  wanted.length + unwanted.length === 0
-    ? undefined
-    : (wanted.length === 0 || wanted.some(fits)) && !unwanted.some(fits);
+/** None where the match does not test this attribute. */
+const tested = <T>(wanted: readonly T[], unwanted: readonly T[], fits: (value: T) => boolean) => [
+  ...(wanted.length > 0 ? [() => anyOf(wanted, fits)] : []),
+  ...(unwanted.length > 0 ? [() => !anyOf(unwanted, fits)] : []),
+];
 
 /** One that tests nothing never holds. */
 export function matchHolds(match: Match, { source, destination, peer }: Attempt): boolean {
   const { principal, namespace = "", account } = namesIn(peer);
-  const results = [
+  const tests = [
     tested(match.principals, match.notPrincipals, (it) => principal !== undefined && hasText(it, principal)),
     tested(match.namespaces, match.notNamespaces, (it) => hasText(it, namespace)),
     tested(
@@ -47,15 +47,15 @@ export function matchHolds(match: Match, { source, destination, peer }: Attempt)
       match.notServiceAccounts,
       (it) => it.namespace === namespace && it.serviceAccount === account,
     ),
-    tested(match.sourceIps, match.notSourceIps, covers(source)),
-    tested(match.destinationIps, match.notDestinationIps, covers(destination.address)),
+    tested(match.sourceIps, match.notSourceIps, (it) => callerIsIn(rangeOf(it), source)),
+    tested(match.destinationIps, match.notDestinationIps, (it) => isInBlock(rangeOf(it), destination.address)),
     tested(match.destinationPorts, match.notDestinationPorts, (it) => it === destination.port),
-  ];
-  return results.includes(true) && !results.includes(false);
+  ].flat();
+  return tests.length > 0 && both(...tests);
 }
 
 const groupHolds = ({ rules }: Group, attempt: Attempt) =>
-  rules.every(({ matches }) => matches.length === 0 || matches.some((match) => matchHolds(match, attempt)));
+  allOf(rules, ({ matches }) => matches.length === 0 || anyOf(matches, (match) => matchHolds(match, attempt)));
 
 export type Guarded = Pick<Workload, "namespace" | "authorizationPolicies">;
 
@@ -71,18 +71,25 @@ export const audiencesOf = ({ namespace, authorizationPolicies }: Guarded): stri
 ];
 
 export interface Ruling<Policy> {
-  readonly allows: boolean;
+  /** Undefined if that cannot be known. */
+  readonly allows: boolean | undefined;
   /** Absent where no policy matches. */
-  readonly by?: { readonly policy: Policy; readonly group: number };
+  readonly by?: Found<{ readonly policy: Policy; readonly group: number }>;
 }
 
 /** Any deny policy that matches refuses. Then, if there are allow policies, one of them must match. */
 export function ruling<Policy extends Authorization>(policies: readonly Policy[], attempt: Attempt): Ruling<Policy> {
-  for (const action of [Action.DENY, Action.ALLOW]) {
-    for (const policy of policies.filter((it) => it.action === action)) {
-      const group = policy.groups.findIndex((it) => groupHolds(it, attempt));
-      if (group >= 0) return { allows: action === Action.ALLOW, by: { policy, group } };
-    }
-  }
-  return { allows: policies.every(({ action }) => action !== Action.ALLOW) };
+  const matching = (action: Action) =>
+    firstOf(
+      policies.flatMap((policy) =>
+        policy.action === action ? policy.groups.map((_, group) => ({ policy, group })) : [],
+      ),
+      ({ policy, group }) => groupHolds(policy.groups[group]!, attempt),
+    );
+  const denying = matching(Action.DENY);
+  if (denying && !denying.doubt) return { allows: false, by: denying };
+  const allowing = matching(Action.ALLOW);
+  if (!allowing && policies.some(({ action }) => action === Action.ALLOW)) return { allows: false };
+  const by = denying ?? allowing;
+  return { allows: by?.doubt ? undefined : true, by };
 }

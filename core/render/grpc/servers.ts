@@ -3,6 +3,7 @@ import { RBAC_Action as Verdict } from "../../gen/envoy/config/rbac/v3/rbac_pb.t
 import { RBACSchema } from "../../gen/envoy/extensions/filters/http/rbac/v3/rbac_pb.ts";
 import { HttpConnectionManagerSchema } from "../../gen/envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager_pb.ts";
 import { derive } from "../../graph/graph.ts";
+import type { ResourceRef } from "../../model/origin.ts";
 import type { Resource } from "../../model/resource.ts";
 import { withoutConditions } from "../../resolve/authorization-rules.ts";
 import { enforcementOf, type PlacedRule } from "../../resolve/authorization.ts";
@@ -18,11 +19,14 @@ import { serverSocket } from "./tls.ts";
 /** A server asks for this, followed by the address and port that it binds. */
 export const SERVER_PREFIX = "xds.istio.io/grpc/lds/inbound/";
 
+export const grpcRuleName = ({ namespace, name }: ResourceRef, index: number): string =>
+  `${namespace}-${name}-${index}`;
+
 function rbac(action: "allow" | "deny", rules: readonly PlacedRule[]): Extension {
   const named = new Map<string, PlacedRule>();
   for (const rule of rules) {
     // In istiod's form of name, `a-b/c` and `a/b-c` would take each other's place.
-    let name = `${rule.policy.namespace}-${rule.policy.name}-${rule.index}`;
+    let name = grpcRuleName(rule.policy, rule.index);
     while (named.has(name)) name += "+";
     named.set(name, rule);
   }
