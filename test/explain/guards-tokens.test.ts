@@ -29,19 +29,24 @@ test("names the rule that accepts a token, among those of several policies", () 
 });
 
 test.for([
-  ["issuer: guests", ANN, "denied 401", "the token's issuer is staff, not guests"],
-  [
-    "issuer: staff, audiences: [a, b]",
-    { ...ANN, aud: "c" },
-    "denied 403",
-    "the token's audience is c, not one of a, b",
-  ],
-  ["issuer: staff", { ...ANN, sub: 1 }, "denied 401", "the token's iss, sub and aud must be strings"],
-  ["issuer: staff, presence: REQUIRED", undefined, "denied 401", "a token is required"],
-])("%s refuses %j", ([rule, claims, outcome, why]) => {
+  { rule: "issuer: guests", claims: ANN, status: 401, why: "the token's issuer is staff, not guests" },
+  {
+    rule: "issuer: staff, audiences: [a, b]",
+    claims: { ...ANN, aud: "c" },
+    status: 403,
+    why: "the token's audience is c, not one of a, b",
+  },
+  {
+    rule: "issuer: staff",
+    claims: { ...ANN, sub: 1 },
+    status: 401,
+    why: "the token's iss, sub and aud must be strings",
+  },
+  { rule: "issuer: staff, presence: REQUIRED", status: 401, why: "a token is required" },
+])("$rule refuses: $why", ({ rule, claims, status, why }) => {
   expect(explaining(SHOP, [tokens("shop/t", "till", rule)])({ claims })).toMatchObject({
-    outcome,
-    last: { stage: "jwt", decision: ["refused by jwtRules[0] of RequestAuthentication shop/t", why].join(": ") },
+    status,
+    last: { stage: "jwt", decision: `refused by jwtRules[0] of RequestAuthentication shop/t: ${why}` },
   });
 });
 

@@ -15,7 +15,7 @@ import { describeFilter } from "./authors.ts";
 import { type Effect, ending, type Station } from "./filter.ts";
 import { payloadOf, type Refusal, refusalOf, withOutputs, withoutOutputs } from "./jwt-checks.ts";
 import { isPreflight } from "./route-filters.ts";
-import { BEARER, claimsIn, encodedJson, placesOf, tokenAt, withToken } from "./tokens.ts";
+import { claimsIn, placesOf, tokenAt, withStandIn, withStandInPlaced, withToken } from "./tokens.ts";
 
 /** A provider, by the rule that it was written as. */
 function describeProvider(station: Station, name: string, { issuer }: JwtProvider) {
@@ -102,18 +102,6 @@ class Verification {
   }
 }
 
-const hasToken = (providers: readonly JwtProvider[], headers: Headers) =>
-  [BEARER, ...providers.flatMap(placesOf)].some((place) => tokenAt(place, headers) !== undefined);
-
-/** Unless the request shows where its token is, that is where its issuer's rule looks, or else in `Authorization`. */
-function carrying(providers: readonly JwtProvider[], { headers, claims }: HttpRequest): Headers {
-  const shown = Object.values(headers).some((values) => values.some((value) => /eyJ[\w-]*\.eyJ/.test(value)));
-  if (!claims || shown || hasToken(providers, headers)) return headers;
-  const meant = providers.find(({ issuer }) => issuer === claims["iss"]) ?? providers.find(({ issuer }) => !issuer);
-  const token = `${encodedJson({ alg: "RS256" }, "url")}.${encodedJson(claims, "url")}.signature`;
-  return withToken(meant ? placesOf(meant)[0]! : BEARER, headers, token);
-}
-
 function requirementFor({ rules }: JwtAuthentication, headers: Headers): JwtRequirement | undefined {
   const path = headerOf(headers, ":path") ?? "";
   return rules.find((rule) => {
@@ -137,7 +125,12 @@ export function jwtAuthn(station: Station, config: JwtAuthentication, sent: Http
   if (bypassCorsPreflight && isPreflight(request.headers)) return remark("a CORS preflight needs no token", request);
   const requirement = requirementFor(config, request.headers);
   if (!requirement) return { passed: request };
-  const run = new Verification(station, providers, carrying(all, request), request.claims as JsonObject | undefined);
+  const run = new Verification(
+    station,
+    providers,
+    withStandInPlaced(withStandIn(request.headers, request.claims), all),
+    request.claims as JsonObject | undefined,
+  );
   const noteBy = (name: string, say: (rule: string) => string): Note => {
     const { what, source } = describeProvider(station, name, providers[name]!);
     return { stage: "jwt", decision: say(what), ...(source && { source }) };

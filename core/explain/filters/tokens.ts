@@ -71,3 +71,31 @@ export function claimsIn(token: string): JsonObject | undefined {
   const [header = "", payload = "", ...signature] = token.split(".");
   return signature.length === 1 && decodedJson(header) ? decodedJson(payload) : undefined;
 }
+
+/** In place of a signature, it marks a token that stands for claims, and has not yet met a rule. */
+const UNPLACED = ".anywhere";
+
+const withAuthorization = (headers: Headers, edit: (values: readonly string[]) => string[]) =>
+  withHeader(headers, BEARER.name, ...edit(valuesOf(headers, BEARER.name) ?? []));
+
+/** Gives a request with claims a token for them in `Authorization`, unless it shows one of its own. */
+export function withStandIn(headers: Headers, claims: unknown): Headers {
+  const showsJwt = Object.values(headers).some((values) => values.some((value) => /eyJ[\w-]*\.eyJ/.test(value)));
+  if (!claims || showsJwt || tokenAt(BEARER, headers) !== undefined) return headers;
+  const token = `${encodedJson({ alg: "RS256" }, "url")}.${encodedJson(claims, "url")}${UNPLACED}`;
+  return withAuthorization(headers, (values) => [...values, `Bearer ${token}`]);
+}
+
+/** Moves a stand-in to where its issuer's rule looks. It gives way to any token that is where a rule looks. */
+export function withStandInPlaced(headers: Headers, providers: readonly JwtProvider[]): Headers {
+  const token = valuesOf(headers, BEARER.name)
+    ?.find((value) => value.endsWith(UNPLACED))
+    ?.slice("Bearer ".length);
+  if (token === undefined) return headers;
+  const rest = withAuthorization(headers, (values) => values.filter((value) => !value.endsWith(UNPLACED)));
+  if (providers.flatMap(placesOf).some((place) => tokenAt(place, rest) !== undefined)) return rest;
+  const meant = [claimsIn(token)?.["iss"], ""]
+    .map((iss) => providers.find(({ issuer }) => issuer === iss))
+    .find(Boolean);
+  return meant ? withToken(placesOf(meant)[0]!, rest, token.replace(UNPLACED, ".placed")) : headers;
+}
