@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { build, type BuildOptions, transform } from "esbuild";
 import { buildConsole } from "../console.ts";
 import { deferModules } from "./deferred.ts";
+import { decodeDescriptors } from "./descriptors.ts";
 
 const COMMON = {
   absWorkingDir: join(import.meta.dirname, "../.."),
@@ -44,6 +45,7 @@ async function bundleScript(): Promise<{ text: string; inputs: string[] }> {
     // A script from V8's cache cannot use import().
     supported: { "dynamic-import": false },
     metafile: true,
+    plugins: [decodeDescriptors],
   });
   // Names stay and lines stay short, so that a stack trace is still a bug report.
   const deferred = deferModules(outputFiles[0]!.text, isPure);
