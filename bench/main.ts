@@ -6,6 +6,7 @@ import { Fleet } from "./fleet.ts";
 import { writeMesh } from "./manifests.ts";
 import { ambientFigures } from "./measures/ambient.ts";
 import { certificateRates } from "./measures/certificates.ts";
+import { commandTimes } from "./measures/commands.ts";
 import { editCosts, reencoding, silentEdit } from "./measures/edits.ts";
 import { memoryPerSidecar } from "./measures/memory.ts";
 import { renderTime } from "./measures/render.ts";
@@ -52,6 +53,7 @@ async function* measureLuff(options: Options, mesh: Mesh): AsyncGenerator<Figure
   if (wants("memory")) yield await memoryPerSidecar(large, options.protocol, sidecarPods(mesh, options.sidecars));
   if (wants("core")) yield await coreScaling(options, options.sidecars);
   if (wants("render")) yield [renderTime("small", smallMesh, small), renderTime("large", mesh, large)];
+  if (wants("commands")) yield commandTimes(mesh, join(scratch.path, "commands"));
   if (wants("certificates")) yield await certificateRates(small);
   if (wants("edge")) yield* edgeFigures(options, mesh, join(scratch.path, "edge"));
 }

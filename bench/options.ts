@@ -2,7 +2,17 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import type { Protocol } from "./envoy/wire.ts";
 import type { MeshSize } from "./mesh.ts";
 
-export const GROUPS = ["fleet", "memory", "core", "render", "certificates", "edge", "cluster", "ambient"] as const;
+export const GROUPS = [
+  "fleet",
+  "memory",
+  "core",
+  "render",
+  "commands",
+  "certificates",
+  "edge",
+  "cluster",
+  "ambient",
+] as const;
 
 export type Group = (typeof GROUPS)[number];
 

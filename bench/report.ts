@@ -6,11 +6,15 @@ export interface Figure {
   readonly unit: string;
   /** What must be true of it for the benchmark to pass. */
   readonly claim?: { readonly text: string; readonly holds: boolean };
+  /** What the project wants of it. A miss is shown, and fails nothing. */
+  readonly aim?: { readonly text: string; readonly met: boolean };
 }
 
 export const figure = (id: string, label: string, value: number, unit = ""): Figure => ({ id, label, value, unit });
 
 export const claim = (about: Figure, text: string, holds: boolean): Figure => ({ ...about, claim: { text, holds } });
+
+export const aim = (about: Figure, text: string, met: boolean): Figure => ({ ...about, aim: { text, met } });
 
 export const zero = (about: Figure): Figure => claim(about, "0", about.value === 0);
 
@@ -26,10 +30,14 @@ const rounded = (value: number): string =>
 /** A Markdown table, which reads well in a terminal and pastes into docs/performance.md. */
 export function table(figures: readonly Figure[]): string {
   const header = ["Measure", "Result", "Claim"];
-  const rows = figures.map(({ label, value, unit, claim }) => [
+  const rows = figures.map(({ label, value, unit, claim, aim }) => [
     label,
     `${rounded(value)} ${unit}`.trim(),
-    claim ? `${claim.text}: ${claim.holds ? "holds" : "FAILS"}` : "",
+    claim
+      ? `${claim.text}: ${claim.holds ? "holds" : "FAILS"}`
+      : aim
+        ? `aim, ${aim.text}: ${aim.met ? "met" : "MISSED"}`
+        : "",
   ]);
   const widths = header.map((_, column) => Math.max(...[header, ...rows].map((row) => row[column]?.length ?? 0)));
   return [header, widths.map((width) => "-".repeat(width)), ...rows]
