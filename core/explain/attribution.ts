@@ -137,12 +137,12 @@ export function streamBehind(station: Station, listener: Resource, chain: Filter
 }
 
 /** The server of a gateway that takes this name on a listener. */
-export function serverBehind(station: Station, listener: string, name: string, test = (_: Server) => true) {
+export function serverBehind(station: Station, listener: string, name: string, test?: (server: Server) => boolean) {
   const { sockets } = socketsAt(station.mesh, entrywayOf(station.view()).binder);
   const servers = (sockets.find((socket) => socket.name === listener)?.seats ?? []).map(({ server }) => server);
   const fit = (server: Server) =>
     Math.max(0, ...hostsOf(server).map((host) => (host === name ? 300 : covers(host, name) ? host.length : 0)));
-  return servers.filter(test).toSorted((a, b) => fit(b) - fit(a))[0]?.origin;
+  return servers.filter((server) => test?.(server) ?? true).toSorted((a, b) => fit(b) - fit(a))[0]?.origin;
 }
 
 /** What declares the protocol of a sidecar's own port. */

@@ -1,8 +1,9 @@
 /** How a request leaves the workload that sends it. */
 import { HttpConnectionManagerSchema } from "../gen/envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager_pb.ts";
+import { listenerAt } from "./arrival.ts";
 import { outboundBypass } from "./capture.ts";
 import { unpack } from "./decoding.ts";
-import { listenerAt, type Network } from "./network.ts";
+import type { Network } from "./network.ts";
 import { listenerIn } from "./resources.ts";
 import { routeRequest } from "./router.ts";
 import type { Station, Stations } from "./stations.ts";

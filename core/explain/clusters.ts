@@ -1,20 +1,12 @@
 /** From a cluster to its endpoints, over the socket that each takes. */
 import { isRecord } from "../base/records.ts";
-import { type Cluster, Cluster_DiscoveryType as Discovery } from "../gen/envoy/config/cluster/v3/cluster_pb.ts";
+import { Cluster_DiscoveryType as Discovery } from "../gen/envoy/config/cluster/v3/cluster_pb.ts";
 import type { LbEndpoint } from "../gen/envoy/config/endpoint/v3/endpoint_pb.ts";
-import type { HttpConnectionManager } from "../gen/envoy/extensions/filters/network/http_connection_manager/v3/http_connection_manager_pb.ts";
-import { HttpProtocolOptionsSchema } from "../gen/envoy/extensions/upstreams/http/v3/http_pb.ts";
-import {
-  FilterConfig_Protocol,
-  FilterConfigSchema,
-} from "../gen/istio/envoy/config/filter/http/alpn/v2alpha1/alpn_pb.ts";
-import type { Origin } from "../model/origin.ts";
-import type { Resource } from "../model/resource.ts";
-import { CONNECT_ORIGINATE, ORIGINAL_DST } from "../render/envoy/hbone/names.ts";
+import { ORIGINAL_DST } from "../render/envoy/hbone/names.ts";
 import { ANY_HOST_CLUSTER, BLACK_HOLE_CLUSTER, PASSTHROUGH_CLUSTER } from "../render/envoy/names.ts";
 import { subsetBehind, targetNamed, tlsBehind } from "./attribution.ts";
 import { headerOf, type Socket } from "./connection.ts";
-import { Undecidable, understood, unpack } from "./decoding.ts";
+import { Undecidable, understood } from "./decoding.ts";
 import { sharesOf } from "./endpoints.ts";
 import { announces, helloOf, secretsOf, socketFor } from "./handshake.ts";
 import type { Choice, Passage } from "./passage.ts";
@@ -23,70 +15,17 @@ import { withoutPort } from "./routes.ts";
 import { secretFault } from "./secrets.ts";
 import { type Trail, UNREACHABLE } from "./trail.ts";
 import { noteUnknown } from "./unknown-traffic.ts";
-import { type Content, type Handshake, identityOf, parseSocket } from "./wire.ts";
+import { forRequest, type Forwarding, securityText, spoken, type Upstream } from "./upstream.ts";
+import { type Content, parseSocket } from "./wire.ts";
 import { count, headingText } from "./wording.ts";
-
-export interface Forwarding {
-  readonly cluster: string;
-  readonly content: Content;
-  /** The route that chose it. */
-  readonly origin?: Origin | undefined;
-  /** For a request. */
-  readonly manager?: HttpConnectionManager;
-  readonly missingStatus?: number | undefined;
-}
-
-interface Upstream extends Forwarding {
-  readonly resource: Resource;
-  readonly config: Cluster;
-}
 
 interface Target extends Choice {
   readonly endpoint?: LbEndpoint;
 }
 
-const httpOptions = ({ typedExtensionProtocolOptions: options }: Cluster) =>
-  unpack(HttpProtocolOptionsSchema, options[HttpProtocolOptionsSchema.typeName]);
-
-/** A request goes on in the version of HTTP that its cluster speaks. */
-function spoken({ config, content, manager }: Upstream): Content {
-  if (!manager || content.type !== "http") return content;
-  const options = httpOptions(config);
-  const http2 = options?.useDownstreamProtocolConfig
-    ? content.http2
-    : options?.explicitHttpConfig?.http2ProtocolOptions;
-  return { ...content, http2: Boolean(http2) };
-}
-
-/** A request may choose the server name, and tells the server's sidecar by ALPN that it is HTTP. */
-function forRequest(hello: Handshake, { config, manager }: Upstream, content: Content): Handshake {
-  if (!manager || content.type !== "http") return hello;
-  const { istio, luff } = config.metadata?.filterMetadata ?? {};
-  const filter = manager.httpFilters.map(({ typedConfig }) => unpack(FilterConfigSchema, typedConfig)).find(Boolean);
-  const version = content.http2 ? FilterConfig_Protocol.HTTP2 : FilterConfig_Protocol.HTTP11;
-  const offered = filter?.alpnOverride.find(({ upstreamProtocol }) => upstreamProtocol === version)?.alpnOverride;
-  const stated = typeof luff?.["alpn"] === "string" ? luff["alpn"].split(",") : undefined;
-  const named = httpOptions(config)?.upstreamHttpProtocolOptions?.autoSni;
-  return {
-    ...hello,
-    protocols: stated ?? (istio?.["alpn_override"] === "false" ? undefined : offered) ?? hello.protocols,
-    serverName: named ? withoutPort(headerOf(content.message.headers, ":authority")!) : hello.serverName,
-  };
-}
-
 function tunnelMetadata(endpoint: LbEndpoint | undefined, key: "local" | "waypoint"): Socket | undefined {
   const metadata = endpoint?.metadata?.filterMetadata[ORIGINAL_DST];
   return isRecord(metadata) && typeof metadata[key] === "string" ? parseSocket(metadata[key]) : undefined;
-}
-
-function securityText(hello: Handshake | undefined, { cluster, content, config }: Upstream): string {
-  if (cluster === CONNECT_ORIGINATE) return `opens an HBONE tunnel as ${identityOf(hello!)}`;
-  const automatic = config.transportSocketMatches.some(({ match }) => match?.["tlsMode"]);
-  const why = automatic ? ", since this endpoint takes no mutual TLS" : "";
-  if (!hello) return (content.type === "tls" ? "passes the caller's TLS on as it is" : "sends it in plaintext") + why;
-  const identity = identityOf(hello);
-  if (identity) return `uses mutual TLS as ${identity}`;
-  return `originates ${hello.shows ? "mutual " : ""}TLS${hello.serverName ? ` to ${hello.serverName}` : ""}`;
 }
 
 function toEndpoint(passage: Passage, upstream: Upstream, { socket, endpoint }: Target, trail: Trail): Trail[] {

@@ -7,6 +7,7 @@ import type { Workload } from "../model/workload.ts";
 import { type Endpoint, endpointsOf } from "../resolve/endpoints.ts";
 import { atHost, atPattern, mayCover } from "../resolve/indexes.ts";
 import type { Mesh } from "../resolve/mesh.ts";
+import { isPlaceholder } from "./matchers.ts";
 
 /** Stand for the addresses that only a real DNS server knows. They lie in the reserved space above the placeholders. */
 export const SOME_SERVER = "252.0.0.1";
@@ -103,3 +104,10 @@ export function workloadAt(mesh: Mesh, address: string, cluster: string | undefi
 
 export const serviceAt = (mesh: Mesh, address: string, cluster: string | undefined): Service | undefined =>
   mesh.services.by(atClusterIps).get(address).find(fromCluster(cluster));
+
+/** Made-up addresses are hashes, so in a large mesh two may be equal. */
+export function isContested(mesh: Mesh, address: string): boolean {
+  const holders = () =>
+    mesh.workloads.by(atAddresses).get(address).length + mesh.services.by(atClusterIps).get(address).length;
+  return isPlaceholder(address) && holders() > 1;
+}

@@ -1,3 +1,4 @@
+import { arrive } from "./arrival.ts";
 import { imagined, workloadCalled } from "./cast.ts";
 import { depart } from "./clients.ts";
 import { resolve, serviceAt, SOME_CLIENT, workloadAt } from "./directory.ts";
@@ -24,7 +25,7 @@ function throughGateway(stations: Stations, via: string, call: Call): Trail[] {
   };
   const trail = new Trail({ host, port: call.port }, OUTSIDE, stations.locate);
   const network = new Network(stations, gateway.workload.origin.cluster);
-  return trail.attempt(() => network.arrive(gateway, wire, trail));
+  return trail.attempt(() => arrive(network, stations, gateway, wire, trail));
 }
 
 function fromClient(stations: Stations, client: Station | undefined, call: Call): Trail[] {

@@ -68,11 +68,11 @@ export function isInRange({ addressPrefix, prefixLen = 0 }: Range, address: stri
 }
 
 /** Where offline tools put the addresses that they make up for pods and Services. */
-const PLACEHOLDERS = /^(?:24[4-9]|25[01])\./;
+export const isPlaceholder = (address: string): boolean => /^(?:24[4-9]|25[01])\./.test(address);
 
 /** As `isInRange`, for a range that a user wrote with real addresses in mind. */
 export function isInBlock(range: Range, address: string): boolean {
-  if (PLACEHOLDERS.test(address) && range.prefixLen && !PLACEHOLDERS.test(range.addressPrefix)) {
+  if (isPlaceholder(address) && range.prefixLen && !isPlaceholder(range.addressPrefix)) {
     const block = `${range.addressPrefix}/${range.prefixLen}`;
     throw new Undecidable(`the inputs do not say whether a pod's or a Service's address is in ${block}`);
   }

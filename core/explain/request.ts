@@ -2,6 +2,7 @@
 import { bracketed, canonicalIp } from "../base/ip.ts";
 import { isRecord } from "../base/records.ts";
 import { type Headers, valuesOf, withHeader } from "./connection.ts";
+import { withStandIn } from "./filters/tokens.ts";
 import { type MeshRequest, RequestError } from "./types.ts";
 import type { Content } from "./wire.ts";
 
@@ -91,7 +92,7 @@ function requestContent(request: MeshRequest, { speaks, tls }: Scheme, authority
     ":authority": [host],
     ":path": [escaped(path.startsWith("/") ? path : `/${path}`)],
   };
-  return { type: "http", message: { headers, claims }, http2: speaks !== "http" };
+  return { type: "http", message: { headers: withStandIn(headers, claims), claims }, http2: speaks !== "http" };
 }
 
 function connectionContent({ method, headers, claims }: MeshRequest, path: string): Content {

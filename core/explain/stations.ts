@@ -134,6 +134,7 @@ export class Stations {
       mesh,
       locate,
       proxy,
+      connected: connected !== undefined,
       view,
       find,
       added: () =>

@@ -21,6 +21,8 @@ export class Trail {
   held = false;
   /** It left a proxy for an address that the proxy knew nothing of. */
   passedThrough = false;
+  /** Each listener that it has entered, with its proxy. */
+  entered: readonly string[] = [];
   /** The replicas that the workload in hand stands for. */
   workloads: readonly string[] | undefined;
   delivery: Delivery | undefined;

@@ -20,6 +20,7 @@ import {
   ruled,
   unsupported,
 } from "../schema/structure.ts";
+import { placeholderServiceIp } from "../kubernetes/placeholder.ts";
 import { allocatedAddresses, takesAllocation } from "./allocation.ts";
 import {
   exportToAnyOrNone,
@@ -163,11 +164,21 @@ export const readServiceEntry = reader(istioResource(serviceEntry, anything), (r
       racesAddresses: (resolvesNames(spec) && strategy === "RACE_FIRST_TCP_CONNECT") || undefined,
     }),
   } as const;
-  const given = takesAllocation(metadata.labels, resolution, shared.addresses) ? allocatedAddresses(status) : [];
+  const takes = takesAllocation(metadata.labels, resolution, shared.addresses);
+  const given = takes ? allocatedAddresses(status) : [];
   const services = [...new Set(spec.hosts.map((host) => host.toLowerCase()))].map((host): Service => {
     const entity = { ...context.entity, id: `${context.entity.id}/${host}` };
     const workloads = resolvesItself ? [{ ...entryWorkload({ address: host }, entity, "inline"), tunnel }] : listed;
     const allocated = given.flatMap((it) => (it.host.toLowerCase() === host && parseCidr(it.value)) || []);
+    // No controller has seen a manifest, so offline a host has the address that one would give it.
+    if (
+      takes &&
+      given.length === 0 &&
+      context.settings.offline &&
+      (!isWildcard(host) || resolution === "DYNAMIC_DNS")
+    ) {
+      allocated.push(parseCidr(placeholderServiceIp({ ...context.ref, name: `${context.ref.name}/${host}` }))!);
+    }
     return { ...entity, ...shared, host, workloads, ...(allocated.length > 0 && { allocated }) };
   });
   return { services };

@@ -2,7 +2,8 @@ import { derive } from "../../graph/graph.ts";
 import type { Namespace, Workload } from "../../model/workload.ts";
 import { hasWaypointGateway } from "../gateway-api/controllers.ts";
 import { type Mesh, meshConfig } from "../mesh.ts";
-import { DATAPLANE_MODE } from "./tunnel.ts";
+
+export const DATAPLANE_MODE = "istio.io/dataplane-mode";
 
 const SIGN = [""];
 

@@ -1,9 +1,9 @@
 import { offersTunnel, type Tunnel, type Workload } from "../../model/workload.ts";
 import type { Mesh } from "../mesh.ts";
 import { namespaceOf } from "../topology.ts";
-import { isAmbient } from "./mode.ts";
+import { DATAPLANE_MODE, isAmbient } from "./mode.ts";
 
-export const DATAPLANE_MODE = "istio.io/dataplane-mode";
+export { DATAPLANE_MODE };
 
 const choosesAmbient = (mesh: Mesh, { labels, origin }: Workload): boolean =>
   (labels[DATAPLANE_MODE] ?? namespaceOf(mesh, origin)?.labels[DATAPLANE_MODE]) === "ambient";
