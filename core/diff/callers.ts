@@ -168,7 +168,7 @@ export class Callers {
   #faceOf({ mesh }: Atlas, member: Member): Face {
     const { kind, placed } = member;
     const scope = scopeOf(mesh, placed);
-    const sidecar = kind === "sidecar" ? sidecarFor(mesh, placed) : undefined;
+    const sidecar = member.proxy ? sidecarFor(mesh, placed) : undefined;
     const extensions = kind === "sidecar" ? guardsOf(mesh, placed).extensions : [];
     const listeners =
       sidecar?.egress.flatMap((it) => (it.port || it.bind || !it.captured ? { ...it, hosts: [] } : [])) ?? [];
@@ -178,6 +178,7 @@ export class Callers {
       view: this.#numberOf(scope),
       manner: this.#numberOf([
         kind,
+        member.workload.injection,
         scope.cluster,
         sidecar?.unknownTraffic,
         listeners,

@@ -19,7 +19,7 @@ import type { HeaderChanges, HttpMatch, HttpRoute, PathRewrite, RouteSet } from 
 import { formatOrigin } from "./wording.ts";
 
 /** Hears of a rule for which requests cannot be derived in full. */
-export type Doubt = (message: string) => void;
+export type Doubt = (message: string, code?: "limit") => void;
 
 const MAX_WAYS = 256;
 const exactly = (values: readonly string[]) => values.map((value) => patternOf({ type: "exact", value })).join("|");
@@ -50,7 +50,7 @@ export function policyClauses(policy: AuthorizationPolicy, list: string, doubt: 
       const isCut =
         ways.reduce((count, each) => count * each.length, 1) > MAX_WAYS ||
         conditions.some((it) => it.attribute === "token-principal" && it.negated && it.anyOf.length > MAX_REFUSED);
-      if (isCut) doubt(`${rule} names too many token principals to try them in every combination.`);
+      if (isCut) doubt(`${rule} names too many token principals to try them in every combination.`, "limit");
       if (isCut) return ways.flat().map((tests) => ({ tests }));
       const number = remembered(lists, JSON.stringify(ofConnection), () => lists.size);
       return everyChoice(ways).map((tests) => ({ tests, list: `${list} ${number}` }));

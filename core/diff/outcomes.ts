@@ -1,12 +1,13 @@
 /** Puts requests to both meshes, and gathers those that change alike. */
 import { compareText, groupBy } from "../base/order.ts";
 import { compact } from "../base/records.ts";
+import { answer } from "../explain/answer.ts";
 import type { Explanation, MeshRequest } from "../explain/types.ts";
 import { type CallerClass, spelled } from "./callers.ts";
 import type { Causes } from "./causes.ts";
 import { effectOf, isUnknown, outcomeOf, reached } from "./effects.ts";
 import type { Plan, Survey } from "./plans.ts";
-import { type Probe, probesFor } from "./probes.ts";
+import { namesOf, type Probe, probesFor } from "./probes.ts";
 import { type Both, onBoth, type Side } from "./sides.ts";
 import { DEFAULT_MAX_REQUESTS, type DiffOptions, EFFECTS, type OutcomeChange } from "./types.ts";
 import { rowsOn } from "./ways.ts";
@@ -33,11 +34,16 @@ function trialsOf(
   probes: readonly Probe[],
 ): Trial[] {
   const tried = probes.flatMap((probe) =>
-    classes.map((callers) => {
+    classes.flatMap((callers) => {
       const requests = onBoth(callers.senders, (sender) => compact({ ...sender, ...probe.request }));
-      const explanations = onBoth(sides, ({ explainer }, side) =>
-        target.ways[side].size > 0 ? explainer.explain(requests[side]) : NO_GATEWAY,
-      );
+      const [old, next] = onBoth(sides, ({ explainer }, side) => {
+        const answered = target.ways[side].size > 0 ? answer(explainer, requests[side]) : { explanation: NO_GATEWAY };
+        if ("error" in answered)
+          gaps.add("rule", `A rule calls for a request that cannot be sent: ${answered.error}.`, target.host);
+        return answered.explanation;
+      });
+      if (!old || !next) return [];
+      const explanations = [old, next] as const;
       const outcomes = onBoth(explanations, (it, side) =>
         outcomeOf(it, probe, (name) => atlases[side].members.get(name)?.label ?? name),
       );
@@ -92,7 +98,15 @@ const byGravity = (a: OutcomeChange, b: OutcomeChange) =>
 
 export function compareOutcomes(comparison: Comparison, plans: readonly Plan[], options: DiffOptions) {
   const { maxRequests = DEFAULT_MAX_REQUESTS, onProgress } = options;
-  const { exemplar, gaps, callers, isChanged } = comparison;
+  const { exemplar, gaps, callers, isChanged, atlases } = comparison;
+  const named =
+    plans.length > 0
+      ? atlases.flatMap(({ mesh }) => [
+          ...mesh.services.rows().map(({ host }) => host),
+          ...mesh.routeSets.rows().flatMap((it) => it.hosts),
+        ])
+      : [];
+  const deriving = { exemplar, isChanged, hostNames: new Set([...new Set(named)].flatMap(namesOf)) };
   const hosts = new Set<string>();
   let requests = 0;
   const outcomes = plans.flatMap((plan, done) => {
@@ -100,7 +114,7 @@ export function compareOutcomes(comparison: Comparison, plans: readonly Plan[], 
     const { target, classes } = plan;
     const room = Math.floor((maxRequests - requests) / classes.length);
     const all =
-      room > 0 ? probesFor(exemplar, target, isChanged, (message) => gaps.add("rule", message, target.host)) : [];
+      room > 0 ? probesFor(deriving, target, (message, code = "rule") => gaps.add(code, message, target.host)) : [];
     if (room < Math.max(1, all.length))
       gaps.add("limit", `The limit of ${maxRequests} requests was reached.`, target.host);
     const probes = all.slice(0, room);

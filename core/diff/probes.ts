@@ -2,7 +2,7 @@
 import { bracketed } from "../base/ip.ts";
 import { uniqueBy } from "../base/order.ts";
 import { compact, nonEmpty } from "../base/records.ts";
-import { AUTHORITY } from "../examples/clauses.ts";
+import { AUTHORITY, METHOD, patternOf, type Test } from "../examples/clauses.ts";
 import type { Clause, ExampleRequest, Exemplar } from "../examples/requests.ts";
 import type { MeshRequest } from "../explain/types.ts";
 import type { Entity } from "../model/origin.ts";
@@ -19,34 +19,51 @@ export interface Probe {
   readonly authority: string;
 }
 
-const USUAL_PORTS = { http: 80, https: 443, tcp: undefined };
+const USUAL_PORTS = { http: 80, grpc: 80, https: 443, tcp: undefined };
 const MAX_EXAMPLES = 1024;
 const UNKNOWN_ISSUER = "https://unknown.example";
 
 const authorityOf = (host: string, { scheme, port }: Door) =>
   bracketed(host) + (port === USUAL_PORTS[scheme] ? "" : `:${port}`);
 
-/** The Host headers by which a client may name the host. */
-function spellingsOf(host: string, door: Door): string[] {
+/** The names by which a client may know the host. */
+export function namesOf(host: string): string[] {
   const [, name, namespace] = /^([^.]+)\.([^.]+)\.svc\./.exec(host) ?? [];
-  const names = [bracketed(host), ...(name ? [`${name}.${namespace}`, name, `${name}.${namespace}.svc`] : [])];
-  return [authorityOf(host, door), ...names.flatMap((it) => [it, `${it}:${door.port}`])];
+  return [bracketed(host), ...(name ? [`${name}.${namespace}`, name, `${name}.${namespace}.svc`] : [])];
+}
+
+/** What derives requests, and the names of all hosts. */
+export interface Deriving {
+  readonly exemplar: Exemplar;
+  readonly hostNames: ReadonlySet<string>;
+  isChanged(this: void, row: Entity): boolean;
+}
+
+/** Its own spellings, and others that the rules tell apart. One that is another host's would make it a request for that. */
+function hostHeaders({ exemplar, hostNames }: Deriving, host: string, door: Door, tests: readonly Test[]): string[] {
+  const own = [authorityOf(host, door), ...namesOf(host).flatMap((it) => [it, `${it}:${door.port}`])];
+  if (tests.length === 0) return own;
+  const isTaken = (text: string) => hostNames.has(text.replace(/:\d+$/, ""));
+  const taken = exemplar.textsFor(AUTHORITY, tests).texts.filter(isTaken);
+  const avoided = taken.map((value) => ({ pattern: `${patternOf({ type: "exact", value })}(:.*)?` }));
+  return [...own, ...exemplar.textsFor(AUTHORITY, [...tests, ...avoided]).texts.filter((it) => !isTaken(it))];
 }
 
 function examplesFor(
-  exemplar: Exemplar,
+  deriving: Deriving,
   target: Target,
   door: Door,
   clauses: readonly Clause[],
   doubt: Doubt,
 ): ExampleRequest[] {
   const ofHost = clauses.flatMap(({ tests }) => tests.filter(({ attribute }) => attribute === AUTHORITY));
-  const hosts = [
-    ...spellingsOf(target.host, door),
-    ...(ofHost.length > 0 ? exemplar.textsFor(AUTHORITY, ofHost).texts : []),
-  ];
-  const { requests, complete } = exemplar.requestsTelling(clauses, { [AUTHORITY]: hosts }, MAX_EXAMPLES);
-  if (!complete) doubt(`The rules combine into more than the ${MAX_EXAMPLES} requests that are tried for each caller.`);
+  const choices = {
+    [AUTHORITY]: hostHeaders(deriving, target.host, door, ofHost),
+    ...(door.scheme === "grpc" && { [METHOD]: ["POST"] }),
+  };
+  const { requests, complete } = deriving.exemplar.requestsTelling(clauses, choices, MAX_EXAMPLES);
+  if (!complete)
+    doubt(`The rules combine into more than the ${MAX_EXAMPLES} requests that are tried for each caller.`, "limit");
   if (!target.ways.some((way) => guardsOn(way).some(({ jwt }) => jwt.length > 0))) {
     return requests.flatMap(({ request }) => (request.claims ? [] : request));
   }
@@ -72,15 +89,10 @@ function dialledAddresses({ ways, via }: Target): (string | undefined)[] {
   return [undefined, ...addressesIn(blocks)];
 }
 
-export function probesFor(
-  exemplar: Exemplar,
-  target: Target,
-  isChanged: (row: Entity) => boolean,
-  doubt: Doubt,
-): Probe[] {
+export function probesFor(deriving: Deriving, target: Target, doubt: Doubt): Probe[] {
   const { host, doors, ways } = target;
   const reads = doors.some(({ isRead }) => isRead);
-  const all = reads ? ways.flatMap((way, side) => clausesOn(way, `${side}`, isChanged, doubt)) : [];
+  const all = reads ? ways.flatMap((way, side) => clausesOn(way, `${side}`, deriving.isChanged, doubt)) : [];
   const clauses = uniqueBy(all, (clause) => (clause.list ? clause : JSON.stringify(clause)));
   return doors.flatMap((door): Probe[] => {
     const { port, scheme, isRead } = door;
@@ -95,10 +107,15 @@ export function probesFor(
         request: compact({ url: origin + (path ?? ""), address }),
       }));
     }
-    return examplesFor(exemplar, target, door, clauses, doubt).map(
+    return examplesFor(deriving, target, door, clauses, doubt).map(
       ({ method, path, authority = usual, headers, claims }) => {
         const sent = nonEmpty({ ...(authority !== usual && { host: authority }), ...headers });
-        return { port, path, authority, request: compact({ method, url: origin + path, headers: sent, claims }) };
+        return {
+          port,
+          path,
+          authority,
+          request: compact({ method: scheme === "grpc" ? "POST" : method, url: origin + path, headers: sent, claims }),
+        };
       },
     );
   });

@@ -4,6 +4,7 @@ import { sortedSet, uniqueBy } from "../base/order.ts";
 import { type Server, tlsOf } from "../model/gateway.ts";
 import type { RouteSet } from "../model/route.ts";
 import type { Protocol } from "../model/service.ts";
+import { isWaypointPod } from "../resolve/ambient/tunnel.ts";
 import { atRoutedHosts } from "../resolve/mesh-routes.ts";
 import type { Atlas } from "./atlas.ts";
 import { type Both, onBoth } from "./sides.ts";
@@ -11,7 +12,7 @@ import { type Way, wayTo } from "./ways.ts";
 
 export interface Door {
   readonly port: number;
-  readonly scheme: "http" | "https" | "tcp";
+  readonly scheme: "http" | "grpc" | "https" | "tcp";
   /** Whether a proxy may read the request, rather than pass a connection on. */
   readonly isRead: boolean;
 }
@@ -41,6 +42,7 @@ function doorsAt(port: number, protocol: Protocol): Door[] {
     { port, scheme: "http", isRead: true },
     { port, scheme: "tcp", isRead: false },
   ] as const;
+  if (protocol === "grpc") return [{ port, scheme: "grpc", isRead: true }];
   if (protocol === "tls") return [{ port, scheme: "https", isRead: false }];
   return protocol === "auto" ? [requests, connections] : [protocol === "tcp" ? connections : requests];
 }
@@ -72,7 +74,10 @@ export function meshTargets(atlases: Both<Atlas>): Target[] {
     const named = atlases.filter((atlas) => isNamed(atlas, host)).flatMap((atlas) => doorsOf(atlas, host));
     const doors = distinct(host === UNLISTED_HOST ? [...named, ...unlistedDoors(atlases)] : named);
     const rivals = sortedSet(atlases.flatMap((atlas) => doors.flatMap(({ port }) => atlas.rivalsOn(port))));
-    return doors.length > 0 ? { host, doors, ways: onBoth(atlases, (atlas) => wayTo(atlas, host, rivals)) } : [];
+    const isWaypoint = atlases.some((atlas) => atlas.siteOf(host).services.some(isWaypointPod));
+    return doors.length > 0 && !isWaypoint
+      ? { host, doors, ways: onBoth(atlases, (atlas) => wayTo(atlas, host, rivals)) }
+      : [];
   });
 }
 
@@ -96,7 +101,7 @@ export function gatewayTargets(atlases: Both<Atlas>): Target[] {
   return uniqueBy(gateways, ({ label }) => label).flatMap(({ name: via }) => {
     const sites = onBoth(atlases, (atlas) => {
       const member = atlas.members.get(via);
-      return member && atlas.siteAt(member);
+      return member?.kind === "gateway" ? atlas.siteAt(member) : undefined;
     });
     const doors = new Map<string, Door[]>();
     for (const [side, atlas] of atlases.entries()) {

@@ -112,6 +112,6 @@ export function clausesOn(way: Way, name: string, isChanged: (row: Entity) => bo
   }
 
   const clauses = [...way.values()].slice(0, 1).flatMap((first) => from(first, []));
-  if (count > MAX_CLAUSES) doubt("Routes lead to more rules than are followed.");
+  if (Math.max(count, clauses.length) > MAX_CLAUSES) doubt("Routes lead to more rules than are followed.", "limit");
   return [...tokens.flatMap(tokenClauses), ...clauses.slice(0, MAX_CLAUSES).flatMap((it) => throughClaims(it, tokens))];
 }

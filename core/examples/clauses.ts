@@ -41,8 +41,14 @@ export function patternOf(match: PathMatch | Pattern | PathTemplate): string {
   }
 }
 
+const SYNONYMS = new Map<string, Attribute>([
+  [":path", "path"],
+  ["host", AUTHORITY],
+]);
+const headerNamed = (name: string): Attribute => SYNONYMS.get(name.toLowerCase()) ?? `header ${name.toLowerCase()}`;
+
 const named = (part: "header" | "query", { name, match }: NamedMatch): Test => ({
-  attribute: `${part} ${name}`,
+  attribute: part === "header" ? headerNamed(name) : `query ${name}`,
   pattern: match ? patternOf(match) : ANY,
 });
 
@@ -75,7 +81,7 @@ export function waysToMeet(condition: Condition): Test[][] | undefined {
     case "host":
       return [[{ attribute: AUTHORITY, pattern: `(?i)${anyOf(condition.anyOf)}`, negated }]];
     case "header":
-      return [[{ attribute: `header ${condition.name.toLowerCase()}`, pattern: anyOf(condition.anyOf), negated }]];
+      return [[{ attribute: headerNamed(condition.name), pattern: anyOf(condition.anyOf), negated }]];
     case "claim":
       return [[{ attribute: claimAt(condition.path), pattern: anyOf(condition.anyOf), negated }]];
     case "token-principal": {

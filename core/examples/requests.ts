@@ -45,7 +45,7 @@ interface Draft {
 const SEGMENT = String.raw`\.*[^/.?#\\ ][^/?#\\ ]*`;
 const DOMAINS: Readonly<Record<string, string>> = {
   path: `/|(/${SEGMENT})+/?`,
-  [METHOD]: String.raw`[\w-]+`,
+  [METHOD]: "[A-Z][A-Z_-]*",
   [AUTHORITY]: String.raw`[a-z\d]([a-z\d.-]*[a-z\d])?(:[1-9]\d*)?`,
   query: "[^&# ]+",
   header: String.raw`\S(.*\S)?`,

@@ -59,7 +59,7 @@ function placeOf({ side, source }: Citation): Place {
   return { resource: side === "old" ? `removing ${resource}` : resource, line };
 }
 
-function callersText({ callers, except, via }: OutcomeChange): string {
+function callersText({ callers, except, via }: Who): string {
   const everyone = except ? `every workload but ${listed(except, 3)}` : "every workload";
   const nameOf = (caller: string) =>
     caller === "*" ? everyone : caller === "other/sa/other" ? "any other account" : caller;
@@ -115,20 +115,38 @@ function outcomeTexts({ before, after, host, port }: OutcomeChange, short: (host
   return was === is ? texts([...details, (it) => it.workloads && `by ${listed(it.workloads, 3)}`]) : [was, is];
 }
 
-/** Hosts that change alike share an entry, so that a change to a whole namespace stays short. */
+type Who = Pick<OutcomeChange, "callers" | "except" | "via">;
+
+function together(all: readonly [Who, ...Who[]]): Who {
+  const named = new Set(all.flatMap(({ callers }) => callers));
+  const isIn = (name: string) =>
+    named.has(name) || all.some(({ callers, except }) => callers.includes("*") && !except?.includes(name));
+  const wide = all.find(({ callers }) => callers.includes("*"));
+  const except = wide?.except?.filter((name) => !isIn(name));
+  // Besides `*` stand only the callers that are no workloads.
+  const callers = [...named].filter((name) => !wide || name.split("/").length !== 2).toSorted();
+  return { callers, except: except?.length ? except : undefined, via: all[0].via };
+}
+
+/** Callers, and then hosts, share an entry where the same words fit, so that a change to a whole namespace stays short. */
 function entriesOf(changes: readonly OutcomeChange[], short: (host: string) => string): Entry[] {
   const worded = changes.map((change) => {
     const [request, ...others] = change.requests.map(requestText);
     const [before, after] = outcomeTexts(change, short);
     const more = others.length + change.moreRequests - Math.min(others.length, 3);
     const also = others.length > 0 ? others.slice(0, 3).join(", ") + (more > 0 ? ` and ${more} more` : "") : undefined;
-    const cause = change.cause && placeOf(change.cause);
-    const entry = { callers: callersText(change), request: request!, others: also, before, after, cause };
-    return { entry, host: `${short(change.host)}:${change.port}`, who: [change.callers, change.except] };
+    const words = { request: request!, others: also, before, after, cause: change.cause && placeOf(change.cause) };
+    return { ...change, words, host: `${short(change.host)}:${change.port}` };
   });
-  return Array.from(groupBy(worded, ({ entry, who }) => JSON.stringify([entry, who])).values(), (alike) => ({
-    ...alike[0].entry,
-    hosts: listed([...new Set(alike.map(({ host }) => host))], 3),
+  const byHost = groupBy(worded, ({ words, host, via }) => JSON.stringify([words, host, via])).values();
+  const shared = Array.from(byHost, (alike) => ({ words: alike[0].words, host: alike[0].host, who: together(alike) }));
+  return Array.from(groupBy(shared, ({ words, who }) => JSON.stringify([words, who])).values(), (alike) => ({
+    ...alike[0].words,
+    callers: callersText(alike[0].who),
+    hosts: listed(
+      alike.map(({ host }) => host),
+      3,
+    ),
   }));
 }
 
