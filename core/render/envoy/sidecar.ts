@@ -108,23 +108,31 @@ const ownListeners = derive(
   },
 );
 
-function listeners(mesh: Mesh, view: View): Layers {
+function outboundOptionsOf(view: View): OutboundOptions {
   const { scope, unknownTraffic } = view;
   const { balanceInbound: _inbound, balanceOutbound, ...common } = view.listeners;
   const capturesDns = unknownTraffic === "resolve" ? scope.capturesDns : undefined;
-  const outbound = {
+  return {
     ...common,
     ...chainOptionsOf(view, "outbound"),
     balance: balanceOutbound,
     unknownTraffic,
     capturesDns,
   };
-  return [
-    tunnelListeners(mesh, view),
-    ownListeners(mesh, view.inbound, view.httpProxyPort, inboundOptionsOf(view), outbound),
-    ...outboundListeners(mesh, scope, outbound),
-  ];
 }
+
+/** The layers above those of other services. */
+export const localListeners = (mesh: Mesh, view: View): Layers => [
+  tunnelListeners(mesh, view),
+  ownListeners(mesh, view.inbound, view.httpProxyPort, inboundOptionsOf(view), outboundOptionsOf(view)),
+];
+
+/** Likewise. */
+export const localClusters = (mesh: Mesh, view: View): Layers => [
+  tunnelClusters(mesh, view),
+  ownClusters(mesh, view.inbound.ports, view.sender),
+  ...(view.unknownTraffic === "resolve" ? [resolvingCluster(mesh, view.sender, view.scope.capturesDns)] : []),
+];
 
 function routes(mesh: Mesh, { scope, unknownTraffic, httpProxyPort, telemetry, dialect }: View): Layers {
   const { attemptCount, forwardedHost } = telemetry.client.conduct.headers ?? {};
@@ -140,13 +148,8 @@ function routes(mesh: Mesh, { scope, unknownTraffic, httpProxyPort, telemetry, d
 }
 
 export const SIDECAR: Renderer = {
-  clusters: (mesh, view) => [
-    tunnelClusters(mesh, view),
-    ownClusters(mesh, view.inbound.ports, view.sender),
-    ...(view.unknownTraffic === "resolve" ? [resolvingCluster(mesh, view.sender, view.scope.capturesDns)] : []),
-    ...upstreamLayers(mesh, "clusters", view),
-  ],
+  clusters: (mesh, view) => [...localClusters(mesh, view), ...upstreamLayers(mesh, "clusters", view)],
   endpoints: (mesh, view) => upstreamLayers(mesh, "endpoints", view),
-  listeners,
+  listeners: (mesh, view) => [...localListeners(mesh, view), ...outboundListeners(mesh, view.scope, outboundOptionsOf(view))],
   routes,
 };
