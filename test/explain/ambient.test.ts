@@ -47,6 +47,12 @@ describe("the caller's ztunnel", () => {
     });
   });
 
+  test("loses the connections that it sends to another network", () => {
+    const far = resource("WorkloadEntry", "shop/far", "address: 192.0.2.1\nnetwork: east\nlabels: { app: till }");
+    const shares = under(far)(TCP).destinations.map(({ verdict, weight }) => `${verdict} ${weight}`);
+    expect(shares.toSorted()).toEqual(["allowed 50", "unreachable 50"]);
+  });
+
   test("passes through what it does not know, and finds a range by its narrowest entry", () => {
     const range = (name, block, address) =>
       resource(

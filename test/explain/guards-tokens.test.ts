@@ -156,3 +156,18 @@ test.for([
     outcome,
   );
 });
+
+test("a route sees the token that claims stand for, and can remove it", () => {
+  const route = (fields) =>
+    resource(
+      "VirtualService",
+      "shop/till",
+      `hosts: [till]\nhttp: [{ ${fields}, route: [{ destination: { host: till, port: { number: 80 } } }] }]`,
+    );
+  const outcome = (fields) =>
+    explaining(SHOP, [tokens("shop/t", "till", "issuer: staff"), needs("groups", "ops"), route(fields)])({
+      claims: ANN,
+    }).outcome;
+  expect(outcome("match: [{ headers: { authorization: { prefix: Bearer } } }]")).toBe("allowed");
+  expect(outcome("headers: { request: { remove: [authorization] } }")).toBe("denied 403");
+});

@@ -15,7 +15,7 @@ import { describeFilter } from "./authors.ts";
 import { type Effect, ending, type Station } from "./filter.ts";
 import { payloadOf, type Refusal, refusalOf, withOutputs, withoutOutputs } from "./jwt-checks.ts";
 import { isPreflight } from "./route-filters.ts";
-import { claimsIn, placesOf, tokenAt, withStandIn, withStandInPlaced, withToken } from "./tokens.ts";
+import { claimsIn, placesOf, tokenAt, withStandInPlaced, withToken } from "./tokens.ts";
 
 /** A provider, by the rule that it was written as. */
 function describeProvider(station: Station, name: string, { issuer }: JwtProvider) {
@@ -128,7 +128,7 @@ export function jwtAuthn(station: Station, config: JwtAuthentication, sent: Http
   const run = new Verification(
     station,
     providers,
-    withStandInPlaced(withStandIn(request.headers, request.claims), all),
+    withStandInPlaced(request.headers, all),
     request.claims as JsonObject | undefined,
   );
   const noteBy = (name: string, say: (rule: string) => string): Note => {

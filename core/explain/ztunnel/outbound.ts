@@ -52,10 +52,10 @@ function addressOf({ addresses, hostname }: api.Workload, { address: dialled }: 
   return own.find((it) => it === dialled) ?? own.find((it) => isIpv6(it) === isIpv6(dialled)) ?? own[0] ?? hostname;
 }
 
-/** ztunnel would need a gateway to reach another network, and is told of none. */
+/** ztunnel would need a gateway to reach another network, and is told of none, so it loses the share that it sends there. */
 function shares({ caller, dialled }: Call, candidates: readonly Candidate[], whole = 100): Onward[] {
   const near = candidates.filter(({ workload }) => workload.network === caller.network);
-  const total = near.reduce((sum, { workload }) => sum + (workload.capacity ?? 1), 0);
+  const total = candidates.reduce((sum, { workload }) => sum + (workload.capacity ?? 1), 0);
   return near.map(({ workload, port }) => {
     const address = addressOf(workload, dialled);
     const way =
@@ -122,9 +122,16 @@ function toService(call: Call, service: Held<api.Service>): Departure {
   if (service.loadBalancing?.mode === api.LoadBalancing_Mode.PASSTHROUGH)
     return passingThrough(say("keeps the address that was dialled"));
   if (!service.ports.some(({ servicePort }) => servicePort === port)) return unreachable(say(`has no port ${port}`));
-  const next = shares(call, candidatesOf(ztunnel, caller, service, port));
+  const candidates = candidatesOf(ztunnel, caller, service, port);
+  const next = shares(call, candidates);
+  const far = candidates.length - next.length;
+  if (far > 0 && next.length === 0) return unreachable(say("has endpoints only on other networks"));
   if (next.length === 0) return unreachable(say(`has no ready endpoint that this caller may use on port ${port}`));
-  return direct(call, say(`has ${count(next.length, "endpoint")} on port ${port}`), next);
+  return direct(
+    call,
+    say(`has ${count(next.length, "endpoint")} on port ${port}${far > 0 ? `, and ${far} on other networks` : ""}`),
+    next,
+  );
 }
 
 function toWorkload(call: Call, workload: Held<api.Workload>): Departure {
