@@ -4,8 +4,9 @@ import type { Watch } from "../graph/cell.ts";
 import { spiffeId } from "../identity/spiffe.ts";
 import type { Origin, Source } from "../model/origin.ts";
 import type { Proxy } from "../model/proxy.ts";
-import { allResources, findResource, type Layers, type Resource } from "../model/resource.ts";
+import { allResources, type Layers, type Resource } from "../model/resource.ts";
 import type { Workload } from "../model/workload.ts";
+import { resourceNamed } from "../render/lookup.ts";
 import { layersOf, type ViewType } from "../render/renderers.ts";
 import { addressLayers } from "../render/ztunnel/addresses.ts";
 import { authorizationLayers } from "../render/ztunnel/authorizations.ts";
@@ -116,12 +117,9 @@ export class Stations {
         viewOf(mesh, connected ?? injectedProxy(mesh, mesh.workloads.get(id) ?? workload)),
       );
     const find = (type: ViewType, name: string) => {
-      // gRPC's resources are rendered by name, so only a name that exists is worth holding.
-      const layers =
-        proxy.role === "grpc"
-          ? layersOf(mesh, view(), type, [name])
-          : this.hold(`${type} ${key}`, () => layersOf(mesh, view(), type));
-      return findResource(layers, name);
+      const look = () => resourceNamed(mesh, view(), type, name);
+      // gRPC asks for whatever name a request has, and few of those are worth holding.
+      return proxy.role === "grpc" ? look() : this.hold(JSON.stringify([type, key, name]), look);
     };
     const { trustDomain } = this.hold("config", () => meshConfig(mesh));
     return {

@@ -4,14 +4,14 @@ import type { Mesh } from "../resolve/mesh.ts";
 import type { View } from "../resolve/view.ts";
 import { patchingOf } from "./envoy/patches/index.ts";
 import { localClusters, localListeners } from "./envoy/sidecar.ts";
-import { traced } from "./envoy/telemetry/traced.ts";
+import { isTraced } from "./envoy/telemetry/traced.ts";
 import { upstreamNamed } from "./envoy/upstream-layers.ts";
 import { layersOf, rendered, type ViewType } from "./renderers.ts";
 
 /** Undefined says nothing: the resource may still be in some layer. */
 function shortcut(mesh: Mesh, view: View, type: ViewType, name: string): Resource | undefined {
   const isSidecar = view.role === "sidecar";
-  if (type === "listeners" && isSidecar) return findResource(traced(mesh, view, localListeners(mesh, view)), name);
+  if (type === "listeners" && isSidecar && !isTraced(view)) return findResource(localListeners(mesh, view), name);
   if ((type !== "clusters" && type !== "endpoints") || !(isSidecar || view.role === "router")) return undefined;
   const local = type === "clusters" && isSidecar ? findResource(localClusters(mesh, view), name) : undefined;
   return local ?? upstreamNamed(mesh, type, view, name);

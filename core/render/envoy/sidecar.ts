@@ -150,6 +150,9 @@ function routes(mesh: Mesh, { scope, unknownTraffic, httpProxyPort, telemetry, d
 export const SIDECAR: Renderer = {
   clusters: (mesh, view) => [...localClusters(mesh, view), ...upstreamLayers(mesh, "clusters", view)],
   endpoints: (mesh, view) => upstreamLayers(mesh, "endpoints", view),
-  listeners: (mesh, view) => [...localListeners(mesh, view), ...outboundListeners(mesh, view.scope, outboundOptionsOf(view))],
+  listeners: (mesh, view) => [
+    ...localListeners(mesh, view),
+    ...outboundListeners(mesh, view.scope, outboundOptionsOf(view)),
+  ],
   routes,
 };
