@@ -1,6 +1,6 @@
 /** DestinationRules and Sidecars: the hosts, ports and subsets that they name. */
 import { isWildcard } from "../base/hosts.ts";
-import { selectorText } from "../base/labels.ts";
+import { matches, selectorText } from "../base/labels.ts";
 import { TOPOLOGY } from "../model/locality.ts";
 import type { Finding } from "../model/origin.ts";
 import type { Service, ServicePort } from "../model/service.ts";
@@ -10,7 +10,19 @@ import { endpointsOf } from "../resolve/endpoints.ts";
 import { atRoutedHosts } from "../resolve/mesh-routes.ts";
 
 import { lackedPort, meetsService, missingHost, ownerIn, portsAt, servicesAt } from "./hosts.ts";
-import { ANYWHERE, at, info, knowsWorkloads, named, once, provedIf, reachOf, type Survey, warning } from "./survey.ts";
+import {
+  ANYWHERE,
+  at,
+  info,
+  knowsWorkloads,
+  named,
+  once,
+  provedIf,
+  reachOf,
+  selected,
+  type Survey,
+  warning,
+} from "./survey.ts";
 import { uses } from "./uses.ts";
 
 export const destinationRules = once(({ mesh }) =>
@@ -36,6 +48,9 @@ function emptySubset(
   index: number,
 ): Finding[] {
   const { mesh } = survey;
+  const isSelected = ({ origin, selector }: Service) =>
+    selector !== undefined && selected(survey, origin.namespace, selector).some((it) => matches(labels, it.labels));
+  if (services.some(isSelected)) return [];
   const ids = services.map(({ id }) => id);
   const has = (wanted: Subset["labels"]) =>
     services.some(({ ports }) =>

@@ -2,13 +2,14 @@
 import type { Flaw, RequestRule, StreamRule } from "../model/gateway-api.ts";
 import { API_GATEWAY, type Finding, type Origin, refKey } from "../model/origin.ts";
 import { deploymentOf } from "../resolve/gateway-api/deployment.ts";
-import { idOf, serviceHost, typeOf } from "../resolve/gateway-api/references.ts";
+import { gatewayAt, idOf, serviceHost, typeOf } from "../resolve/gateway-api/references.ts";
 import { gatewayApiFlaws, toFinding } from "../resolve/gateway-api/status.ts";
 
+import { namespaceOf } from "../resolve/topology.ts";
 import { EFFECTS, gradeOf } from "./backends.ts";
 import { lackedPort, missingHost, portsAt, servicesAt } from "./hosts.ts";
 import { missingSecret } from "./secrets.ts";
-import { at, error, named, once, provedIf, type Survey } from "./survey.ts";
+import { at, doubted, error, named, once, provedIf, type Survey } from "./survey.ts";
 
 const backendsOf = ({ mesh }: Survey, origin: Origin) =>
   (mesh.apiRoutes.get(refKey(origin))?.rules ?? []).flatMap((rule: StreamRule & Partial<RequestRule>) => [
@@ -20,9 +21,20 @@ const byField = once((survey, origin: Origin) => new Map(backendsOf(survey, orig
 
 const gatewayHomes = once(({ mesh }) => new Set(mesh.apiGateways.rows().map(({ origin }) => origin.namespace)));
 
+const parentAt = ({ mesh }: Survey, origin: Origin, field = "") =>
+  mesh.apiRoutes.get(refKey(origin))?.parents[Number(/^spec\.parentRefs\[(\d+)\]$/.exec(field)?.[1])];
+
+/** A listener may go by the labels of a Namespace that the manifests leave out. */
+function mayBeAdmitted(survey: Survey, origin: Origin, { field }: Flaw): boolean {
+  const { mesh } = survey;
+  const parent = parentAt(survey, origin, field);
+  const listeners = (parent && gatewayAt(mesh, parent, origin)?.listeners) ?? [];
+  return !namespaceOf(mesh, origin) && listeners.some(({ namespaces }) => typeof namespaces !== "string");
+}
+
 function missingParent(survey: Survey, origin: Origin, { field = "" }: Flaw): Finding[] | undefined {
   const { mesh, dossiers } = survey;
-  const parent = mesh.apiRoutes.get(refKey(origin))?.parents[Number(/^spec\.parentRefs\[(\d+)\]$/.exec(field)?.[1])];
+  const parent = parentAt(survey, origin, field);
   if (!parent) return undefined;
   const { namespace = origin.namespace, name } = parent;
   if (dossiers.get(idOf(parent, origin))?.valid === false) return [];
@@ -41,12 +53,22 @@ function missingParent(survey: Survey, origin: Origin, { field = "" }: Flaw): Fi
 
 function refined(survey: Survey, origin: Origin, flaw: Flaw): Finding[] | undefined {
   const { mesh } = survey;
-  const backend = flaw.reason === "BackendNotFound" && byField(survey, origin).get(flaw.field ?? "");
-  if (backend && typeOf(backend.to) === "Service") {
+  const backend = byField(survey, origin).get(flaw.field ?? "");
+  if (backend && flaw.reason === "BackendNotFound" && typeOf(backend.to) === "Service") {
     const host = serviceHost(mesh, backend.to.name, backend.to.namespace ?? origin.namespace);
 
     return missingHost(survey, host, at(origin, backend.to.field), EFFECTS[backend.role], gradeOf(backend));
   }
+  // Another controller's class is installed with that controller.
+  if (mesh.settings.offline && flaw.field === "spec.gatewayClassName") return [doubted(toFinding(origin, flaw))];
+  if (backend?.role === "carries" && flaw.reason !== "BackendNotFound") {
+    const host = serviceHost(mesh, backend.to.name, backend.to.namespace ?? origin.namespace);
+    // A ReferenceGrant is kept with what it grants.
+    const isProved = flaw.reason !== "RefNotPermitted" || !mesh.settings.offline || servicesAt(survey, host).length > 0;
+    return [provedIf(isProved, { ...toFinding(origin, flaw), severity: "error" })];
+  }
+  if (flaw.reason === "NotAllowedByListeners" && mayBeAdmitted(survey, origin, flaw))
+    return [doubted(toFinding(origin, flaw))];
   if (flaw.reason === "NoMatchingParent") return missingParent(survey, origin, flaw);
   if (flaw.lacksCredential)
     return [missingSecret(survey, { ...origin, field: flaw.field }, `TLS handshakes fail: ${flaw.message}`)];

@@ -5,6 +5,7 @@ import { type Finding, refKey } from "../model/origin.ts";
 import { isHttp, type Protocol, type Service, type ServicePort } from "../model/service.ts";
 import type { Workload } from "../model/workload.ts";
 
+import { isAmbient } from "../resolve/ambient/mode.ts";
 import { hasSidecar } from "../resolve/ambient/tunnel.ts";
 import { GATEWAY_LABEL } from "../resolve/attachment.ts";
 import { targetPort } from "../resolve/endpoints.ts";
@@ -13,7 +14,7 @@ import { selecting } from "../resolve/indexes.ts";
 import { meshConfig } from "../resolve/mesh.ts";
 import { isBuiltIn, isSystemNamespace, services } from "./hosts.ts";
 import { isGateway, unmatched } from "./selectors.ts";
-import { at, info, knowsWorkloads, listed, named, type Survey, warning, workloads } from "./survey.ts";
+import { at, info, knowsWorkloads, listed, named, selected, type Survey, warning } from "./survey.ts";
 
 /** Oldest service first, which is the one whose protocol a port takes. */
 export const servedAt = ({ mesh }: Survey, workload: Workload): Served[] =>
@@ -36,14 +37,15 @@ const NAMES: Readonly<Record<Protocol, string>> = {
 };
 
 /** A server takes every version of HTTP alike, and TLS as it does TCP. */
-const handling = ({ protocol }: ServicePort) => (isHttp(protocol) ? "http" : protocol === "auto" ? protocol : "tcp");
+const areAlike = (a: ServicePort, b: ServicePort) => isHttp(a.protocol) === isHttp(b.protocol);
 
 function targetConflicts(survey: Survey, workload: Workload): Finding[] {
-  const served = servedAt(survey, workload);
+  // A port that is sniffed takes any protocol, and asks for none.
+  const served = servedAt(survey, workload).filter(({ port }) => port.protocol !== "auto");
   if (served.length < 2) return [];
   return [...groupBy(served, ({ target }) => target).values()].flatMap(([first, ...others]) =>
     others
-      .filter(({ port }) => handling(port) !== handling(first.port))
+      .filter(({ port }) => !areAlike(port, first.port))
       .filter(() => hasSidecar(survey.mesh, workload) && !isGateway(survey, workload))
       .map(({ service, port, target }) => {
         const message = `port ${port.number} is ${NAMES[port.protocol]}, but ${named(workload.origin)} takes its port ${target} as ${NAMES[first.port.protocol]}, from ${named(first.service.origin)}`;
@@ -108,12 +110,14 @@ function undeclared(survey: Survey, { origin, ports, registry, resolution, selec
 
 /** Nothing in a TCP connection names its host, so a sidecar can only go by the port. */
 function unaddressed(survey: Survey): Finding[] {
-  const { capturesDns } = meshConfig(survey.mesh).proxyDefaults;
+  const capturesDns = meshConfig(survey.mesh).proxyDefaults.capturesDns ?? isAmbient(survey.mesh);
   const claims = services(survey)
-    .filter(({ registry, addresses, allocated }) => registry === "entry" && !addresses[0] && !allocated)
-    .filter(({ selector, resolution }) => (resolution === "original" ? !selector : !capturesDns))
+    .filter(
+      ({ registry, addresses, allocated }) => registry === "entry" && !addresses[0] && !(allocated && capturesDns),
+    )
+    .filter(({ selector, resolution }) => resolution !== "original" || !selector)
     .flatMap((service) =>
-      service.ports.flatMap((port) => (handling(port) === "http" || port.protocol === "tls" ? [] : { service, port })),
+      service.ports.flatMap((port) => (isHttp(port.protocol) || port.protocol === "tls" ? [] : { service, port })),
     );
   const findings = [...groupBy(claims, ({ port }) => port.number)].flatMap(([port, all]) =>
     all.map(({ service }, index) => {
@@ -121,7 +125,7 @@ function unaddressed(survey: Survey): Finding[] {
       const taker = older.find(
         (it) => it.host !== service.host && it.resolution !== "original" && meet(survey, it, service),
       );
-      const start = `has no addresses, so a sidecar${service.resolution === "original" ? "" : " that does not capture DNS"}`;
+      const start = `has no addresses, so a sidecar${service.allocated ? " that does not capture DNS" : ""}`;
       const origin = at(service.origin, "spec");
       return taker
         ? warning(
@@ -148,7 +152,12 @@ function unselecting(survey: Survey, service: Service): Finding[] {
 
 export function serviceFindings(survey: Survey): Finding[] {
   const all = services(survey);
-  const conflicts = workloads(survey).flatMap((workload) => targetConflicts(survey, workload));
+  // A clash takes a TCP port, which few services have.
+  const opaque = all.filter(({ ports }) => ports.some(({ protocol }) => protocol === "tcp" || protocol === "tls"));
+  const servers = new Set(
+    opaque.flatMap(({ origin, selector }) => (selector ? selected(survey, origin.namespace, selector) : [])),
+  );
+  const conflicts = [...servers].flatMap((workload) => targetConflicts(survey, workload));
   return [
     ...all.flatMap((service) => [...undeclared(survey, service), ...unselecting(survey, service)]),
     ...unaddressed(survey),

@@ -123,7 +123,11 @@ function mergedSets(survey: Survey, routeSets: readonly RouteSet[]) {
   });
 }
 
-function mergedFindings(exemplar: Exemplar, [first, ...others]: ReturnType<typeof mergedSets>[number]): Finding[] {
+function mergedFindings(
+  survey: Survey,
+  exemplar: Exemplar,
+  [first, ...others]: ReturnType<typeof mergedSets>[number],
+): Finding[] {
   const { gateway, host, routeSet } = first;
   const sets = [first, ...others].map((it) => it.routeSet);
   if (!routeSet.merges && others.length === 0) return [];
@@ -131,7 +135,9 @@ function mergedFindings(exemplar: Exemplar, [first, ...others]: ReturnType<typeo
     entriesOf<HttpMatch, HttpRoute>(set.http, [gateway]).filter(
       ({ match }) => match.gateways?.includes(gateway) ?? true,
     );
-  const where = others.length > 0 ? ` to ${host}` : "";
+  const [listener] = gatewaysNamed(survey, gateway)[0]?.servers ?? [];
+  const place = listener && (routeSet.merges ? placed(listener.origin) : `Gateway ${gateway}`);
+  const where = others.length > 0 ? `${host === "*" ? "" : ` to ${host}`}${place ? ` at ${place}` : ""}` : "";
   if (routeSet.merges)
     return findingsOf(
       hiddenRequests(exemplar, sets.toSorted(bySeniority).flatMap(served).toSorted(byRank), host),
@@ -140,7 +146,7 @@ function mergedFindings(exemplar: Exemplar, [first, ...others]: ReturnType<typeo
   // At a gateway, each VirtualService's routes end at its catch-all, and those go after all the rest.
   const entries = sets.map(served).flatMap((all) => all.slice(0, all.findIndex(catchesAll) + 1 || undefined));
   const ordered = [...entries.filter((it) => !catchesAll(it)), ...entries.filter(catchesAll)];
-  return findingsOf(hiddenRequests(exemplar, ordered, host), `${where} at Gateway ${gateway}`);
+  return findingsOf(hiddenRequests(exemplar, ordered, host), where);
 }
 
 export function shadowFindings(survey: Survey): Finding[] {
@@ -155,6 +161,6 @@ export function shadowFindings(survey: Survey): Finding[] {
         ...hiddenConnections(set.tls, set),
       ]),
     );
-  const merged = mergedSets(survey, routeSets).flatMap((seats) => mergedFindings(exemplar, seats));
+  const merged = mergedSets(survey, routeSets).flatMap((seats) => mergedFindings(survey, exemplar, seats));
   return uniqueBy([...own, ...merged], ({ origin }) => placed(origin));
 }

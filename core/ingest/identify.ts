@@ -30,8 +30,10 @@ function identifyStranger(name: string, apiVersion: string, group: string): Iden
   const ours = siblings.length > 0 || !group.includes(".") || /\bistio\b/.test(group);
   const home = nearMiss(group, homes) ?? (ours ? homes[0] : undefined);
   if (home !== undefined) return wrongVersion(name, apiVersion, home);
-  if (nearMiss(name, siblings) !== undefined || (siblings.length > 0 && isMeshGroup(group))) {
-    return unknown("kind", `unknown kind; ${advice(name, siblings)}`);
+  // An input method for Chinese or Japanese types letters at full width.
+  const typed = name.normalize("NFKC");
+  if (nearMiss(typed, siblings) !== undefined || (siblings.length > 0 && isMeshGroup(group))) {
+    return unknown("kind", `unknown kind; ${advice(typed, siblings)}`);
   }
   return isMeshGroup(group) ? { problem: notActedOn() } : {};
 }

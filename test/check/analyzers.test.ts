@@ -37,6 +37,11 @@ const ingressGateway = (values) => {
   );
 };
 
+const dnsCapture = (values) => {
+  const data = { mesh: 'defaultConfig: { proxyMetadata: { ISTIO_META_DNS_CAPTURE: "true" } }' };
+  values.push({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "istio", namespace: "istio-system" }, data });
+};
+
 const [LIVE, tested] = [{ offline: false }, (...names) => names.map((name) => `testing-service-${name}`)];
 
 /** Istio's code, the file, Luff's code, and exactly the resources that it is reported on. */
@@ -97,6 +102,7 @@ const CASES = [
   [132, "virtualservice_host_not_found_gateway_beta", "unserved-host", tested("02-test-01", "02-test-02", "02-test-03", "03-test-04"), [serverNames]],
   [132, "virtualservice_host_not_found_gateway_with_ns_prefix", "unserved-host", tested("01-test-01")],
   [134, "serviceentry-missing-addresses-protocol", "unaddressed-entry", ["03", "04", "07"].map((it) => `service-entry-test-${it}`)],
+  [134, "serviceentry-missing-addresses-protocol", "unaddressed-entry", [], [dnsCapture]],
   [134, "serviceentry-address-required-lowercase", "unaddressed-entry", ["address-missing-lowercase"]],
   [134, "serviceentry-address-required-uppercase", "unaddressed-entry", ["address-missing-uppercase"]],
   [135, "misannotated", "deprecated-annotation", ["fortio-deploy"]],

@@ -60,6 +60,20 @@ describe("a warning", () => {
   });
 });
 
+test("empty input does not pass", async () => {
+  expect(await luff(["check", "-f", "-"], { stdin: "\n" })).toEqual({
+    code: 1,
+    stdout: "",
+    stderr: "error: the inputs are empty\n",
+  });
+});
+
+test("a kind that was typed at full width is not skipped as unrelated", async () => {
+  expect(codesIn(await check({ "app.yaml": APP.replace("Service", "Ｓｅｒｖｉｃｅ") }, "-o", "json"))).toEqual([
+    "unknown-kind",
+  ]);
+});
+
 test("a code that does not exist is wrong usage", async () => {
   expect(await check({}, "-S", "missing-hots")).toMatchObject({
     code: 2,

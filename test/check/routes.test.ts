@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { created } from "../support/mesh.ts";
-import { apiGateway, app, checked, deployment, resource } from "./support.ts";
+import { apiGateway, app, checked, deployment, namespace, resource } from "./support.ts";
 
 const CART = "cart.shop.svc.cluster.local";
 const cart = app("shop/cart");
@@ -237,11 +237,28 @@ describe("Gateway API", () => {
     expect(checked([cart, door(), route(backend, parent)])).toEqual([expect.stringMatching(finding)]);
   });
 
+  test("a backend in another namespace needs a grant, which is kept with it", () => {
+    const manifests = [door(), route("name: till, namespace: bank, port: 80")];
+    expect(checked(manifests)).toEqual([expect.stringMatching(/^warning status .*RefNotPermitted.* elsewhere\)$/)]);
+    expect(checked([...manifests, app("bank/till")])).toEqual([
+      expect.stringMatching(/^error status .*\(RefNotPermitted\)$/),
+    ]);
+  });
+
+  test("a listener that goes by a namespace's labels may admit one that is not among the manifests", () => {
+    const choosy = door(
+      "port: 80, protocol: HTTP, allowedRoutes: { namespaces: { from: Selector, selector: { matchLabels: { a: b } } } }",
+    );
+    const manifests = [cart, choosy, route("name: cart, port: 80")];
+    expect(checked(manifests)).toEqual([expect.stringMatching(/^info status /)]);
+    expect(checked([...manifests, namespace("shop")])).toEqual([expect.stringMatching(/^warning status /)]);
+  });
+
   test("of two routes with one match, the second is shadowed", () => {
     expect(
       checked([cart, door(), route("name: cart, port: 80"), route("name: cart, port: 80", "name: door", "shop/later")]),
     ).toEqual([
-      "warning shadowed-route HTTPRoute shop/later: spec.rules[0]: never applies to *: HTTPRoute shop/cart spec.rules[0] takes all its traffic first, such as GET http://example.com/",
+      "warning shadowed-route HTTPRoute shop/later: spec.rules[0]: never applies at Gateway.gateway.networking.k8s.io shop/door spec.listeners[0]: HTTPRoute shop/cart spec.rules[0] takes all its traffic first, such as GET http://example.com/",
     ]);
   });
 

@@ -6,6 +6,7 @@ import {
   namesCode,
   resourceText,
 } from "../../../core/index.ts";
+import { Failure } from "../failure.ts";
 import { toSarif } from "./check-sarif.ts";
 import { type Line, paint, printLines } from "./paint.ts";
 import { progress } from "./progress.ts";
@@ -40,7 +41,9 @@ async function checked(flags: CheckFlags): Promise<Checked> {
     const { diagnostics, omitted } = await (await import("./source-server.ts")).checkOnServer({ ...flags, server });
     return { diagnostics, notes: omitted > 0 ? [`the server left out ${omitted} more findings`] : [] };
   }
-  const { plane, faults, diagnostics, notes } = await loadMesh(flags, { contain: true });
+  const { plane, documents, faults, diagnostics, notes, running } = await loadMesh(flags, { contain: true });
+  // A step before it in a pipeline has failed, and that must not pass for a sound mesh.
+  if (!running && documents.length + faults.length === 0) throw new Failure("the inputs are empty");
   progress.show("Checking the mesh");
   // A plane holds one document for each name, and none for text that does not parse.
   const refused = diagnostics.filter(({ severity }) => severity === "error");
