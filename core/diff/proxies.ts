@@ -14,6 +14,7 @@ import type { Member } from "./members.ts";
 import { changesEverything } from "./plans.ts";
 import { type Both, onBoth } from "./sides.ts";
 import type { DiffOptions, Drain, ProxyChange, PushedType } from "./types.ts";
+import { UpstreamChanges } from "./upstreams.ts";
 
 type Push = Omit<ProxyChange, "proxies">;
 
@@ -57,7 +58,13 @@ class Differences {
 const withChanges = (lists: readonly (readonly [PushedType, readonly string[]])[]): Push["resources"] =>
   Object.fromEntries(lists.filter(([, names]) => names.length > 0));
 
-function envoyPush(atlases: Both<Atlas>, views: Both<View>, differences: Differences, onlyInbound: boolean): Push {
+function envoyPush(
+  atlases: Both<Atlas>,
+  views: Both<View>,
+  differences: Differences,
+  upstreams: UpstreamChanges,
+  onlyInbound: boolean,
+): Push {
   const layers = (type: (typeof ENVOY_TYPES)[number]) =>
     onBoth(atlases, ({ mesh }, side) => layersOf(mesh, views[side], type));
   const listeners = layers("listeners");
@@ -68,7 +75,8 @@ function envoyPush(atlases: Both<Atlas>, views: Both<View>, differences: Differe
   };
   const resources = withChanges(
     ENVOY_TYPES.filter((type) => !onlyInbound || type === "listeners").map((type) => {
-      const names = differences.between(layers(type));
+      const known = type === "clusters" || type === "endpoints" ? upstreams.between(views, type) : undefined;
+      const names = known ?? differences.between(layers(type));
       return [type, type === "routes" ? asked(names) : names];
     }),
   );
@@ -109,12 +117,19 @@ export function compareProxies(atlases: Both<Atlas>, kinds: ReadonlySet<string>,
     return { name: members[1].name, views, key };
   });
   const differences = new Differences();
+  const upstreams = new UpstreamChanges(
+    onBoth(atlases, ({ mesh }) => mesh),
+    kinds,
+  );
   const groups = [...groupBy(viewed, ({ key }) => key).values()];
   const pushes = groups.map((alike, done) => {
     onProgress?.("proxies", done, groups.length);
     const [{ views }] = alike;
     const onlyInbound = onlyPolicies && dequal(views[0].providers, views[1].providers) && views[1].role === "sidecar";
-    return { proxies: alike.map(({ name }) => name), ...envoyPush(atlases, views, differences, onlyInbound) };
+    return {
+      proxies: alike.map(({ name }) => name),
+      ...envoyPush(atlases, views, differences, upstreams, onlyInbound),
+    };
   });
   const merged = Array.from(
     groupBy(pushes, ({ resources, drains }) => JSON.stringify([resources, drains])).values(),

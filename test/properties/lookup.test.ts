@@ -1,21 +1,12 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { DEFAULT_SETTINGS } from "../../core/model/facts.ts";
 import { findResource } from "../../core/model/resource.ts";
 import { resourceNamed } from "../../core/render/lookup.ts";
 import { layersOf } from "../../core/render/renderers.ts";
-import { Mesh } from "../../core/resolve/mesh.ts";
 import { viewOf } from "../../core/resolve/view.ts";
-import { Store } from "../../core/store.ts";
-import { build, Ledger, mesh as meshes, proxiesOf, runs } from "../support/arbitraries.ts";
+import { build, Ledger, mesh as meshes, meshOf, proxiesOf, runs } from "../support/arbitraries.ts";
 
 const TYPES = ["clusters", "endpoints", "listeners", "routes", "extensions"] as const;
-
-function meshOf(documents) {
-  const mesh = new Mesh(DEFAULT_SETTINGS);
-  new Store(mesh).apply({ put: documents, contain: true });
-  return mesh;
-}
 
 test("a resource found by name is the one that is served, and none is found that is not", () => {
   const seen = { served: 0, hidden: 0, patched: 0 };

@@ -1,5 +1,8 @@
 import * as fc from "fast-check";
 import { ControlPlane, formatDiagnostic, kindName, KINDS } from "../../core/index.ts";
+import { DEFAULT_SETTINGS } from "../../core/model/facts.ts";
+import { Mesh } from "../../core/resolve/mesh.ts";
+import { Store } from "../../core/store.ts";
 import { AuthorizationPolicy } from "./arbitraries-authorization.ts";
 import * as binding from "./arbitraries-binding.ts";
 import * as gatewayApi from "./arbitraries-gateway-api.ts";
@@ -147,6 +150,13 @@ export function build(documents, settings = {}) {
   const plane = new ControlPlane(settings);
   apply(plane, { put: documents });
   return plane;
+}
+
+/** For tests of what lies below `ControlPlane`. */
+export function meshOf(documents) {
+  const made = new Mesh(DEFAULT_SETTINGS);
+  new Store(made).apply({ put: documents, contain: true });
+  return made;
 }
 
 /** Every proxy in Istio's build of Envoy, the first in upstream's too, without a certificate, and as a gRPC application. */

@@ -15,7 +15,7 @@ export function entrywayOf({ gateway, dialect, listeners: { unprivileged, reserv
   return { binder: { ...gateway!.router, wildcards: wildcards(dialect), unprivileged, reservedPorts }, scope };
 }
 
-const passesMeshTls = derive((mesh: Mesh, binder: Binder) =>
+export const passesMeshTls = derive((mesh: Mesh, binder: Binder) =>
   socketsAt(mesh, binder).sockets.some(({ seats }) => seats.some(({ server }) => server.type === "auto-passthrough")),
 );
 
