@@ -2,12 +2,13 @@ import type { Watch } from "../graph/cell.ts";
 import { Exemplar } from "../examples/requests.ts";
 import { refKey } from "../model/origin.ts";
 import { Atlas } from "./atlas.ts";
-import { Callers } from "./callers.ts";
+import { noteBlindSpots } from "./blind-spots.ts";
+import { Clients } from "./clients.ts";
 import { Causes } from "./causes.ts";
 import { Gaps } from "./gaps.ts";
 import { membersOf } from "./members.ts";
 import { type Comparison, compareOutcomes } from "./outcomes.ts";
-import { noteBlindSpots, plansOf } from "./plans.ts";
+import { plansOf } from "./plans.ts";
 import { compareProxies } from "./proxies.ts";
 import { type Both, onBoth, type Side } from "./sides.ts";
 import type { DiffOptions, MeshDiff } from "./types.ts";
@@ -25,13 +26,13 @@ function held<T>([old, next]: Both<Side>, watches: Watch<unknown>[], compute: ()
 function comparisonOf(sides: Both<Side>, causes: Causes): Comparison {
   const atlases = onBoth(sides, ({ mesh }) => new Atlas(mesh, membersOf(mesh)));
   const exemplar = new Exemplar();
-  const callers = new Callers(atlases, exemplar);
+  const clients = new Clients(atlases);
   return {
     sides,
     causes,
     atlases,
     exemplar,
-    callers,
+    clients,
     gaps: new Gaps(),
     isChanged: ({ origin }) => causes.changed.has(refKey(origin)),
   };

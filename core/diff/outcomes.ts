@@ -98,7 +98,7 @@ const byGravity = (a: OutcomeChange, b: OutcomeChange) =>
 
 export function compareOutcomes(comparison: Comparison, plans: readonly Plan[], options: DiffOptions) {
   const { maxRequests = DEFAULT_MAX_REQUESTS, onProgress } = options;
-  const { exemplar, gaps, callers, isChanged, atlases } = comparison;
+  const { exemplar, gaps, clients, isChanged, atlases } = comparison;
   const named =
     plans.length > 0
       ? atlases.flatMap(({ mesh }) => [
@@ -120,7 +120,7 @@ export function compareOutcomes(comparison: Comparison, plans: readonly Plan[], 
     const probes = all.slice(0, room);
     requests += probes.length * classes.length;
     if (probes.length > 0) hosts.add(target.host);
-    return gathered(trialsOf(comparison, plan, probes), plan, callers.everyone);
+    return gathered(trialsOf(comparison, plan, probes), plan, clients.names);
   });
   return { outcomes: outcomes.toSorted(byGravity), requests, hosts: hosts.size };
 }
