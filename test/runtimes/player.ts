@@ -18,7 +18,7 @@ export function player(wake = (_stream) => {}) {
       const snapshots = [...proxies, { ...proxies[0], role: "grpc" }].map((proxy) => plane.snapshot(proxy));
       snapshots.push(plane.ztunnelSnapshot());
       const statuses = plane.watchStatuses(() => {});
-      const said = [plane.findings(), statuses.changes().map((ref) => statuses.get(ref))];
+      const said = [plane.findings(), plane.check(), statuses.changes().map((ref) => statuses.get(ref))];
       statuses.stop();
       const resources = snapshots.flatMap((snapshot) => Object.values(snapshot).flat());
       return { said, resources: [...new Set(resources.map(({ parts }) => parts.map(bytesToHex).join("")))] };
