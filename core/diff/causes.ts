@@ -13,6 +13,18 @@ type Suspect = readonly [side: 0 | 1, origin: Origin];
 const isWithin = (field: string, outer: string) =>
   field.startsWith(outer) && (field.length === outer.length || ".[".includes(field[outer.length]!));
 
+/** The fields that say where a resource applies. They explain why it decides a request in only one of the meshes. */
+const REACH = new Set([
+  "selector",
+  "workloadSelector",
+  "targetRef",
+  "targetRefs",
+  "parentRefs",
+  "gateways",
+  "exportTo",
+]);
+const changesReach = ([from, to]: Edit) => REACH.has(`${(to ?? from)![1]}`);
+
 const suspectsIn = (side: 0 | 1, steps: readonly Step[]): Suspect[] =>
   steps.flatMap(({ source, nearest }) =>
     [nearest?.source, source].flatMap((it): Suspect[] => (it ? [[side, it]] : [])),
@@ -65,8 +77,12 @@ export class Causes {
   of(explanations: Both<Explanation>, others: () => readonly Origin[]): Citation | undefined {
     const isChanged = (origin: Origin) => this.changed.has(refKey(origin));
     const suspects = suspectsOf(explanations).filter(([, origin]) => isChanged(origin));
+    const isOnBoth = (key: string) =>
+      new Set(suspects.flatMap(([side, it]) => (refKey(it) === key ? side : []))).size > 1;
     for (const suspect of suspects) {
-      const citation = this.#editAt(suspect);
+      const [, resource] = suspect;
+      const reach = isOnBoth(refKey(resource)) ? undefined : this.#editsOf(refKey(resource)).find(changesReach);
+      const citation = reach ? this.#citeEdit(resource, reach) : this.#editAt(suspect);
       if (citation) return citation;
     }
     const origin = suspects[0]?.[1] ?? others().find(isChanged);

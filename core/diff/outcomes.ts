@@ -56,7 +56,7 @@ function trialsOf(
     if (isUnknown(before) && isUnknown(after)) {
       gaps.add(
         "unknown",
-        "A filter that Luff cannot evaluate decides some requests, both before and after.",
+        "Some requests have an unknown outcome both before and after; luff explain says why.",
         target.host,
       );
     }

@@ -45,7 +45,7 @@ export interface Report {
 
 const TITLES: Readonly<Record<Effect, string>> = {
   opened: "Newly opened access",
-  uncertain: "May be opened: a filter that Luff cannot evaluate decides",
+  uncertain: "May be opened: the outcome is or was unknown",
   unencrypted: "No longer mutual TLS",
   closed: "No longer gets through",
   changed: "Other changes of outcome",
