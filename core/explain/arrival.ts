@@ -63,6 +63,8 @@ export function arrive(exits: Exits, stations: Stations, station: Station, wire:
   else if (!trail.workloads?.includes(name)) trail.workloads = [name];
   if (kind === "none") return exits.deliver(station, wire, trail);
   trail.reach(name, kind === "grpc" ? "server" : kind);
+  if (trail.awaiting === "connection" && (kind === "ztunnel" || listenerFor(station, wire.destination)))
+    trail.awaiting = "answer";
   if (kind === "ztunnel") return throughZtunnel(exits, stations, station, wire, trail);
   const bypass = kind === "sidecar" && inboundBypass(workload, wire.destination);
   if (bypass) {

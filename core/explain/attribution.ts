@@ -26,7 +26,9 @@ import type { BoundRoute } from "../resolve/routing.ts";
 import type { TcpForward } from "../resolve/streams.ts";
 import type { Target } from "../resolve/upstreams.ts";
 import { frontOf } from "../resolve/waypoints/fronts.ts";
+import type { Socket } from "./connection.ts";
 import { cached } from "./decoding.ts";
+import { workloadAt } from "./directory.ts";
 import { withoutPort } from "./routes.ts";
 import type { Station } from "./stations.ts";
 
@@ -41,6 +43,7 @@ const API_PARTS = {
   rewrite: "filters",
   redirect: "filters",
   headers: "filters",
+  retries: "retry",
   directResponse: "",
 };
 
@@ -163,6 +166,16 @@ export function peerModeBehind({ mesh, workload }: Pick<Station, "mesh" | "workl
   );
   const policy = [own, ...defaults].find((it) => it?.mode);
   return policy && { mode: policy.mode!, origin: within(policy.origin, "spec.mtls.mode") };
+}
+
+/** The PeerAuthentication for which an endpoint is sent plaintext. */
+export function plaintextBehind(
+  { mesh, workload: { origin } }: Station,
+  { address, port }: Socket,
+): Origin | undefined {
+  const workload = workloadAt(mesh, address, origin.cluster);
+  const peers = workload && peerModeBehind({ mesh, workload }, port);
+  return peers?.mode === "disable" ? peers.origin : undefined;
 }
 
 const byOrigin = ({ origin }: Entity) => [refKey(origin)];

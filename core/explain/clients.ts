@@ -60,7 +60,11 @@ function throughZtunnel(network: Network, stations: Stations, station: Station, 
   // Of two waypoints that share a service, one may have no pod.
   const lost = 1 - next.reduce((sum, { weight }) => sum + weight, 0) / 100;
   const stranded =
-    lost > 1e-6 ? trail.fork(lost).stop(UNREACHABLE, "cluster", "one of the waypoints has no ready pod") : [];
+    lost > 1e-6
+      ? trail
+          .fork(lost)
+          .stop(UNREACHABLE, "cluster", "this share goes to a waypoint with no ready pod, or to another network")
+      : [];
   const carried = network.among(
     choices,
     stranded.length > 0 ? trail.fork(1 - lost) : trail,

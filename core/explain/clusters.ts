@@ -4,13 +4,14 @@ import { Cluster_DiscoveryType as Discovery } from "../gen/envoy/config/cluster/
 import type { LbEndpoint } from "../gen/envoy/config/endpoint/v3/endpoint_pb.ts";
 import { ORIGINAL_DST } from "../render/envoy/hbone/names.ts";
 import { ANY_HOST_CLUSTER, BLACK_HOLE_CLUSTER, PASSTHROUGH_CLUSTER } from "../render/envoy/names.ts";
-import { subsetBehind, targetNamed, tlsBehind } from "./attribution.ts";
+import { plaintextBehind, subsetBehind, targetNamed, tlsBehind } from "./attribution.ts";
 import { headerOf, type Socket } from "./connection.ts";
 import { Undecidable, understood } from "./decoding.ts";
 import { sharesOf } from "./endpoints.ts";
 import { announces, helloOf, secretsOf, socketFor } from "./handshake.ts";
 import type { Choice, Passage } from "./passage.ts";
 import { assignmentIn, clusterIn, patchOf } from "./resources.ts";
+import { retried } from "./retries.ts";
 import { withoutPort } from "./routes.ts";
 import { secretFault } from "./secrets.ts";
 import { type Trail, UNREACHABLE } from "./trail.ts";
@@ -43,7 +44,9 @@ function toEndpoint(passage: Passage, upstream: Upstream, { socket, endpoint }: 
   const local = config.upstreamBindConfig ?? address?.pipe ?? ["127.0.0.1", "::1"].includes(socket.address);
   if (local && station.kind === "sidecar")
     return exits.deliver(station, { ...incoming, destination: socket, content }, trail);
-  const rule = target && tlsBehind(station, resource, target);
+  if (upstream.manager) trail.awaiting = handshake ?? (internal ? "answer" : "connection");
+  const rule =
+    (target && tlsBehind(station, resource, target)) ?? (handshake ? undefined : plaintextBehind(station, socket));
   const fault = secretFault(station, secretsOf(transport));
   if (fault) return trail.stop(UNREACHABLE, "tls", `every handshake fails: ${fault}`, rule);
   if (handshake || !internal) {
@@ -135,7 +138,7 @@ const CHOOSES_ENDPOINTS = 22;
 
 export function toCluster(passage: Passage, forwarding: Forwarding, trail: Trail): Trail[] {
   const { station, exits } = passage;
-  const { cluster, origin } = forwarding;
+  const { cluster, origin, retries } = forwarding;
   const target = targetNamed(cluster);
   if (target) trail.heading = target;
   if (cluster === BLACK_HOLE_CLUSTER) {
@@ -159,6 +162,7 @@ export function toCluster(passage: Passage, forwarding: Forwarding, trail: Trail
     noteCluster(passage, upstream, targets, trail);
     if (targets.length === 0)
       return target ? trail.finish(UNREACHABLE) : trail.stop(UNREACHABLE, "cluster", `${cluster} has no endpoint`);
-    return exits.among(targets, trail, (each, own) => toEndpoint(passage, upstream, each, own));
+    const ends = exits.among(targets, trail, (each, own) => toEndpoint(passage, upstream, each, own));
+    return retries ? retried({ ...retries, endpoints: targets.length }, trail, ends) : ends;
   }, patchOf(resource));
 }

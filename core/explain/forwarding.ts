@@ -99,6 +99,8 @@ export function forward(exchange: Exchange, action: RouteAction, trail: Trail): 
   for (const target of requestMirrorPolicies.flatMap((mirror) => targetNamed(mirror.cluster) ?? [])) {
     trail.note("route", `mirrors it to ${headingText(target)}, whose answer is dropped`, origin);
   }
+  const stated = exchange.planned?.action.type === "forward" && exchange.planned.action.retries;
+  const retries = { policy: action.retryPolicy, origin: stated ? partOf(origin, "retries") : undefined };
   trail.held = true;
   const choices = shares.map((share) => ({ share, weight: share ? (share.weight ?? 0) : 1 }));
   return trail.split(choices, ({ share, weight }, own) => {
@@ -107,6 +109,6 @@ export function forward(exchange: Exchange, action: RouteAction, trail: Trail): 
     noteEdits(exchange, headers, own);
     const onward: Content = { type: "http", message: { headers, claims: request.claims }, http2 };
     const forwarding = { cluster: share?.name ?? cluster, content: onward, origin: partOf(origin, "route") };
-    return toCluster(exchange, { ...forwarding, manager, missingStatus }, own);
+    return toCluster(exchange, { ...forwarding, manager, missingStatus, retries }, own);
   });
 }

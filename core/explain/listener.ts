@@ -118,6 +118,9 @@ export function enter(exits: Exits, station: Station, resource: Resource, incomi
     const fault = secretFault(station, secretsOf(chain.transportSocket));
     if (fault) return trail.stop(UNREACHABLE, "tls", `every handshake fails: ${fault}`, door);
     const greeting = greet(chain.transportSocket, content, station.identity);
+    // In TLS 1.3 a client has finished its handshake before the server refuses its certificate.
+    const finished = greeting.type === "ended" || (greeting.type === "failed" && greeting.verdict === "denied");
+    if (finished && content.type === "tls" && content.handshake === trail.awaiting) trail.awaiting = "answer";
     if (greeting.type === "failed") {
       trail.mutual = false;
       return trail.stop({ verdict: greeting.verdict }, "tls", `the handshake fails: ${greeting.reason}`, door);

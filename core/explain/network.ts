@@ -59,7 +59,7 @@ export class Network implements Exits {
   among<T extends Choice>(choices: readonly T[], trail: Trail, go: (choice: T, trail: Trail) => Trail[]): Trail[] {
     return trail.split(replicasAmong(this.#stations, choices, this.#cluster), ({ choice, names }, own) => {
       // A later choice of one address, such as a tunnel's, is still for all these replicas.
-      if (!own.workloads?.includes(names[0]!) || names.length > 1) own.workloads = names;
+      if (names.length > 1 || (names[0] && !own.workloads?.includes(names[0]))) own.workloads = names;
       return go(choice, own);
     });
   }

@@ -117,6 +117,7 @@ export function routeRequest(passage: Passage, manager: HttpConnectionManager, t
   const { station, content, connection, listener } = passage;
   const message = messageOf(content);
   if (!message) return trail.stop(UNREACHABLE, "chain", `the port takes HTTP, and is sent ${contentText(content)}`);
+  if (content.type === "http") trail.awaiting = undefined;
   if (!manager.rds && !manager.routeConfig)
     throw new Undecidable("its routes come from a source that is not evaluated");
   const resource = manager.rds ? station.find("routes", manager.rds.routeConfigName) : listener;

@@ -3,6 +3,7 @@ import { compact } from "../base/records.ts";
 import type { End, Note } from "./connection.ts";
 import { Undecidable } from "./decoding.ts";
 import type { Arrival, Hop, Stage, Step } from "./types.ts";
+import type { Handshake } from "./wire.ts";
 
 export type Heading = Pick<Arrival, "host" | "port" | "subset">;
 export type Delivery = Pick<Arrival, "targetPort" | "authority" | "path">;
@@ -19,6 +20,8 @@ export class Trail {
   mutual: boolean | undefined;
   /** A proxy holds the request, and answers 503 if the connection beyond it fails. */
   held = false;
+  /** What that proxy is waiting for, until the next one has the request. It decides whether a failure is retried. */
+  awaiting: Handshake | "connection" | "answer" | undefined;
   /** It left a proxy for an address that the proxy knew nothing of. */
   passedThrough = false;
   /** Each listener that it has entered, with its proxy. */

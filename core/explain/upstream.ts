@@ -11,6 +11,7 @@ import type { Resource } from "../model/resource.ts";
 import { CONNECT_ORIGINATE } from "../render/envoy/hbone/names.ts";
 import { headerOf } from "./connection.ts";
 import { unpack } from "./decoding.ts";
+import type { Attempts } from "./retries.ts";
 import { withoutPort } from "./routes.ts";
 import { type Content, type Handshake, identityOf } from "./wire.ts";
 
@@ -21,6 +22,7 @@ export interface Forwarding {
   readonly origin?: Origin | undefined;
   /** For a request. */
   readonly manager?: HttpConnectionManager;
+  readonly retries?: Omit<Attempts, "endpoints">;
   readonly missingStatus?: number | undefined;
 }
 

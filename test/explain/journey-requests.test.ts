@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { RequestError, VERDICTS } from "../../core/index.ts";
+import { openAds } from "../support/ads.ts";
 import { pod, put, service } from "../support/mesh.ts";
 import { fates, meshOf, resource, routes, SHOP, shopWith, strict, SUBSETS, to } from "./journey-support.ts";
 
@@ -105,6 +106,21 @@ test("on a cluster, a Deployment's name stands for a ready pod", () => {
     { offline: false },
   );
   expect(own("http://cart").steps[0].at).toBe("shop/web-b");
+});
+
+test("a connected proxy is explained as it is served, and not as Istio would inject it", () => {
+  const meshed = "security.istio.io/tlsMode: istio";
+  const pods = [pod("shop/web", "10.0.0.1", meshed), pod("shop/cart", "10.0.0.2", `app: cart, ${meshed}`)];
+  const { plane } = meshOf([...pods, service("shop/cart", "10.96.0.1"), strict()], { offline: false });
+  const explainer = plane.explainer();
+  const fate = () => fates(explainer.explain({ from: "shop/web", url: "http://cart" }));
+  expect(fate()).toEqual(["100% allowed"]);
+  // With no agent, it has no certificate.
+  const ads = openAds(plane, "delta");
+  ads.ask("clusters");
+  expect(fate()).toEqual(["100% denied 503"]);
+  ads.stream.close();
+  expect(fate()).toEqual(["100% allowed"]);
 });
 
 test("an explainer follows changes, encodes nothing twice, and lets go of all when it is closed", () => {

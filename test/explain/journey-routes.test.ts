@@ -260,6 +260,18 @@ describe("an EnvoyFilter", () => {
     expect(cause(ask("cart/tea"))).toMatch(/^EnvoyFilter patch/);
   });
 
+  test("that changes a listener's chains leaves the rest of it readable", () => {
+    const manager = "envoy.filters.network.http_connection_manager";
+    const type =
+      "type.googleapis.com/envoy.extensions.filters.network.http_connection_manager.v3.HttpConnectionManager";
+    const match = `listener: { filterChain: { filter: { name: ${manager} } } }`;
+    const merging = patch("NETWORK_FILTER", match, "MERGE", `typed_config: { "@type": ${type}, merge_slashes: true }`);
+    for (const context of ["SIDECAR_OUTBOUND", "SIDECAR_INBOUND"]) {
+      const answer = shopWith(merging.replace("SIDECAR_OUTBOUND", context))("http://cart//a//b");
+      expect(answer.destinations).toMatchObject([{ verdict: "allowed", path: "/a/b" }]);
+    }
+  });
+
   test("that adds a listener is found by its address", () => {
     const proxy = `"@type": type.googleapis.com/envoy.extensions.filters.network.tcp_proxy.v3.TcpProxy, stat_prefix: a, cluster: "outbound|9000||${CART}"`;
     const listener = `name: mine, bind_to_port: false, address: { socket_address: { address: 0.0.0.0, port_value: 7000 } },

@@ -1,6 +1,17 @@
 import { describe, expect, test } from "vitest";
 import { meshConfig, pod, service } from "../support/mesh.ts";
-import { cause, deployment, fates, hops, meshOf, resource, serviceOf, shopWith, strict } from "./journey-support.ts";
+import {
+  cause,
+  deployment,
+  fates,
+  hops,
+  meshOf,
+  resource,
+  routes,
+  serviceOf,
+  shopWith,
+  strict,
+} from "./journey-support.ts";
 
 const rule = (host, policy) =>
   resource("DestinationRule", `shop/${host}`, `host: ${host}, trafficPolicy: { ${policy} }`);
@@ -61,6 +72,53 @@ test("the mesh's TLS to a host that is no workload is unknown", () => {
   );
   expect(shopWith(entry)("http://api.test").verdict).toBe("allowed");
   expect(shopWith(entry, rule("api.test", "tls: { mode: ISTIO_MUTUAL }"))("http://api.test").verdict).toBe("unknown");
+});
+
+describe("where only some endpoints fail", () => {
+  const plain = (count) =>
+    Array.from({ length: count }, (_, at) => deployment(`shop/cart-old${at}`, 'sidecar.istio.io/inject: "false"'));
+  const FORCED = rule("cart", "tls: { mode: ISTIO_MUTUAL }");
+  const retrying = (retries) => routes(`{ retries: { ${retries} }, route: [{ destination: { host: cart } }] }`);
+  const sorted = (answer) => fates(answer).toSorted();
+
+  test("a request is retried past a failed handshake, and a connection is not", () => {
+    const ask = shopWith(FORCED, ...plain(2));
+    expect(fates(ask("http://cart"))).toEqual(["100% allowed"]);
+    expect(ask("http://cart").steps.map(({ decision }) => decision)).toContainEqual(
+      expect.stringMatching(/^retries the 50%/),
+    );
+    expect(sorted(ask("tcp://cart:9000"))).toEqual(["50% allowed", "50% unreachable"]);
+  });
+
+  test("it fails if all its attempts do", () => {
+    expect(sorted(shopWith(FORCED, ...plain(3))("http://cart"))).toEqual(["10% unreachable 503", "90% allowed"]);
+    expect(sorted(shopWith(FORCED, ...plain(2), retrying("attempts: 0"))("http://cart"))).toEqual([
+      "50% allowed",
+      "50% unreachable 503",
+    ]);
+  });
+
+  test("a connection that is closed once made is retried only if the route asks", () => {
+    const clash = [
+      rule("cart", "tls: { mode: DISABLE }"),
+      strict("shop/v2", "selector: { matchLabels: { version: v2 } }"),
+    ];
+    expect(sorted(shopWith(...clash)("http://cart"))).toEqual(["50% allowed", "50% denied 503"]);
+    expect(fates(shopWith(...clash, retrying("attempts: 1, retryOn: reset"))("http://cart"))).toEqual(["100% allowed"]);
+  });
+});
+
+test("plaintext is put down to the policy that asks for it", () => {
+  const { steps } = shopWith(resource("PeerAuthentication", "shop/plain", "mtls: { mode: DISABLE }"))("http://cart");
+  expect(steps.find(({ stage }) => stage === "tls")).toMatchObject({ at: "shop/web", source: { name: "plain" } });
+});
+
+test("a Sidecar's ingress port leads to the application's own", () => {
+  const ingress = "ingress: [{ port: { number: 9000, name: tcp, protocol: TCP }, defaultEndpoint: '127.0.0.1:9001' }]";
+  const answer = shopWith(resource("Sidecar", "shop/cart", `workloadSelector: { labels: { app: cart } }, ${ingress}`))(
+    "tcp://cart:9000",
+  );
+  expect(answer.destinations).toMatchObject([{ targetPort: 9001, workloads: ["shop/cart-v1", "shop/cart-v2"] }]);
 });
 
 test("a sniffed port is HTTP to the server only if its client's proxy says so", () => {
