@@ -28,6 +28,7 @@ class KeyedReads {
 export class Index<T extends object> {
   readonly #buckets = new Map<string, Bag<T>>();
   readonly #reads: KeyedReads;
+  readonly #presence: KeyedReads;
   readonly #keysOf: KeysOf<T>;
   readonly #order: (a: T, b: T) => number;
   /** Kept only once someone has asked for `keys()`. */
@@ -37,13 +38,21 @@ export class Index<T extends object> {
   constructor(tracker: Tracker, keysOf: KeysOf<T>, order: (a: T, b: T) => number) {
     this.#tracker = tracker;
     this.#reads = new KeyedReads(tracker);
+    this.#presence = new KeyedReads(tracker);
     this.#keysOf = keysOf;
     this.#order = order;
   }
 
   get(key: string): T[] {
     this.#reads.read(key);
-    return [...bagItems(this.#buckets.get(key))].toSorted(this.#order);
+    const rows = [...bagItems(this.#buckets.get(key))];
+    return rows.length > 1 ? rows.toSorted(this.#order) : rows;
+  }
+
+  /** Its reader is disturbed only by a key's first row, and by the loss of its last. */
+  has(key: string): boolean {
+    this.#presence.read(key);
+    return this.#buckets.has(key);
   }
 
   /** The rows under the rarest of `keys`, which include all that have every key. Only that bucket is depended on. */
@@ -74,7 +83,8 @@ export class Index<T extends object> {
 
   #store(key: string, bucket: Bag<T>): void {
     const listing = this.#listing;
-    if (listing && this.#buckets.has(key) !== (bucket !== undefined)) {
+    const flips = this.#buckets.has(key) !== (bucket !== undefined);
+    if (listing && flips) {
       // Every edit here flips the key, so a second one cancels the first.
       if (!listing.unsettled.delete(key)) listing.unsettled.add(key);
       listing.reads.changed("");
@@ -82,6 +92,7 @@ export class Index<T extends object> {
     if (bucket) this.#buckets.set(key, bucket);
     else this.#buckets.delete(key);
     this.#reads.changed(key);
+    if (flips) this.#presence.changed(key);
   }
 }
 

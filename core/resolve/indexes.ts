@@ -26,8 +26,20 @@ export const selectorKey = (namespace: string, selector: Labels): string =>
 export const labelKeys = (namespace: string, labels: Labels): string[] =>
   ["", ...labelPairs(labels)].map((pair) => `${namespace}/${pair}`);
 
+const HOMES = new WeakMap<object, object>();
+
+/** Files rows under the namespaces of their `selectorKey`s. */
+function homesOf<T>(selectors: KeysOf<T>): KeysOf<T> {
+  if (!HOMES.has(selectors)) {
+    HOMES.set(selectors, (row: T) => new Set(Array.from(selectors(row), (key) => key.slice(0, key.indexOf("/")))));
+  }
+  return HOMES.get(selectors) as KeysOf<T>;
+}
+
 /** The rows with a selector, filed by `selectorKey`, that may match `labels`. */
 export function maySelect<T extends Entity>(table: Table<T>, selectors: KeysOf<T>, namespace: string, labels: Labels) {
+  // Most namespaces have none of most kinds, and then one read does for all of a workload's labels.
+  if (!table.by(homesOf(selectors)).has(namespace)) return [];
   const index = table.by(selectors);
   const rows = labelKeys(namespace, labels).flatMap((key) => index.get(key));
   return uniqueBy(rows, (row) => row.id).toSorted(byAge);

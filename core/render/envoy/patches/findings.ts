@@ -7,8 +7,8 @@ import type { EnvoyFilter, Patch } from "../../../model/envoy-filter.ts";
 import { type Finding, type Origin, refKey } from "../../../model/origin.ts";
 import { findResource, type Layer, type Resource } from "../../../model/resource.ts";
 import type { Workload } from "../../../model/workload.ts";
-import { byId } from "../../../resolve/indexes.ts";
-import type { Mesh } from "../../../resolve/mesh.ts";
+import { byId, inNamespace } from "../../../resolve/indexes.ts";
+import { type Mesh, meshConfig } from "../../../resolve/mesh.ts";
 import { filtersFor, patchesOf } from "../../../resolve/patches.ts";
 import { proxyBeside } from "../../../resolve/proxies.ts";
 import { isStandIn } from "../../../resolve/stand-ins.ts";
@@ -60,7 +60,8 @@ const exemplar = derive((mesh: Mesh, kind: string) => {
 const selections = deriveGroups(
   (mesh: Mesh) => mesh.workloads.by(alike).keys(),
   (mesh, _, kind) => {
-    const proxy = exemplar(mesh, kind);
+    const homes = [kind.slice(0, kind.indexOf("/")), meshConfig(mesh).rootNamespace];
+    const proxy = homes.some((home) => mesh.envoyFilters.by(inNamespace).has(home)) ? exemplar(mesh, kind) : undefined;
     const ids = proxy ? filtersFor(mesh, { ...proxy, proxy }).map(({ id }) => id) : [];
     return ids.map((id): Entry<string> => [id, `${proxy?.role} ${ids.join(" ")}`]);
   },
