@@ -155,5 +155,17 @@ describe.skipIf(!ISTIO_SRC)("what a real API server gives back (needs ISTIO_SRC)
       expect(stranger).toEqual(refused(/^error: .* refused the kubeconfig's credentials\n$/));
       expect(lost).toEqual(refused(/has no context "other"\n$/));
     });
+
+    test("luff console lists the cluster again while a page watches it", async () => {
+      const kubeconfig = await account("console", "luff-viewer");
+      await eventually(async () => expect(await luff(kubeconfig, "test", CASES, "-q")).toMatchObject({ code: 0 }));
+      const viewer = network.hub.spawn([...LUFF, "console", "--kubeconfig", kubeconfig, "--refresh", "0.1"]);
+      await eventually(() => expect(viewer.stdout).toContain("\n"));
+      const page = network.hub.spawn([process.execPath, join(import.meta.dirname, "console/watch.ts"), viewer.stdout]);
+      await eventually(() => expect(page.stdout).toContain("service/shop/catalog"));
+      await kubectl("create", "service", "clusterip", "late", "-n", "shop", "--tcp=80");
+      await eventually(() => expect(page.stdout).toContain("service/shop/late"));
+      expect(new Set(callsBy("console").map(({ verb }) => verb))).toEqual(new Set(["list"]));
+    });
   });
 });
