@@ -10,29 +10,26 @@ const pod = (id: string, address: string, labels, rest: Partial<PodSpec>): PodSp
   return { namespace, name, address, labels, serviceAccount: labels.app, ports: POD_PORTS, ...rest };
 };
 
-const DELTA = { sidecar: "delta", agent: "luff" } as const;
-const SOTW = { sidecar: "sotw", agent: "luff" } as const;
+const PROXY = { sidecar: "delta", agent: "luff" } as const;
+const DELTA = { ...PROXY, bootstrapFlags: ["--metadata", "ENABLE_HBONE=true"] };
+const SOTW = { ...DELTA, sidecar: "sotw" } as const;
 const ambient = (id: string, address: string, labels) =>
   pod(id, address, { ...labels, "istio.io/dataplane-mode": "ambient" }, { ztunnel: ZTUNNEL_KIND });
 const GATEWAY_NAME = "gateway.networking.k8s.io/gateway-name";
 
-export const WEB = pod("shop/web", "10.244.0.1", { app: "web" }, DELTA);
-export const TILL = pod(
-  "bank/till",
-  "10.244.3.1",
-  { app: "till", version: "v1", pool: "vault" },
-  { ...SOTW, bootstrapFlags: ["--metadata", "ENABLE_HBONE=true"] },
-);
+const WEB = pod("shop/web", "10.244.0.1", { app: "web" }, DELTA);
+const TILL = pod("bank/till", "10.244.3.1", { app: "till", version: "v1", pool: "vault" }, SOTW);
 export const SIDECARS = [
   WEB,
   pod("shop/cart-v1", "10.244.1.1", { app: "cart", version: "v1" }, DELTA),
   pod("shop/cart-v2", "10.244.1.2", { app: "cart", version: "v2", pool: "stock" }, SOTW),
   TILL,
 ];
+export const NO_SIDECAR = { "sidecar.istio.io/inject": "false" };
 export const LEGACY = pod(
   "shop/legacy",
   "10.244.1.129",
-  { app: "legacy", version: "v1", pool: "stock", "sidecar.istio.io/inject": "false" },
+  { app: "legacy", version: "v1", pool: "stock", ...NO_SIDECAR },
   {},
 );
 export const AMBIENT = [
@@ -44,9 +41,9 @@ export const WAYPOINT = pod(
   "farm/waypoint",
   "10.244.2.3",
   { app: "waypoint", [GATEWAY_NAME]: "waypoint", "gateway.istio.io/managed": "istio.io-mesh-controller" },
-  { ...DELTA, waypoint: true, ports: [] },
+  { ...PROXY, waypoint: true, ports: [] },
 );
-const GATEWAY = { ...DELTA, gateway: true, ports: [] };
+const GATEWAY = { ...PROXY, gateway: true, ports: [] };
 /** Serves Istio's Gateways, for ingress and for egress. */
 export const EDGE = pod("istio-system/edge", "10.244.2.1", { app: "edge", istio: "ingressgateway" }, GATEWAY);
 /** Serves a Gateway of Gateway API. */
@@ -84,9 +81,10 @@ function service(id: string, address: string, selector): Target {
   return { namespace, name, host: `${name}.${namespace}.svc.cluster.local`, address, selector, servers };
 }
 
+export const CART = service("shop/cart", "10.96.0.2", { app: "cart" });
 export const SERVICES = [
   service("shop/web", "10.96.0.1", { app: "web" }),
-  service("shop/cart", "10.96.0.2", { app: "cart" }),
+  CART,
   service("shop/legacy", "10.96.0.3", { app: "legacy" }),
   // With a sidecar and without.
   service("shop/stock", "10.96.0.4", { pool: "stock" }),
@@ -115,10 +113,10 @@ export const API: Target = {
 export const ALL_SERVICES = [...SERVICES, ...AMBIENT_SERVICES, EDGE_SERVICE, DOOR_SERVICE];
 
 const API_VERSIONS = {
-  Namespace: "v1",
   Service: "v1",
   Secret: "v1",
   ConfigMap: "v1",
+  Ingress: "networking.k8s.io/v1",
   EnvoyFilter: "networking.istio.io/v1alpha3",
   AuthorizationPolicy: "security.istio.io/v1",
   PeerAuthentication: "security.istio.io/v1",

@@ -1,3 +1,4 @@
+import type { KeyObject } from "node:crypto";
 import type { PodSpec } from "../harness/index.ts";
 import type { Aims } from "./aims.ts";
 import type { Target } from "./cast.ts";
@@ -8,6 +9,8 @@ export interface Draft {
   readonly dice: Dice;
   readonly aims: Aims;
   readonly isAmbient: boolean;
+  /** If not, `explain` reads a directory with no Pods or cluster IPs, so no rule or request may name their addresses. */
+  readonly hasAddresses: boolean;
   /** Every pod that has an application. */
   readonly apps: readonly PodSpec[];
   readonly services: readonly Target[];
@@ -15,6 +18,6 @@ export interface Draft {
 
 /** Keys are made anew for each run, and no choice depends on them. */
 export interface Keys {
-  readonly jwks: string;
+  readonly signer: { readonly privateKey: KeyObject; readonly jwk: object };
   readonly certificate: { readonly key: string; readonly cert: string };
 }

@@ -1,4 +1,5 @@
 // The two ways into a mesh, and a way out.
+import { nearPath, PATHS } from "./aims.ts";
 import { API, DOOR, DOOR_SERVICE, EDGE_SERVICE, EGRESS_PORT, manifest, PORTS } from "./cast.ts";
 import type { Draft, Keys } from "./draft.ts";
 import * as gatewayApi from "./gateway-api.ts";
@@ -38,7 +39,7 @@ export function istioGateway(draft: Draft, keys: Keys): object[] {
   const site = (id: string, host: string) => bound(id, host, { http: httpRoutes(draft, EDGE_SERVICE.host) });
   return [
     frontOf(EDGE_SERVICE, { name: "https-egress", port: EGRESS_PORT }),
-    dice.maybe(0.92, () => secret("istio-system", keys)),
+    dice.maybe(draft.hasAddresses ? 0.9 : 1, () => secret("istio-system", keys)),
     manifest("Gateway", "istio-system/edge", { spec: { selector: { istio: "ingressgateway" }, servers } }),
     site("shop/site", dice.pick("shop.corp.test", "*.corp.test", "*")),
     site("bank/site", dice.pick("bank.corp.test", "bank.corp.test", "shop.corp.test", "*.corp.test")),
@@ -47,6 +48,20 @@ export function istioGateway(draft: Draft, keys: Keys): object[] {
       tcp: [{ match: [{ port: 9000 }], route: streamRoute(draft, undefined, 9000) }],
     }),
   ];
+}
+
+/** It shares the port with Istio's Gateway. */
+export function ingress({ dice, aims }: Draft): object {
+  const paths = dice.among(3, PATHS).map((path) => {
+    aims.add(EDGE_SERVICE.host, { path: nearPath(dice, path) });
+    const service = {
+      name: dice.pick("web", "cart", "stock"),
+      port: dice.pick<object>({ number: 80 }, { name: "other" }),
+    };
+    return { path, pathType: dice.pick("Prefix", "Exact", "ImplementationSpecific"), backend: { service } };
+  });
+  const spec = { rules: [{ host: dice.pick(...SITES, undefined), http: { paths } }] };
+  return manifest("Ingress", "shop/old", { spec }, { annotations: { "kubernetes.io/ingress.class": "istio" } });
 }
 
 /** Sidecars send the API's plain HTTP to the gateway over mutual TLS, and it passes that on. */

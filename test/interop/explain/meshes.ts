@@ -8,107 +8,28 @@ import {
   API,
   DOOR,
   EDGE,
-  FAR,
   LEGACY,
   manifest,
-  PORTS,
   SERVICES,
   SIDECARS,
   type Target,
-  TILL,
   WAYPOINT,
 } from "./cast.ts";
 import { Dice } from "./dice.ts";
 import type { Draft, Keys } from "./draft.ts";
 import { serviceRoutes } from "./gateway-api.ts";
-import { egressGateway, istioGateway, kubernetesGateway } from "./gateways.ts";
+import { egressGateway, ingress, istioGateway, kubernetesGateway } from "./gateways.ts";
 import { authentication, authorization, EVERY_APP, peerAuthentications, type Subject, subjectsOf } from "./policies.ts";
+import { aroundCart, AUTHORIZER_PORT, destinationRule, service, serviceEntries, USES_WAYPOINT } from "./services.ts";
+import { asTemplates } from "./templates.ts";
 import { DIRECT_BODY, meshRoutes } from "./virtual-services.ts";
-
-export const AUTHORIZER_PORT = 8001;
-const USES_WAYPOINT = { "istio.io/use-waypoint": "waypoint" };
 
 export interface RandomMesh extends Draft {
   /** Every manifest, as YAML. */
   readonly text: string;
+  /** What `explain` is given. */
+  readonly input: string;
   readonly pods: readonly PodSpec[];
-}
-
-function service({ dice }: Draft, { namespace, name, address, selector }: Target) {
-  const names = {
-    http: "http",
-    h2: dice.pick("http2", "grpc"),
-    sniffed: "other",
-    tcp: "tcp",
-    tls: dice.pick("tls", "https"),
-  };
-  const ports = Object.entries(PORTS).map(([use, [port, targetPort]]) => ({ name: names[use], port, targetPort }));
-  const labels =
-    namespace === "farm" && dice.chance(0.8)
-      ? { ...USES_WAYPOINT, "istio.io/ingress-use-waypoint": dice.pick("true", "false") }
-      : undefined;
-  const annotations = dice.maybe(0.05, () => ({ "networking.istio.io/exportTo": "." }));
-  return manifest(
-    "Service",
-    `${namespace}/${name}`,
-    { spec: { clusterIP: address, selector, ports } },
-    { labels, annotations },
-  );
-}
-
-function destinationRule({ dice }: Draft, { host, name, namespace, selector }: Target) {
-  const modes = selector ? ["ISTIO_MUTUAL", "ISTIO_MUTUAL", "DISABLE", "DISABLE", "SIMPLE"] : ["SIMPLE", "DISABLE"];
-  const tls = () => {
-    const mode = dice.pick(...modes);
-    return { mode, insecureSkipVerify: mode === "SIMPLE" || undefined };
-  };
-  const spec = {
-    host,
-    trafficPolicy: {
-      loadBalancer: { simple: dice.pick("ROUND_ROBIN", "RANDOM", "LEAST_REQUEST") },
-      tls: dice.maybe(0.15, tls),
-      portLevelSettings: dice.maybe(0.15, () => [{ port: { number: dice.pick(80, 9000) }, tls: tls() }]),
-    },
-    subsets: ["v1", "v2"].map((version) => ({
-      name: version,
-      labels: { version },
-      trafficPolicy: dice.maybe(0.1, () => ({ tls: tls() })),
-    })),
-  };
-  return manifest("DestinationRule", `${dice.chance(0.1) ? "bank" : namespace}/${name}`, { spec });
-}
-
-function serviceEntries({ dice }: Draft): object[] {
-  const protocols = { http: "HTTP", h2: "HTTP2", sniffed: undefined, tcp: "TCP", tls: "TLS" };
-  const ports = (uses: string[], targeted: boolean) =>
-    uses.map((name) => ({
-      name,
-      number: PORTS[name][0],
-      protocol: protocols[name],
-      targetPort: targeted ? PORTS[name][1] : undefined,
-    }));
-  const endpoints = FAR.map(({ name, address }) => ({ address, labels: { version: name.slice(-2) } }));
-  const api = {
-    hosts: [API.host],
-    addresses: dice.maybe(0.7, () => [dice.pick(API.address, API.address, `${API.address}/32`)]),
-    resolution: dice.pick("STATIC", "STATIC", "DNS"),
-    ports: ports(Object.keys(PORTS), true),
-    endpoints,
-  };
-  if (api.resolution === "DNS") api.addresses &&= [API.address];
-  const wild = {
-    hosts: ["*.wild.test"],
-    resolution: "NONE",
-    ports: ports(["http", "tls"], false),
-    exportTo: dice.pick(["*"], ["."]),
-  };
-  const guard = {
-    hosts: ["guard.corp.test"],
-    resolution: "STATIC",
-    endpoints: endpoints.slice(1),
-    ports: [{ name: "http", number: AUTHORIZER_PORT, protocol: "HTTP" }],
-  };
-  return Object.entries({ api, wild, guard }).map(([name, spec]) => manifest("ServiceEntry", `shop/${name}`, { spec }));
 }
 
 function sidecar({ dice }: Draft, id: string, workloadSelector?: object) {
@@ -125,7 +46,9 @@ function sidecar({ dice }: Draft, id: string, workloadSelector?: object) {
     dice.maybe(0.2, () => ({ port: { number: 80, protocol: "HTTP", name: "http" }, hosts: ["shop/*"] })),
     { hosts: [...hosts, "istio-system/*"] },
   ].filter(Boolean);
-  return manifest("Sidecar", id, { spec: { workloadSelector, egress, outboundTrafficPolicy } });
+  const port = { number: dice.pick(8080, 7070), protocol: dice.pick("HTTP", "TCP"), name: "own" };
+  const ingress = dice.maybe(workloadSelector ? 0.5 : 0, () => [{ port, defaultEndpoint: `127.0.0.1:${port.number}` }]);
+  return manifest("Sidecar", id, { spec: { workloadSelector, ingress, egress, outboundTrafficPolicy } });
 }
 
 function meshConfig({ dice }: Draft) {
@@ -163,7 +86,7 @@ function routes(draft: Draft, target: Target): object[] {
 }
 
 function waypoint({ dice }: Draft): object[] {
-  const listeners = [{ name: "mesh", port: 15008, protocol: "HBONE" }];
+  const listeners = [{ name: "mesh", port: 15008, protocol: "HBONE", allowedRoutes: { namespaces: { from: "All" } } }];
   const ports = [{ name: "mesh", port: 15008, appProtocol: "hbone" }];
   const labels = { "istio.io/waypoint-for": dice.pick("all", "all", "service") };
   return [
@@ -209,11 +132,16 @@ function policies(draft: Draft, keys: Keys): object[] {
 }
 
 /** The pod with the labels that it has in this mesh. */
-function dressed({ dice, isAmbient }: Draft, pod: PodSpec): PodSpec {
-  const tunnel = isAmbient && pod === TILL && dice.chance(0.6) && { "networking.istio.io/tunnel": "http" };
+function dressed({ dice, isAmbient, hasAddresses }: Draft, pod: PodSpec): PodSpec {
+  // What a template becomes is the injector's doing, and under the ambient profile it labels every sidecar.
+  const tunnel = isAmbient &&
+    SIDECARS.includes(pod) &&
+    dice.chance(hasAddresses ? 0.4 : 1) && { "networking.istio.io/tunnel": "http" };
   const served = pod.ztunnel && pod.namespace === "farm" && dice.chance(0.4) && USES_WAYPOINT;
   return { ...pod, labels: { ...pod.labels, ...tunnel, ...served } };
 }
+
+const yaml = (manifests: object[]) => manifests.map((it) => dump(JSON.parse(JSON.stringify(it)))).join("---\n");
 
 /** Mesh `number` is the same in every run. One in three has no ambient part, which changes what sidecars are sent. */
 export function randomMesh(number: number, keys: Keys): RandomMesh {
@@ -221,25 +149,27 @@ export function randomMesh(number: number, keys: Keys): RandomMesh {
   const isAmbient = number % 3 !== 0;
   const apps = [...SIDECARS, LEGACY, ...(isAmbient ? AMBIENT : [])];
   const services = [...SERVICES, ...(isAmbient ? AMBIENT_SERVICES : [])];
-  const draft = { dice, aims: new Aims(), isAmbient, apps, services };
+  const draft = { dice, aims: new Aims(), isAmbient, hasAddresses: number % 4 !== 0, apps, services };
   const pods = [...apps, EDGE, DOOR, ...(isAmbient ? [WAYPOINT] : [])].map((pod) => dressed(draft, pod));
   const manifests = [
     meshConfig(draft),
     ...pods.map((pod) => JSON.parse(podManifest(pod))),
     ...services.map((target) => service(draft, target)),
     ...serviceEntries(draft),
+    ...aroundCart(draft),
     ...(isAmbient ? waypoint(draft) : []),
     ...[...services, API].filter(() => dice.chance(0.95)).map((target) => destinationRule(draft, target)),
     ...services.flatMap((target) => routes(draft, target)),
     ...(dice.chance(0.3) ? egressGateway(draft) : routes(draft, API)),
     ...istioGateway(draft, keys),
     ...kubernetesGateway(draft, keys),
+    dice.maybe(0.25, () => ingress(draft)),
     dice.maybe(0.2, () => sidecar(draft, `${dice.pick("shop", "bank", "istio-system")}/default`)),
-    dice.maybe(0.2, () => sidecar(draft, "shop/web", { labels: { app: "web" } })),
+    dice.maybe(0.25, () => sidecar(draft, "shop/web", { labels: { app: "web" } })),
     dice.maybe(0.2, () => patch(draft)),
     ...peerAuthentications(draft),
     ...policies(draft, keys),
   ].filter(Boolean);
-  const text = manifests.map((it) => dump(JSON.parse(JSON.stringify(it)))).join("---\n");
-  return { ...draft, pods, text };
+  const text = yaml(manifests);
+  return { ...draft, pods, text, input: draft.hasAddresses ? text : yaml(asTemplates(manifests)) };
 }

@@ -2,9 +2,6 @@
 import type { Seen } from "../harness/agent/echo.ts";
 import type { Mesh, PodSpec } from "../harness/index.ts";
 import { spiffeId } from "../scenarios/identity.ts";
-import { AMBIENT, TILL } from "./cast.ts";
-
-export const TAKE_TUNNELS = [...AMBIENT, TILL];
 
 /** Counts what comes to a pod outside a tunnel: a new connection, or more than HTTP/2's own small frames. */
 export const UNTUNNELLED = `table ip watch {
@@ -20,8 +17,8 @@ export const UNTUNNELLED = `table ip watch {
 }
 `;
 
-async function untunnelled(mesh: Mesh, { name }: PodSpec): Promise<number> {
-  if (!TAKE_TUNNELS.some((pod) => pod.name === name)) return NaN;
+async function untunnelled(mesh: Mesh, { name, ztunnel, labels }: PodSpec): Promise<number> {
+  if (!ztunnel && !labels["networking.istio.io/tunnel"]) return NaN;
   const counter = await mesh.host(name).run(["nft", "list counter ip watch untunnelled"]);
   return Number(/packets (\d+)/.exec(counter)[1]);
 }

@@ -1,3 +1,4 @@
+import { keySet } from "../../jwt/support.ts";
 import type { PodSpec } from "../harness/index.ts";
 import {
   type Aim,
@@ -94,6 +95,7 @@ function operationTest({ dice }: Draft): Test {
 
 function conditionTest(draft: Draft): Test {
   const { dice, apps } = draft;
+  const blocks = [dice.pick(...apps).address, "10.244.1.0/24", "10.96.0.0/16"];
   const [header, word, group] = [HEADERS, WORDS, GROUPS].map((words) => dice.pick(...words));
   const when = (key: string, value: string, aim: Aim = {}): Test => [undefined, key, value, aim];
   const test = dice.pick(
@@ -107,13 +109,19 @@ function conditionTest(draft: Draft): Test {
     when("request.auth.claims[org][team]", group, { claims: { org: { team: nearGroup(dice, group) } } }),
     when("request.auth.audiences", "shop", { claims: { aud: dice.pick<unknown>("shop", ["bank", "shop"], "bank") } }),
     when("request.auth.presenter", "app", { claims: { azp: dice.pick("app", "apps") } }),
-    when("destination.ip", dice.pick(dice.pick(...apps).address, "10.244.1.0/24", "10.96.0.0/16")),
+    when("destination.ip", dice.pick(...blocks)),
     when("connection.sni", dice.pick("*.corp.test", "outbound_.80_*", "*.svc.cluster.local")),
     sourceTest(draft),
     sourceTest(draft),
     operationTest(draft),
   );
   return test[1] ? test : conditionTest(draft);
+}
+
+/** Where the input has no addresses, nothing could evaluate a test of one. */
+function drawTest(draft: Draft, draw: (draft: Draft) => Test): Test {
+  const test = draw(draft);
+  return draft.hasAddresses || !test[1]?.endsWith(".ip") ? test : drawTest(draft, draw);
 }
 
 const negated = (field: string) => `not${field[0].toUpperCase()}${field.slice(1)}`;
@@ -124,7 +132,7 @@ const clashes = (fields: object) =>
 
 function fields(draft: Draft, draw: (draft: Draft) => Test): Aimed {
   const { dice } = draft;
-  const tests = dice.chance(0.75) ? [draw(draft)] : [draw(draft), draw(draft)];
+  const tests = dice.chance(0.75) ? [drawTest(draft, draw)] : [drawTest(draft, draw), drawTest(draft, draw)];
   const all = allOf(
     tests.map(([field, , value, aim]) => [{ [dice.chance(0.25) ? negated(field) : field]: [value] }, aim]),
   );
@@ -138,7 +146,7 @@ function rule(draft: Draft): Aimed {
     return [{ [name]: entries.map(([it]) => ({ [entry]: it })) }, dice.pick(...entries)[1]];
   };
   const when = (): Aimed => {
-    const [, key, value, aim] = conditionTest(draft);
+    const [, key, value, aim] = drawTest(draft, conditionTest);
     const values = [value, ...(key.startsWith("request.") && dice.chance(0.3) ? ["eve"] : [])];
     return [{ when: [{ key, [dice.chance(0.25) ? "notValues" : "values"]: values }] }, aim];
   };
@@ -188,11 +196,12 @@ export function authorization(draft: Draft, { id, attachment, app }: Subject, of
   ].filter(Boolean);
 }
 
-export function authentication({ dice }: Draft, { id, attachment }: Subject, { jwks }: Keys): object {
+export function authentication({ dice }: Draft, { id, attachment }: Subject, { signer }: Keys): object {
   const jwtRules = dice.pick(ISSUERS, ISSUERS, ISSUERS.slice(0, 1)).map((issuer) => ({
     issuer,
-    jwks,
+    jwks: keySet(signer.jwk),
     audiences: dice.maybe(0.25, () => ["shop"]),
+    ...dice.maybe(0.12, () => dice.pick<object>({ fromHeaders: [{ name: "x-token" }] }, { fromParams: ["token"] })),
     forwardOriginalToken: dice.chance(0.5),
     outputClaimToHeaders: dice.maybe(0.3, () => [{ header: dice.pick("x-sub", "x-user"), claim: "sub" }]),
     spaceDelimitedClaims: dice.maybe(0.2, () => ["groups"]),

@@ -7,6 +7,7 @@ import type { RandomMesh } from "./meshes.ts";
 import type { Probe } from "./requests.ts";
 
 export interface Trial extends Judgement {
+  readonly mesh: RandomMesh;
   readonly probe: Probe;
   readonly explanation: Explanation;
 }
@@ -20,8 +21,9 @@ export function spreadOf(trials: readonly Trial[]): Record<string, Record<string
     hop: ({ explanation }) => explanation.steps.map(({ hop }) => hop),
     deniedBy: ({ explanation }) =>
       explanation.steps.filter((it) => it.verdict === "denied").map((it) => `${it.hop} ${it.stage}`),
-    scheme: ({ probe }) => [probe.sent.url.split(":")[0]],
+    scheme: ({ probe }) => [probe.asked.url.split(":")[0]],
     answer: ({ replies }) => replies.map(({ seen, status }) => (seen ? "application" : (status ?? "closed"))),
+    input: ({ mesh }) => [mesh.hasAddresses ? "pods" : "templates"],
     mutualTls: ({ replies }) => replies.flatMap(({ mtls }) => mtls ?? []),
   };
   const counted = (trait) => {
@@ -33,11 +35,11 @@ export function spreadOf(trials: readonly Trial[]): Record<string, Record<string
 }
 
 function disagreement({ probe, explanation: { steps, ...answer }, faults, replies }: Trial): string {
-  const happened = replies.map(({ seen, status, outcome, body, headers, mtls }) =>
+  const happened = replies.map(({ seen, status, outcome, body, headers, mtls, deniers }) =>
     JSON.stringify(
       seen
         ? { at: `${seen.host}:${seen.port}`, authority: seen.authority, path: seen.path, mtls }
-        : { status, location: headers?.location, body: body?.slice(0, 240) ?? outcome },
+        : { status, deniers, location: headers?.location, body: body?.slice(0, 240) ?? outcome },
     ),
   );
   return [
@@ -52,11 +54,11 @@ function disagreement({ probe, explanation: { steps, ...answer }, faults, replie
 }
 
 /** Empty if all agree. Otherwise it saves the mesh, for `luff explain -f`. */
-export function disagreementsOf({ text }: RandomMesh, trials: readonly Trial[]): string {
+export function disagreementsOf({ input }: RandomMesh, trials: readonly Trial[]): string {
   const differing = trials.filter(({ faults }) => faults.length > 0);
   if (differing.length === 0) return "";
   const file = join(mkdtempSync(join(tmpdir(), "luff-explain-")), "mesh.yaml");
-  writeFileSync(file, text);
+  writeFileSync(file, input);
   return [`${differing.length} of ${trials.length} requests disagree in ${file}`, ...differing.map(disagreement)].join(
     "\n\n",
   );

@@ -1,3 +1,4 @@
+import { SignJWT } from "jose";
 import type { MeshRequest } from "../../../core/explain/types.ts";
 import type { Request } from "../harness/agent/client.ts";
 import {
@@ -13,13 +14,14 @@ import {
   PATHS,
   WORDS,
 } from "./aims.ts";
-import { API, DOOR_SERVICE, EDGE_SERVICE, FAR, idOf, PORTS, type Target, VISITOR } from "./cast.ts";
+import { API, CART, DOOR_SERVICE, EDGE_SERVICE, FAR, idOf, PORTS, type Target, VISITOR } from "./cast.ts";
 import type { Dice } from "./dice.ts";
+import type { Keys } from "./draft.ts";
 import { SITES } from "./gateways.ts";
 import type { RandomMesh } from "./meshes.ts";
 import { EVERY_APP } from "./policies.ts";
 
-/** One request, as `explain` is asked about it and as a host sends it. The sender adds the token for its claims. */
+/** One request, as `explain` is asked about it and as a host sends it. */
 export interface Probe {
   readonly asked: MeshRequest;
   readonly sender: string;
@@ -63,28 +65,34 @@ function aimAt({ dice, aims, apps }: RandomMesh, { host, servers }: Target, isGa
   ]);
 }
 
-function dialInside({ dice }: RandomMesh, target: Target, namespace?: string): Dial {
+function dialInside({ dice, hasAddresses }: RandomMesh, target: Target, namespace?: string): Dial {
   const { name, host, address, selector, servers } = target;
   if (!selector) {
     const other = dice.maybe(0.35, () => dice.pick("a.wild.test", "unknown.test"));
     return { target, host: other ?? host, to: other ? FAR[1].address : address, unnamed: true };
   }
-  if (dice.chance(0.1)) {
+  if (hasAddresses && dice.chance(0.15)) {
     const to = dice.pick(...servers).address;
-    return { target, host: to, to, direct: true };
+    return { target, host: dice.pick(to, target === CART ? "ring.shop" : host), to, direct: true, unnamed: true };
   }
+  if (hasAddresses && dice.chance(0.05))
+    return { target, host: dice.pick(CART.host, "unknown.test"), to: address, unnamed: true };
   const short = [
     `${name}.${target.namespace}`,
     `${name}.${target.namespace}.svc`,
     ...(namespace === target.namespace ? [name] : []),
   ];
-  return { target, host: dice.pick(host, host, ...short, address), to: address };
+  return {
+    target,
+    host: dice.pick(host, host, ...short, target === CART ? "alias.shop" : host, hasAddresses ? address : host),
+    to: address,
+  };
 }
 
 /** What the client speaks: mostly what the port is for. */
 const SCHEMES = {
   80: ["http", "http", "http", "http", "h2c"],
-  81: ["h2c", "h2c", "http"],
+  81: ["h2c", "h2c", "grpc", "http"],
   7000: ["http", "http", "h2c", "tcp", "https"],
   9000: ["tcp", "tcp", "tcp", "http"],
   443: ["https"],
@@ -100,11 +108,16 @@ function probe(dice: Dice, aim: Aim, dial: Dial, port: number, asker: Partial<Me
   if (scheme === "tcp") return { asked: { ...where, url }, sender, sent: { url, to } };
   const path = (aim.path ?? "/") + (aim.query ? `?${aim.query}` : "");
   const claims = aim.claims && { iss: ISSUERS[0], sub: "ada", aud: "shop", ...aim.claims };
-  const method = aim.method ?? "GET";
+  const method = scheme === "grpc" ? "POST" : (aim.method ?? "GET");
   const headers = { ...aim.headers };
   if (claims) delete headers.authorization;
-  const asked = { ...where, url: url.replace(/^h2c/, "http") + path, method, headers, claims };
-  return { asked, sender, sent: { url, to, path, method, headers } };
+  const asked = { ...where, url: url + path, method, headers, claims };
+  const framing = scheme === "grpc" && { "content-type": "application/grpc", te: "trailers" };
+  return {
+    asked,
+    sender,
+    sent: { url: url.replace(/^grpc/, "h2c"), to, path, method, headers: { ...headers, ...framing } },
+  };
 }
 
 function throughGateway(mesh: RandomMesh): Probe {
@@ -127,11 +140,12 @@ function throughGateway(mesh: RandomMesh): Probe {
 
 function withinCluster(mesh: RandomMesh): Probe {
   const { dice, apps, services } = mesh;
-  const target = dice.pick(...services, ...services.filter((it) => it.namespace === "farm"), API);
+  const served = services.filter((it) => it.namespace === "farm");
+  const target = dice.pick(...services, ...served, ...served, API);
   const aim = aimAt(mesh, target, false);
   // The test network has no hairpin, by which a node would hand a pod its own connection back.
   const callers = apps.filter((pod) => !target.servers.includes(pod));
-  const ztunnels = target.namespace === "farm" ? callers.filter((pod) => pod.ztunnel) : [];
+  const ztunnels = target.namespace === "farm" || target === API ? callers.filter((pod) => pod.ztunnel) : [];
   const caller =
     callers.find(({ name }) => name === aim.from) ??
     dice.maybe(target === API ? 1 : 0.94, () =>
@@ -142,5 +156,20 @@ function withinCluster(mesh: RandomMesh): Probe {
   return probe(dice, aim, dialInside(mesh, target, caller?.namespace), port, asker, (caller ?? VISITOR).name);
 }
 
-export const randomProbe = (mesh: RandomMesh): Probe =>
-  mesh.dice.chance(0.3) ? throughGateway(mesh) : withinCluster(mesh);
+/** Signs the claims. `explain` is shown the token too, since it matters where in the request that is. */
+async function withToken(dice: Dice, { asked, sender, sent }: Probe, { signer }: Keys): Promise<Probe> {
+  const token = await new SignJWT(asked.claims)
+    .setProtectedHeader({ alg: "ES256", kid: "one" })
+    .sign(signer.privateKey);
+  const header = dice.chance(0.9) ? { authorization: `Bearer ${token}` } : { "x-token": token };
+  const bearing = <Sent extends Pick<MeshRequest, "headers">>(it: Sent) => ({
+    ...it,
+    headers: { ...it.headers, ...header },
+  });
+  return { asked: bearing(asked), sender, sent: bearing(sent) };
+}
+
+export async function randomProbe(mesh: RandomMesh, keys: Keys): Promise<Probe> {
+  const drawn = mesh.dice.chance(0.3) ? throughGateway(mesh) : withinCluster(mesh);
+  return drawn.asked.claims ? withToken(mesh.dice, drawn, keys) : drawn;
+}

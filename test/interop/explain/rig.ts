@@ -1,19 +1,21 @@
 // Runs one random mesh after another on the same hosts, and sends their requests.
 import assert from "node:assert/strict";
-import { SignJWT } from "jose";
-import { keySet, newKey } from "../../jwt/support.ts";
+import { newKey } from "../../jwt/support.ts";
 import type { Reply } from "../harness/agent/client.ts";
 import { eventually, Mesh, type PodSpec } from "../harness/index.ts";
 import { authority } from "../scenarios/origination.ts";
-import { ALL_SERVICES, EGRESS_PORT, FAR, manifest, PODS, PORTS, SIDECARS, VISITOR } from "./cast.ts";
+import { ALL_SERVICES, EGRESS_PORT, FAR, idOf, manifest, PODS, PORTS, SIDECARS, VISITOR } from "./cast.ts";
 import type { Keys } from "./draft.ts";
-import { AUTHORIZER_PORT, type RandomMesh } from "./meshes.ts";
-import { meterMutualTls, TAKE_TUNNELS, UNTUNNELLED } from "./meter.ts";
+import type { RandomMesh } from "./meshes.ts";
+import { AUTHORIZER_PORT } from "./services.ts";
+import { meterMutualTls, UNTUNNELLED } from "./meter.ts";
 import type { Probe } from "./requests.ts";
 
 export interface Observation extends Reply {
   /** Whether the last link had mutual TLS. Absent unless a watched pod answered. */
   readonly mtls?: boolean;
+  /** `NAMESPACE/NAME` of each Envoy whose authorization filter refused it. */
+  readonly deniers?: readonly string[];
 }
 
 /** As kube-proxy does. It comes after the capture, so it takes only what no proxy is given or what one passes on. */
@@ -30,19 +32,19 @@ function kubeProxy(): string {
 
 export class Rig {
   readonly #mesh = new Mesh();
-  readonly #signer = newKey("one");
+  readonly #denials = new Map<string, number>();
+  #proxied: readonly PodSpec[] = [];
   #served = 0;
   keys: Keys;
 
   async start(): Promise<void> {
     const mesh = this.#mesh;
     const certificate = await (await authority("CN=corp")).issue("*.corp.test");
-    this.keys = { jwks: keySet(this.#signer.jwk), certificate };
+    this.keys = { signer: newKey("one"), certificate };
     await mesh.start({ files: [], pods: PODS, hosts: [VISITOR, ...FAR] });
     const load = (name: string, input: string) => mesh.host(name).run(["nft", "-f", "-"], { input });
     await Promise.all([
-      ...[...PODS, VISITOR].map(({ name }) => load(name, kubeProxy())),
-      ...TAKE_TUNNELS.map(({ name }) => load(name, UNTUNNELLED)),
+      ...[...PODS, VISITOR].map(({ name }) => load(name, kubeProxy() + UNTUNNELLED)),
       ...[...PODS, ...FAR].map(({ name }) => mesh.host(name).certify(certificate)),
       mesh.host(FAR[1].name).serveAuthorizer({ httpPort: AUTHORIZER_PORT, grpcPort: 8002, password: "open" }),
     ]);
@@ -62,7 +64,9 @@ export class Rig {
     const unused = manifest("Sidecar", `elsewhere/${marker}`, { spec: { egress: [{ hosts: ["./*"] }] } });
     mesh.luff.write("mesh.yaml", `${text}---\n${JSON.stringify(unused)}`);
     await eventually(async () => assert.match(await this.#debug("configz"), new RegExp(`"${marker}"`)));
-    await Promise.all(pods.filter((pod) => pod.sidecar).map(({ name }) => mesh.restartEnvoy(name)));
+    this.#denials.clear();
+    this.#proxied = pods.filter((pod) => pod.sidecar);
+    await Promise.all(this.#proxied.map(({ name }) => mesh.restartEnvoy(name)));
     await eventually(async () => {
       const types = JSON.parse(await this.#debug("syncz")).flatMap(({ resources }) => Object.values(resources));
       assert.deepEqual(
@@ -74,16 +78,11 @@ export class Rig {
   }
 
   /** Mutual TLS is measured at the `watched` pods, since it takes a look before and after. */
-  async send({ asked: { claims }, sender, sent }: Probe, watched: readonly PodSpec[]): Promise<Observation> {
-    const jwt = claims && new SignJWT(claims).setProtectedHeader({ alg: "ES256", kid: "one" });
-    const headers = {
-      ...sent.headers,
-      ...(jwt && { authorization: `Bearer ${await jwt.sign(this.#signer.privateKey)}` }),
-    };
+  async send({ sender, sent }: Probe, watched: readonly PodSpec[]): Promise<Observation> {
     const meters = await Promise.all(watched.map((pod) => meterMutualTls(this.#mesh, pod)));
-    const reply = await this.#mesh.host(sender).request(sent.url, { ...sent, headers });
+    const reply = await this.#mesh.host(sender).request(sent.url, sent);
     const meter = meters[watched.findIndex(({ name }) => name === reply.seen?.host)];
-    return { ...reply, mtls: await meter?.(reply.seen) };
+    return reply.seen ? { ...reply, mtls: await meter?.(reply.seen) } : { ...reply, deniers: await this.#deniers() };
   }
 
   /** Whether the sender's sidecar hands this HTTP request to the address that was dialled. */
@@ -94,6 +93,15 @@ export class Rig {
     const before = await passed();
     await this.send(probe, []);
     return (await passed()) > before;
+  }
+
+  /** Those whose count of denials has risen since the last look. */
+  async #deniers(): Promise<string[]> {
+    const before = new Map(this.#denials);
+    const count = async (pod: PodSpec) =>
+      this.#denials.set(pod.name, await this.#mesh.envoy(pod.name).total("rbac\\.denied$"));
+    await Promise.all(this.#proxied.map(count));
+    return this.#proxied.filter(({ name }) => this.#denials.get(name) > (before.get(name) ?? 0)).map(idOf);
   }
 
   async #debug(page: string): Promise<string> {

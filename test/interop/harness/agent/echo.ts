@@ -58,7 +58,8 @@ export class Echo {
 
   /** From now on it ends TLS with this certificate, and answers whichever protocol is within. */
   certify(credentials: { key: string; cert: string }): void {
-    this.#tls = tls.createServer(credentials, (socket) => this.#accept(socket));
+    // Node's HTTP/2 server refuses a TLS socket that has not negotiated it, and sniffing is what decides here.
+    this.#tls = tls.createServer(credentials, (socket) => this.#accept(Object.assign(socket, { alpnProtocol: "h2" })));
   }
 
   seen(tag: string): Seen[] {

@@ -36,6 +36,8 @@ export const spiffeIdOf = ({ trustDomain, namespace, serviceAccount }: Workload)
 
 const serviceAt = (host: string) => services().find((it) => it.addresses.some((at) => dotted(at.address) === host));
 
+const workloadAt = (host: string) => workloads().find(({ addresses }) => addresses.map(dotted).includes(host));
+
 function endpointOf(service: Service, servicePort: number): Upstream {
   const find = (ports: Service["ports"]) => ports.find((it) => it.servicePort === servicePort);
   const declared = find(service.ports) ?? assert.fail(`${service.hostname} has no port ${servicePort}`);
@@ -56,7 +58,7 @@ function upstreamAt({ host, port }: Target): Upstream | undefined {
   if (service) {
     return service.loadBalancing?.mode === LoadBalancing_Mode.PASSTHROUGH ? undefined : endpointOf(service, port);
   }
-  const workload = workloads().find(({ addresses }) => addresses.map(dotted).includes(host));
+  const workload = workloadAt(host);
   return workload && { host, port, workload, peers: [spiffeIdOf(workload)] };
 }
 
@@ -68,9 +70,12 @@ function throughWaypoint({ hostname: name, address, hboneMtlsPort }: GatewayAddr
   return { host, port, tunnel: { authority: `${target.host}:${target.port}`, peers } };
 }
 
-/** Throws if there is nowhere to send it. What is sent to a Service never goes to a workload's own waypoint. */
+/**
+ * Throws if there is nowhere to send it. What is sent to a Service never goes to a workload's own waypoint, and an
+ * address that a workload has too never leads to the service's.
+ */
 export function hopTo(target: Target): Hop {
-  const { waypoint } = serviceAt(target.host) ?? upstreamAt(target)?.workload ?? {};
+  const { waypoint } = workloadAt(target.host) ?? serviceAt(target.host) ?? {};
   if (waypoint) return throughWaypoint(waypoint, target);
   const upstream = upstreamAt(target);
   if (!upstream) return target;

@@ -22,13 +22,19 @@ const self = () =>
 
 const identityIn = ({ subjectaltname = "" }: PeerCertificate) => subjectaltname.replace(/^URI:/, "");
 
-/** Node has no SO_ORIGINAL_DST. A tracked connection lists its first packet's addresses, then those of the reply. */
-function originalTarget({ remoteAddress, remotePort, localPort }: net.Socket): Target {
-  const first = `src=${remoteAddress} dst=(\\S+) sport=${remotePort} dport=(\\d+)`;
-  const entry = new RegExp(`${first} .* sport=${localPort} dport=${remotePort} `, "g");
-  const entries = [...readFileSync("/proc/net/nf_conntrack", "utf8").matchAll(entry)];
-  const [, host = "", port] = entries.at(-1) ?? assert.fail("the connection was not captured");
-  return { host, port: Number(port) };
+/**
+ * Node has no SO_ORIGINAL_DST. A tracked connection lists its first packet's addresses, then those of the reply. Only
+ * the reply's are the socket's, since the capture changes a source port that was in use lately. The table is read a
+ * page at a time, so a reading can miss an entry while others expire.
+ */
+function originalTarget({ remoteAddress, remotePort, localAddress, localPort }: net.Socket): Promise<Target> {
+  const reply = `src=${localAddress} dst=${remoteAddress} sport=${localPort} dport=${remotePort} `;
+  const entry = new RegExp(`dst=(\\S+) sport=\\d+ dport=(\\d+) .*${reply}`);
+  return eventually(() => {
+    const table = readFileSync("/proc/net/nf_conntrack", "utf8");
+    const [, host = "", port] = entry.exec(table) ?? assert.fail("the connection was not captured");
+    return { host, port: Number(port) };
+  });
 }
 
 async function dial({ host, port, tunnel }: Hop, source?: net.Socket): Promise<Duplex> {
@@ -82,7 +88,7 @@ function serveCaptured(port: number, open: (socket: net.Socket, target: Target) 
   const server = net.createServer({ allowHalfOpen: true, noDelay: true }, async (socket) => {
     socket.on("error", () => socket.destroy());
     try {
-      splice(socket, await open(socket, originalTarget(socket)));
+      splice(socket, await open(socket, await originalTarget(socket)));
     } catch (error) {
       log("refused", { reason: String(error) });
       socket.destroy();
