@@ -20,7 +20,7 @@ const MAY_IMPORT = {
   xds: ["wide", "base", "graph", "model", "identity", "resolve", "gen", "render"],
   explain: ["base", "graph", "model", "identity", "resolve", "gen", "render"],
   examples: ["base", "model"],
-  check: ["base", "graph", "model", "identity", "ingest", "resolve", "examples"],
+  check: ["base", "graph", "model", "identity", "ingest", "resolve", "explain", "examples"],
   diff: ["base", "graph", "model", "ingest", "resolve", "gen", "render", "explain", "examples"],
   reach: ["base", "model", "resolve", "render", "explain", "examples"],
   cases: ["base", "model", "ingest", "explain"],

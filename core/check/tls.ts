@@ -1,7 +1,8 @@
-/** What clients send against what servers accept. Left alone they always agree, so only stated settings are tried. */
+/** What clients send against what servers accept. Left alone they agree, so only what is stated is tried. */
 import { isWildcard } from "../base/hosts.ts";
 import { matches } from "../base/labels.ts";
 import { uniqueBy } from "../base/order.ts";
+import { inboundBypass } from "../explain/capture.ts";
 import { type Finding, refKey } from "../model/origin.ts";
 import type { Service, ServicePort } from "../model/service.ts";
 import {
@@ -72,7 +73,11 @@ function refusal(survey: Survey, tls: ClientTls | undefined, workload: Workload,
   // A gateway's own servers say what it accepts, and a VM's agent may run whatever its entry says.
   const unless = (why: () => string) =>
     isGateway(survey, workload) || (!proxied && workload.type === "entry") ? undefined : why();
-  if (tls?.mode !== "mesh")
+  const sendsMesh = tls ? tls.mode === "mesh" : meshConfig(mesh).autoMtls && proxied && mode !== "disable";
+  if (proxied && inboundBypass(workload, { address: workload.addresses[0] ?? "", port })?.origin) {
+    return sendsMesh ? unless(() => `an annotation of ${who} lets port ${port} bypass its sidecar`) : undefined;
+  }
+  if (!sendsMesh)
     return proxied && mode === "strict" ? unless(() => `${by()} accept only mutual TLS on port ${port}`) : undefined;
   if (!proxied) return unless(() => `${who} has no sidecar`);
   return mode === "disable" ? unless(() => `${by()} accept no mutual TLS on port ${port}`) : undefined;
@@ -90,7 +95,7 @@ function conflictsAt(
   const { tls } = policyFor(rules, port.number, subset?.name);
   const origin = tls && origins(survey).get(tls);
   // With certificates of its own, MUTUAL may well be the mesh's.
-  if (tls ? !origin || tls.mode === "mutual" : meshConfig(mesh).autoMtls) return [];
+  if (tls && (!origin || tls.mode === "mutual")) return [];
   const servers = selected(survey, service.origin.namespace, service.selector!).filter(({ labels }) =>
     matches(subset?.labels ?? {}, labels),
   );
@@ -99,12 +104,18 @@ function conflictsAt(
   );
   const why = refusals.find(Boolean);
   if (!why) return [];
-  const sent = tls
-    ? `is ${MODES[tls.mode]}`
+  const unstated = meshConfig(mesh).autoMtls
+    ? "gets mutual TLS, as no PeerAuthentication has portLevelMtls DISABLE for it"
     : "gets plaintext, as enableAutoMtls is off and no DestinationRule sets ISTIO_MUTUAL";
+  const sent = tls ? `is ${MODES[tls.mode]}` : unstated;
   const message = `${sent}, so calls to ${service.host}:${port.number} fail: ${why}`;
+  // No sidecar need ever call what only a wildcard covers, or a port that is left open for a scraper.
+  const isAside = tls
+    ? tls.mode === "mesh" && !rulesOver(survey, service.host).some(({ host }) => host === service.host)
+    : meshConfig(mesh).autoMtls;
   // A subset with its own settings may be the only way that callers go.
-  const isSure = refusals.every(Boolean) && (subset !== undefined || !rules.subsets.some(({ policy }) => policy));
+  const isSure =
+    !isAside && refusals.every(Boolean) && (subset !== undefined || !rules.subsets.some(({ policy }) => policy));
   return [(isSure ? error : warning)("tls-conflict", origin ?? at(service.origin, "spec"), message)];
 }
 
@@ -114,7 +125,8 @@ function conflicts(survey: Survey, service: Service): Finding[] {
   const { mesh } = survey;
   if (!service.selector || service.external) return [];
   const stating = rulesOver(survey, service.host).filter(statesTls);
-  if (!stating[0] && meshConfig(mesh).autoMtls) return [];
+  const bypasses = selected(survey, service.origin.namespace, service.selector).some((it) => it.injection?.capture);
+  if (!stating[0] && !bypasses && meshConfig(mesh).autoMtls) return [];
   // Wildcards in every namespace would make this quadratic, so callers of the service's own stand for theirs.
   const homes = stating.flatMap(({ host, origin }) => (isWildcard(host) ? [] : origin.namespace));
   return [...new Set(["", service.origin.namespace, ...homes])].flatMap((namespace) => {

@@ -110,7 +110,16 @@ describe("TLS settings", () => {
   const rule = (mode, host = "cart") =>
     resource("DestinationRule", "shop/cart", `host: "${host}", trafficPolicy: { tls: { mode: ${mode} } }`);
   const peer = (mode) => resource("PeerAuthentication", "shop/default", `mtls: { mode: ${mode} }`);
-  const SERVERS = { sidecar: cart, bare, ambient: app("shop/cart", { labels: "istio.io/dataplane-mode: ambient" }) };
+  const bypassed = [
+    cart[0],
+    deployment("shop/cart", "app: cart", { annotations: 'traffic.sidecar.istio.io/excludeInboundPorts: "8080"' }),
+  ];
+  const SERVERS = {
+    sidecar: cart,
+    bypassed,
+    bare,
+    ambient: app("shop/cart", { labels: "istio.io/dataplane-mode: ambient" }),
+  };
   const combinations = Object.keys(SERVERS).flatMap((server) =>
     ["STRICT", "PERMISSIVE", "DISABLE"].flatMap((accepts) =>
       ["auto", "no auto", "DISABLE", "ISTIO_MUTUAL"].map((sends) => ({ server, accepts, sends })),
@@ -124,7 +133,9 @@ describe("TLS settings", () => {
       const plane = planeWith([SERVERS[server], app("bank/web"), peer(accepts), client]);
       const { verdict } = plane.explain({ from: "bank/web", url: "http://cart.shop" });
       const clashes = plane.check().filter(({ code }) => code === "tls-conflict");
-      expect(clashes.map(({ severity }) => severity)).toEqual(verdict === "allowed" ? [] : ["error"]);
+      expect(clashes.map(({ severity }) => severity)).toEqual(
+        verdict === "allowed" ? [] : [sends === "auto" ? "warning" : "error"],
+      );
     },
   );
 
