@@ -5,7 +5,7 @@ import { remembered } from "../base/remembered.ts";
 import type { Exemplar } from "../examples/requests.ts";
 import type { Condition } from "../model/authorization.ts";
 import type { Client, Clients } from "./clients.ts";
-import { addressClasses, addressesIn, blocksOf, Identities, OTHER } from "./identities.ts";
+import { addressClasses, addressesAround, blocksOf, Identities, OTHER } from "./identities.ts";
 import { type Both, onBoth } from "./sides.ts";
 import type { Target } from "./targets.ts";
 
@@ -43,7 +43,7 @@ export function classesFor(
   differs: boolean,
 ): CallerClass[] {
   const blocks = blocksOf(conditions);
-  const addresses = [undefined, ...addressesIn(blocks)];
+  const addresses = blocks.length > 0 ? addressesAround(blocks) : [undefined];
   const anywhere = (own: CallerClass): CallerClass[] =>
     addresses.map((sourceAddress) => ({ ...own, senders: onBoth(own.senders, (it) => ({ ...it, sourceAddress })) }));
   const outsider = { from: "outside", via: target.via };

@@ -134,3 +134,10 @@ export function addressesIn(blocks: readonly Cidr[]): string[] {
   const classOf = addressClasses(blocks);
   return uniqueBy(edges, classOf).filter((address) => classOf(address).includes("1"));
 }
+
+/** Those, after one that is in no block if the ranges for documentation have one. */
+export function addressesAround(blocks: readonly Cidr[]): string[] {
+  const classOf = addressClasses(blocks);
+  const beyond = ["192.0.2.1", "198.51.100.1", "203.0.113.1", "2001:db8::1"].filter((it) => !classOf(it).includes("1"));
+  return [...beyond.slice(0, 1), ...addressesIn(blocks)];
+}
