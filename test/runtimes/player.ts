@@ -12,6 +12,7 @@ export function player(wake = (_stream) => {}) {
       return { accepted, diagnostics: [...parsed.diagnostics, ...diagnostics].map(formatDiagnostic) };
     },
     render: (namespace, name) => snapshotToJson(plane.snapshot(plane.proxyOf(namespace, name))),
+    explain: (request) => plane.explain(request),
     /** Each workload's resources as bytes, a gRPC application's too, and all that is said of the mesh. */
     survey() {
       const proxies = plane.workloads().map((id) => plane.proxyOf(...id.split("/")));

@@ -49,6 +49,8 @@ async function record() {
   };
   expect(load(text)).toBe("clusters,endpoints,listeners,routes");
   step("render", "shop", "pod-a");
+  const explained = step("explain", { from: "shop/pod-a", url: "http://till/naïve?q", claims: { iss: "é" } });
+  expect(explained.steps.map(({ source }) => source?.kind)).toContain("VirtualService");
   expect(load(`\uFEFF${text.replaceAll("\n", "\r\n")}`)).toBe("");
   expect(load(text.replace("hosts: [till]", "hots: [till]"))).toBe("refused");
   expect(load(text.replace("33.3", "0.1"))).toBe("routes");
