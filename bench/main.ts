@@ -43,6 +43,8 @@ async function* measureLuff(options: Options, mesh: Mesh): AsyncGenerator<Figure
   if (options.only === "cluster")
     return yield await (await import("./measures/cluster.ts")).clusterScaling(options.pods);
   using scratch = mkdtempDisposableSync(join(tmpdir(), "luff-bench-"));
+  // The first start is then a new pod's, with no compiled code, whatever ran before.
+  process.env.LUFF_CACHE_DIR = join(scratch.path, "cache");
   if (options.only === "ambient") return yield* ambientFigures(options, join(scratch.path, "ambient"));
   const [large, small] = [join(scratch.path, "large"), join(scratch.path, "small")];
   const smallMesh = generateMesh({ ...SMALL, seed: options.seed });

@@ -8,7 +8,7 @@ import { aim, figure, type Figure, median } from "../report.ts";
 import { LUFF } from "../server.ts";
 
 /** The program's compiled code is complete after three runs. */
-const WARM_UPS = 3;
+export const WARM_UPS = 3;
 const ROUNDS = { short: 21, long: 5 };
 
 const BOOKINFO = [

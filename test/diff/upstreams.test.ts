@@ -11,9 +11,9 @@ const isRouting = ({ kind }) =>
 
 const versionsOf = (layers) => new Map(allResources(layers).map(({ name, version }) => [name, version]));
 
-test("the clusters and endpoints that a change of routing is said to reach are those that differ", () => {
+test("the clusters and endpoints that a change of routing is said to reach are those that differ", async () => {
   const seen = { same: 0, different: 0 };
-  fc.assert(
+  await fc.assert(
     fc.property(meshes, meshes, (first, second) => {
       const changed = [...first.filter((it, at) => !isRouting(it) || at % 2 === 0), ...second.filter(isRouting)];
       const documents = [first, changed].map((manifests) => new Ledger(manifests).documents);

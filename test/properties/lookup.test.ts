@@ -8,9 +8,9 @@ import { build, Ledger, mesh as meshes, meshOf, proxiesOf, runs } from "../suppo
 
 const TYPES = ["clusters", "endpoints", "listeners", "routes", "extensions"] as const;
 
-test("a resource found by name is the one that is served, and none is found that is not", () => {
+test("a resource found by name is the one that is served, and none is found that is not", async () => {
   const seen = { served: 0, hidden: 0, patched: 0 };
-  fc.assert(
+  await fc.assert(
     fc.property(meshes, (manifests) => {
       const { documents } = new Ledger(manifests);
       const mesh = meshOf(documents);

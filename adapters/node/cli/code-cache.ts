@@ -1,7 +1,7 @@
 /** V8's compiled code for the program, kept between runs. It is run as it is found, so only the user may have written it. */
 // An `import` of a built-in reads all of its exports, and some of those load further modules.
 const fs = process.getBuiltinModule("node:fs");
-const { dirname, isAbsolute, join } = process.getBuiltinModule("node:path");
+const path = process.getBuiltinModule("node:path");
 const { crc32 } = process.getBuiltinModule("node:zlib");
 
 export interface CompiledCode {
@@ -18,8 +18,10 @@ const OURS = /^luff-[\w.-]+\.v8(\.\d+)?$/;
 /** Undefined if the cache is turned off, or the user has no home. */
 export function cacheDirectory({ LUFF_CACHE_DIR, XDG_CACHE_HOME, LOCALAPPDATA, HOME } = process.env) {
   if (LUFF_CACHE_DIR !== undefined) return LUFF_CACHE_DIR || undefined;
-  const base = [XDG_CACHE_HOME, LOCALAPPDATA, HOME && join(HOME, ".cache")].find((path) => path && isAbsolute(path));
-  return base && join(base, "luff");
+  const base = [XDG_CACHE_HOME, LOCALAPPDATA, HOME && path.join(HOME, ".cache")].find(
+    (it) => it && path.isAbsolute(it),
+  );
+  return base && path.join(base, "luff");
 }
 
 /** Windows has no such owners or modes, and a profile there is private. */
@@ -31,7 +33,7 @@ const isPrivate = ({ uid, mode }: { uid: number; mode: number }): boolean =>
 export function readCode(file: string): CompiledCode | undefined {
   let descriptor: number | undefined;
   try {
-    if (!isPrivate(fs.statSync(dirname(file)))) return undefined;
+    if (!isPrivate(fs.statSync(path.dirname(file)))) return undefined;
     descriptor = fs.openSync(file, "r");
     if (!isPrivate(fs.fstatSync(descriptor))) return undefined;
     const bytes = fs.readFileSync(descriptor);
@@ -45,20 +47,20 @@ export function readCode(file: string): CompiledCode | undefined {
 }
 
 /** Under `sudo`, HOME may be another user's, who could not remove what root left there. */
-function isInAnothersHome(path: string): boolean {
-  const owner = fs.statSync(path, { throwIfNoEntry: false })?.uid;
-  return owner === undefined ? isInAnothersHome(dirname(path)) : owner !== 0 && owner !== USER;
+function isInAnothersHome(place: string): boolean {
+  const owner = fs.statSync(place, { throwIfNoEntry: false })?.uid;
+  return owner === undefined ? isInAnothersHome(path.dirname(place)) : owner !== 0 && owner !== USER;
 }
 
 function removeOldest(directory: string): void {
-  const files = fs.readdirSync(directory).flatMap((name) => (OURS.test(name) ? join(directory, name) : []));
+  const files = fs.readdirSync(directory).flatMap((name) => (OURS.test(name) ? path.join(directory, name) : []));
   const dated = files.map((file) => ({ file, written: fs.statSync(file).mtimeMs }));
   for (const { file } of dated.toSorted((a, b) => b.written - a.written).slice(MAX_FILES)) fs.rmSync(file);
 }
 
 /** `compile` is called only if there is a place for its result. A failure costs the next run some time, and no more. */
 export function writeCode(file: string, compile: () => CompiledCode): void {
-  const directory = dirname(file);
+  const directory = path.dirname(file);
   try {
     if (isInAnothersHome(directory)) return;
     fs.mkdirSync(directory, { recursive: true, mode: 0o700 });

@@ -10,7 +10,7 @@ declare const PROGRAM: string;
 
 const { readFileSync } = process.getBuiltinModule("node:fs");
 const { createRequire } = process.getBuiltinModule("node:module");
-const { join, parse } = process.getBuiltinModule("node:path");
+const path = process.getBuiltinModule("node:path");
 const { Script } = process.getBuiltinModule("node:vm");
 
 /** The first run of a command may have ended early, so the next ones add to what it compiled. */
@@ -23,12 +23,12 @@ const STARTED_MS = 3000;
 function cacheFile(): string | undefined {
   const [first = "", ...rest] = process.argv.slice(2);
   const isCommand = /^[a-z]{1,16}$/.test(first) && !rest.includes("--help") && !rest.includes("-h");
-  const name = ["luff", isCommand ? first : "help", parse(PROGRAM).name, process.version, process.arch].join("-");
+  const name = ["luff", isCommand ? first : "help", path.parse(PROGRAM).name, process.version, process.arch].join("-");
   const directory = cacheDirectory();
-  return directory && join(directory, `${name}.v8`);
+  return directory && path.join(directory, `${name}.v8`);
 }
 
-const filename = join(import.meta.dirname, PROGRAM);
+const filename = path.join(import.meta.dirname, PROGRAM);
 const file = cacheFile();
 const cached = file ? readCode(file) : undefined;
 const script = new Script(readFileSync(filename, "latin1"), { filename, cachedData: cached?.data });
