@@ -7,7 +7,7 @@ const { ISTIO_SRC = "" } = process.env;
 const SHOP = join(REPOSITORY, "examples/shop");
 const CASES = join(REPOSITORY, "examples/cases/shop.yaml");
 
-/** The rule is invalid, which the CRD does not know, and the gateway's second Secret is missing. */
+/** The CRD accepts the invalid policy. The gateway runs in another namespace, which lacks its second Secret. */
 const SECURED = `
 apiVersion: security.istio.io/v1
 kind: AuthorizationPolicy
@@ -15,6 +15,16 @@ metadata: { name: invalid, namespace: shop }
 spec:
   selector: { matchLabels: { app: stock-db } }
   rules: [{ when: [{ key: no.such.key, values: [a] }] }]
+---
+apiVersion: networking.istio.io/v1
+kind: VirtualService
+metadata: { name: edge, namespace: shop }
+spec: { hosts: ["*"], gateways: [edge], http: [{ route: [{ destination: { host: catalog } }] }] }
+---
+apiVersion: v1
+kind: Pod
+metadata: { name: gateway, namespace: default, labels: { istio: ingressgateway } }
+spec: { containers: [{ name: istio-proxy, image: proxy }] }
 ---
 apiVersion: networking.istio.io/v1
 kind: Gateway
@@ -94,6 +104,11 @@ describe.skipIf(!ISTIO_SRC)("what a real API server gives back (needs ISTIO_SRC)
         .map((line) => JSON.parse(line))
         .filter(({ user, objectRef }) => objectRef && user.username === `system:serviceaccount:shop:${name}`);
 
+    const entering = async (kubeconfig, host) =>
+      JSON.parse(
+        (await luff(kubeconfig, "explain", "--via", "default/gateway", `https://${host}/`, "-o", "json")).stdout,
+      ).verdict;
+
     const aboutSecrets = async (kubeconfig) => {
       const { stdout, stderr } = await luff(kubeconfig, "check", "-o", "json");
       const messages = JSON.parse(stdout).diagnostics.map(({ message }) => message);
@@ -104,7 +119,7 @@ describe.skipIf(!ISTIO_SRC)("what a real API server gives back (needs ISTIO_SRC)
       await kubernetes.apply(SECURED);
       await kubectl("apply", "-f", join(REPOSITORY, "deploy/viewer-rbac.yaml"));
       const data = ["--from-literal=tls.crt=hunter2", "--from-literal=tls.key=hunter2"];
-      await kubectl("create", "secret", "generic", "present", "-n", "shop", ...data);
+      await kubectl("create", "secret", "generic", "present", "-n", "default", ...data);
       await kubectl("label", "pods", "--all", "-n", "shop", "security.istio.io/tlsMode=istio");
     });
 
@@ -125,13 +140,32 @@ describe.skipIf(!ISTIO_SRC)("what a real API server gives back (needs ISTIO_SRC)
       expect(JSON.parse(stdout).verdict).toBe("denied");
       expect(stderr).toMatch(/no ConfigMap istio-system\/istio[^]*AuthorizationPolicy shop\/invalid/);
       expect(await aboutSecrets(viewer)).toEqual({ missing: [], stderr: expect.stringContaining("taken to exist") });
+      expect(await entering(viewer, "a.example")).toBe("allowed");
       expect(new Set(callsBy("viewer").map(({ verb }) => verb))).toEqual(new Set(["list"]));
+    });
+
+    test("diff sees no change in the files that were applied, and one in a policy that is not yet", async () => {
+      const planner = await account("planner", "luff-viewer");
+      const diff = async (path) => JSON.parse((await luff(planner, "diff", path, "-o", "json")).stdout);
+      for (const file of ["services.yaml", "canary.yaml"]) {
+        await eventually(async () =>
+          expect(await diff(join(SHOP, file))).toMatchObject({ resources: [], proxies: [] }),
+        );
+      }
+      const change = join(network.folder, "change.yaml");
+      writeFileSync(change, SECURED.replace("{ when: [{ key: no.such.key, values: [a] }] }", "{}"));
+      expect((await diff(change)).outcomes).toContainEqual(
+        expect.objectContaining({ effect: "opened", host: "stock-db.shop.svc.cluster.local", port: 5432 }),
+      );
+      expect(new Set(callsBy("planner").map(({ verb }) => verb))).toEqual(new Set(["list"]));
     });
 
     test("a role that may list Secrets finds the missing one, and is sent no Secret's data", async () => {
       await kubectl("create", "clusterrole", "secrets", "--verb=list", "--resource=secrets");
       const auditor = await account("auditor", "luff-viewer", "secrets");
       await eventually(async () => expect((await aboutSecrets(auditor)).missing).toEqual(["absent"]));
+      const verdicts = await Promise.all(["a.example", "b.example"].map((host) => entering(auditor, host)));
+      expect(verdicts).toEqual(["allowed", "unreachable"]);
       const sent = await eventually(() => {
         const responses = callsBy("auditor").filter(({ objectRef }) => objectRef.resource === "secrets");
         const text = JSON.stringify(responses.map(({ responseObject }) => responseObject));
@@ -144,8 +178,9 @@ describe.skipIf(!ISTIO_SRC)("what a real API server gives back (needs ISTIO_SRC)
     test("a role that cannot see the policies gets no answer, and nor does a wrong token or context", async () => {
       const ask = (kubeconfig, ...flags) =>
         luff(kubeconfig, "explain", "--from", "shop/checkout", "http://catalog/", ...flags);
+      const roleless = await account("blind");
       const [blind, stranger, lost] = await Promise.all([
-        ask(await account("blind"), "--context", "test"),
+        ask(roleless, "--context", "test"),
         ask(kubernetes.kubeconfigFor("stranger", { token: "wrong" })),
         ask(kubernetes.kubeconfig, "--context", "other"),
       ]);
