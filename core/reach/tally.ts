@@ -20,8 +20,10 @@ export class Tally {
   /** With `host`, it leaves out the share of the request that goes elsewhere. */
   add(from: string, request: Witness["request"], { verdict, destinations, steps }: Explanation, host?: string): void {
     const ends: readonly Partial<Arrival>[] = destinations.length > 0 ? destinations : [{ host }];
+    // A gateway's filters decide before it has chosen where the request goes.
+    const isStopped = (verdict === "denied" || verdict === "unknown") && steps.at(-1)?.hop === "gateway";
     ends.forEach((end, index) => {
-      if (host !== undefined && end.host !== host) return;
+      if (host !== undefined && end.host !== host && !isStopped) return;
       const access = accessOf(end.verdict ?? verdict);
       if (access === "allowed") this.#mutual.add(end.mtls ?? false);
       if (this.#witnesses.has(access)) return;

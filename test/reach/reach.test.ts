@@ -118,6 +118,9 @@ test("a gateway reaches only what it routes to, on the paths that its rewrite le
     ],
   });
   expect(callersOf(plane, "service/shop/db")).not.toHaveProperty("edge-istio");
+  const targetRefs = [{ group: "gateway.networking.k8s.io", kind: "Gateway", name: "edge" }];
+  put(plane, [security("AuthorizationPolicy", "shop/shut", { targetRefs, action: "DENY", rules: [{}] })]);
+  expect(callersOf(plane, API)["edge-istio"]).toBe("denied");
 });
 
 test("a waypoint's policies count, and the waypoint is no node", () => {

@@ -31,7 +31,7 @@ export function apiWith(token: string) {
       return (await insight.reach({ query: structOf(query) }, { signal })).reach as unknown as Reach;
     },
 
-    async check(signal: AbortSignal): Promise<{ diagnostics: readonly Diagnostic[]; omitted: number }> {
+    check: async (signal: AbortSignal): Promise<{ diagnostics: readonly Diagnostic[]; omitted: number }> => {
       const { diagnostics, omitted } = await insight.check({}, { signal });
       return { diagnostics: diagnostics as unknown as Diagnostic[], omitted };
     },

@@ -9,13 +9,17 @@ const FIT = { least: 0.6, most: 1.15 };
 const ZOOM = 1.25;
 
 const ruler = document.createElement("canvas").getContext("2d")!;
-const TEXT_WIDTH = BOX.width - 40;
+const TEXT_WIDTH = BOX.width - 38;
+
+function fits(text: string, font: string): boolean {
+  ruler.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
+  return ruler.measureText(text).width <= TEXT_WIDTH;
+}
 
 /** Names that differ tend to do so at their ends, so it is the middle that goes. */
-function fitted(text: string, font: string): string {
-  ruler.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
+function fitted(text: string): string {
   let shown = text;
-  for (let kept = Math.min(text.length - 7, 24); kept > 0 && ruler.measureText(shown).width > TEXT_WIDTH; kept--) {
+  for (let kept = Math.min(text.length - 7, 24); kept > 0 && !fits(shown, "11px"); kept--) {
     shown = `${text.slice(0, kept)}…${text.slice(-6)}`;
   }
   return shown;
@@ -57,11 +61,11 @@ const Box = ({ box: { item, x, y } }: { box: Frame["boxes"][number] }) => (
     <g transform={`translate(${x} ${y})`}>
       <rect {...BOX} rx="8" />
       <Icon name={item.icon} x={10} y={15} />
-      <text x="34" y="20">
-        {fitted(item.title, "600 13px")}
+      <text x="34" y="20" class={fits(item.title, "600 13px") ? undefined : "long"}>
+        {fitted(item.title)}
       </text>
       <text x="34" y="35" class="sub">
-        {fitted(item.subtitle, "11px")}
+        {fitted(item.subtitle)}
       </text>
     </g>
   </a>

@@ -41,7 +41,7 @@ function twinsOf({ items, links }: Scene): Item[][] {
 }
 
 function frameOf(items: readonly Item[], index: number): Frame {
-  const columns = Math.max(1, Math.round(Math.sqrt(items.length / 2.6)));
+  const columns = Math.max(1, Math.round(Math.sqrt(items.length / 2)));
   const margin = items.length > 1 ? GAP : 0;
   const offset = (count: number, size: number) => margin + count * (size + GAP);
   return {

@@ -85,7 +85,7 @@ export class Reachability {
     if (!door?.rest || !mayPass(door.rest)) return undefined;
     const named = [...door.named].filter(([id]) => this.byId.has(id) && isMeshCaller(this.byId.get(id)!));
     const rest = this.#meshCallers - named.length;
-    const isOpen = named.every(([, grant]) => mayPass(grant)) ? rest > named.length : rest >= CROWD + 3 * named.length;
+    const isOpen = named.every(([, grant]) => mayPass(grant)) || rest >= CROWD + 3 * named.length;
     return isOpen ? door.rest : undefined;
   }
 

@@ -47,7 +47,7 @@ export function Overview({ reach, title, nodes }: { reach: Reachability; title: 
         {namespaces > 1 && ` in ${counted(namespaces, "namespace")}`}
       </p>
       {facts.map(([fact, found]) => (
-        <details key={fact} class="fact" open={found.length <= 8}>
+        <details key={fact} class="fact" open={found.length > 0 && found.length <= 8}>
           <summary>
             {fact} <strong>{found.length.toLocaleString("en")}</strong>
             <meter value={found.length} max={services.length || 1} aria-hidden="true" />

@@ -32,8 +32,8 @@ function notableCallers(reach: Reachability, service: ReachNode): ReachNode[] {
   });
 }
 
-/** With `isWanted`, only those items and what they have lines to. */
-export function meshScene(reach: Reachability, items: readonly Item[], isWanted = (_: Item) => true): Scene {
+/** Only the items that are wanted, and what they have lines to. */
+export function meshScene(reach: Reachability, items: readonly Item[], isWanted: (item: Item) => boolean): Scene {
   const itemHolding = new Map(items.flatMap((item) => item.members.map((member) => [member, item] as const)));
   const links = items.flatMap((to): Link[] => {
     const callers = new Set(to.members.flatMap((it) => notableCallers(reach, it).map((by) => itemHolding.get(by)!)));
