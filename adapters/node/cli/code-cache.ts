@@ -66,7 +66,7 @@ export function writeCode(file: string, compile: () => CompiledCode): void {
     fs.mkdirSync(directory, { recursive: true, mode: 0o700 });
     if (!isPrivate(fs.statSync(directory))) return;
     const draft = `${file}.${process.pid}`;
-    const descriptor = fs.openSync(draft, "wx", 0o600);
+    const descriptor = fs.openSync(draft, "w", 0o600);
     try {
       const { data, runs } = compile();
       const bytes = Buffer.concat([Buffer.alloc(HEADER), data]);
