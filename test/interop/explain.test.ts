@@ -11,8 +11,8 @@ import { disagreementsOf, spreadOf, type Trial } from "./explain/report.ts";
 import { randomProbe } from "./explain/requests.ts";
 import { Rig } from "./explain/rig.ts";
 
-const REQUESTS_PER_MESH = 100;
-const { seed, numRuns } = runs(6);
+const REQUESTS_PER_MESH = 200;
+const { seed, numRuns } = runs(4);
 const MESHES = Array.from({ length: numRuns }, (_, index) => seed + index);
 
 const rig = new Rig();

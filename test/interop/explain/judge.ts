@@ -4,7 +4,7 @@ import type { PodSpec } from "../harness/index.ts";
 import { ALL_SERVICES, API, FAR, idOf, PORTS } from "./cast.ts";
 import type { RandomMesh } from "./meshes.ts";
 import type { Probe } from "./requests.ts";
-import type { Observation, Rig } from "./rig.ts";
+import type { Observation, Rig, Watch } from "./rig.ts";
 import { DIRECT_BODY } from "./virtual-services.ts";
 
 /** One thing that an explanation says can happen. */
@@ -124,6 +124,11 @@ const triesFor = (predictions: readonly Prediction[]) =>
 /** By then, what has not happened may be kept from it by a pooled connection. */
 const SOME_TRIES = 10;
 
+const watchFor = (awaited: readonly Prediction[], onPath: readonly PodSpec[]): Watch => ({
+  servers: [...new Set(awaited.flatMap(({ pod }) => pod ?? []))],
+  guards: awaited.every(arrives) ? [] : onPath,
+});
+
 export interface Judgement {
   /** Empty if they agree. */
   readonly faults: readonly string[];
@@ -139,6 +144,11 @@ export async function judge(rig: Rig, mesh: RandomMesh, probe: Probe, explanatio
   }
 
   const isRelayed = probe.asked.from !== "outside" && explanation.steps.some(({ hop }) => hop === "gateway");
+  const named = [
+    ...explanation.steps.map(({ at }) => at),
+    ...explanation.destinations.flatMap((it) => it.workloads ?? []),
+  ];
+  const onPath = mesh.pods.filter((pod) => pod.sidecar && named.includes(idOf(pod)));
   const awaited = new Set(predictions);
   const replies: Observation[] = [];
   // A second request may take another way, or a pooled connection.
@@ -147,7 +157,7 @@ export async function judge(rig: Rig, mesh: RandomMesh, probe: Probe, explanatio
     if (replies.length === SOME_TRIES && (await rig.isPassedThrough(probe))) break;
     if (replies.length === triesFor(predictions))
       return { faults: [`never happened: ${[...awaited].map((it) => it.verdict)}`], replies };
-    const reply = await rig.send(probe, [...new Set([...awaited].flatMap(({ pod }) => pod ?? []))]);
+    const reply = await rig.send(probe, watchFor([...awaited], onPath));
     replies.push(reply);
     const faults = predictions.map((prediction) => faultsOf(prediction, reply, probe, isRelayed));
     const fitting = predictions.filter((_, index) => faults[index].length === 0);

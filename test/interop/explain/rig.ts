@@ -14,8 +14,15 @@ import type { Probe } from "./requests.ts";
 export interface Observation extends Reply {
   /** Whether the last link had mutual TLS. Absent unless a watched pod answered. */
   readonly mtls?: boolean;
-  /** `NAMESPACE/NAME` of each Envoy whose authorization filter refused it. */
+  /** `NAMESPACE/NAME` of each watched Envoy whose authorization filter refused it. */
   readonly deniers?: readonly string[];
+}
+
+export interface Watch {
+  /** Where to measure mutual TLS. */
+  readonly servers?: readonly PodSpec[];
+  /** Whose Envoys to ask for their denials. */
+  readonly guards?: readonly PodSpec[];
 }
 
 /** As kube-proxy does. It comes after the capture, so it takes only what no proxy is given or what one passes on. */
@@ -32,8 +39,6 @@ function kubeProxy(): string {
 
 export class Rig {
   readonly #mesh = new Mesh();
-  readonly #denials = new Map<string, number>();
-  #proxied: readonly PodSpec[] = [];
   #served = 0;
   keys: Keys;
 
@@ -64,9 +69,7 @@ export class Rig {
     const unused = manifest("Sidecar", `elsewhere/${marker}`, { spec: { egress: [{ hosts: ["./*"] }] } });
     mesh.luff.write("mesh.yaml", `${text}---\n${JSON.stringify(unused)}`);
     await eventually(async () => assert.match(await this.#debug("configz"), new RegExp(`"${marker}"`)));
-    this.#denials.clear();
-    this.#proxied = pods.filter((pod) => pod.sidecar);
-    await Promise.all(this.#proxied.map(({ name }) => mesh.restartEnvoy(name)));
+    await Promise.all(pods.filter((pod) => pod.sidecar).map(({ name }) => mesh.restartEnvoy(name)));
     await eventually(async () => {
       const types = JSON.parse(await this.#debug("syncz")).flatMap(({ resources }) => Object.values(resources));
       assert.deepEqual(
@@ -77,12 +80,16 @@ export class Rig {
     await mesh.expectSettled();
   }
 
-  /** Mutual TLS is measured at the `watched` pods, since it takes a look before and after. */
-  async send({ sender, sent }: Probe, watched: readonly PodSpec[]): Promise<Observation> {
-    const meters = await Promise.all(watched.map((pod) => meterMutualTls(this.#mesh, pod)));
+  /** What takes a look before and after is measured only where it is asked for. */
+  async send({ sender, sent }: Probe, { servers = [], guards = [] }: Watch = {}): Promise<Observation> {
+    const meters = await Promise.all(servers.map((pod) => meterMutualTls(this.#mesh, pod)));
+    const denials = () => Promise.all(guards.map(({ name }) => this.#mesh.envoy(name).total("rbac\\.denied$")));
+    const before = await denials();
     const reply = await this.#mesh.host(sender).request(sent.url, sent);
-    const meter = meters[watched.findIndex(({ name }) => name === reply.seen?.host)];
-    return reply.seen ? { ...reply, mtls: await meter?.(reply.seen) } : { ...reply, deniers: await this.#deniers() };
+    const { seen } = reply;
+    if (seen) return { ...reply, mtls: await meters[servers.findIndex(({ name }) => name === seen.host)]?.(seen) };
+    const after = await denials();
+    return { ...reply, deniers: guards.filter((_, index) => after[index] > before[index]).map(idOf) };
   }
 
   /** Whether the sender's sidecar hands this HTTP request to the address that was dialled. */
@@ -91,17 +98,8 @@ export class Rig {
     const passed = () =>
       this.#mesh.envoy(probe.sender).total("^cluster\\.PassthroughCluster;?\\.upstream_rq_completed$");
     const before = await passed();
-    await this.send(probe, []);
+    await this.send(probe);
     return (await passed()) > before;
-  }
-
-  /** Those whose count of denials has risen since the last look. */
-  async #deniers(): Promise<string[]> {
-    const before = new Map(this.#denials);
-    const count = async (pod: PodSpec) =>
-      this.#denials.set(pod.name, await this.#mesh.envoy(pod.name).total("rbac\\.denied$"));
-    await Promise.all(this.#proxied.map(count));
-    return this.#proxied.filter(({ name }) => this.#denials.get(name) > (before.get(name) ?? 0)).map(idOf);
   }
 
   async #debug(page: string): Promise<string> {
