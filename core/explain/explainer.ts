@@ -36,7 +36,7 @@ function fromClient(stations: Stations, client: Station | undefined, call: Call)
     client?.kind === "ztunnel" || (client?.kind === "sidecar" && client.view().scope.capturesDns === true);
   const answer = resolve(mesh, call.host, { namespace, cluster, captured });
   const addresses = call.address ? [call.address] : answer.addresses;
-  const dialled = answer.origin ? undefined : addresses[0] && serviceAt(mesh, addresses[0], cluster);
+  const dialled = addresses[0] && serviceAt(mesh, addresses[0], cluster);
   const trail = new Trail(
     { host: dialled ? dialled.host : answer.host, port },
     client?.name ?? OUTSIDE,

@@ -148,6 +148,9 @@ test("endpoints that fare differently are destinations of their own, and unready
     { weight: 75, mtls: true, workloads: ["shop/cart-2", "shop/cart-3", "shop/cart-4"] },
     { weight: 25, mtls: false, workloads: ["shop/cart-old"] },
   ]);
+  expect(ask("http://empty", { from: "shop/cart-old", address: "10.96.0.1" }).destinations[0].host).toBe(
+    "cart.shop.svc.cluster.local",
+  );
   expect(fates(ask("http://empty"))).toEqual(["100% unreachable 503"]);
 });
 
