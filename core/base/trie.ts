@@ -153,6 +153,16 @@ function compare<V>(before: TrieNode<V>, after: TrieNode<V>, visit: (key: string
     for (let at = 0; at < WIDTH; at++) compare(before.children[at]!, after.children[at]!, visit);
     return;
   }
+  if (
+    isLeaf(before) &&
+    isLeaf(after) &&
+    before.size === after.size &&
+    after.keys.every((key, at) => key === before.keys[at])
+  ) {
+    for (let at = 0; at < after.size; at++)
+      if (before.values[at] !== after.values[at]) visit(after.keys[at]!, after.values[at]);
+    return;
+  }
   const old = flatten(before);
   const now = flatten(after);
   for (const [key, value] of now) if (old.get(key) !== value) visit(key, value);

@@ -10,7 +10,7 @@ import type { Plan, Survey } from "./plans.ts";
 import { namesOf, type Probe, probesFor } from "./probes.ts";
 import { type Both, onBoth, type Side } from "./sides.ts";
 import { DEFAULT_MAX_REQUESTS, type DiffOptions, EFFECTS, type OutcomeChange } from "./types.ts";
-import { rowsOn } from "./ways.ts";
+import { guardsOn, rowsOn } from "./ways.ts";
 
 export interface Comparison extends Survey {
   readonly sides: Both<Side>;
@@ -29,7 +29,7 @@ const MAX_SHOWN = 5;
 const NO_GATEWAY: Explanation = { verdict: "unreachable", destinations: [], steps: [] };
 
 function trialsOf(
-  { sides, atlases, causes, gaps }: Comparison,
+  { sides, atlases, causes, gaps, isChanged }: Comparison,
   { target, classes }: Plan,
   probes: readonly Probe[],
 ): Trial[] {
@@ -52,15 +52,20 @@ function trialsOf(
   );
   const known = new Set(tried.flatMap(({ outcomes: [before] }) => reached(before).map(({ host }) => host)));
   const exposed = (host: string) => target.via !== undefined && !known.has(host);
+  // A filter that ends every explanation would otherwise hide a change to the policies behind it.
+  const isReguarded = target.ways
+    .flatMap(guardsOn)
+    .some(({ authorization, jwt }) => [...authorization, ...jwt].some(isChanged));
   return tried.flatMap(({ probe: { port }, callers, request, explanations, outcomes: [before, after] }) => {
-    if (isUnknown(before) && isUnknown(after)) {
+    const isHidden = isUnknown(before) && isUnknown(after);
+    if (isHidden) {
       gaps.add(
         "unknown",
         "Some requests have an unknown outcome both before and after; luff explain says why.",
         target.host,
       );
     }
-    const effect = effectOf(before, after, exposed);
+    const effect = effectOf(before, after, exposed) ?? (isHidden && isReguarded ? "uncertain" : undefined);
     if (!effect) return [];
     const others = () => [...target.ways.toReversed().flatMap(rowsOn), ...callers.rows].map(({ origin }) => origin);
     const cause = causes.of(explanations, others);
@@ -114,7 +119,7 @@ export function compareOutcomes(comparison: Comparison, plans: readonly Plan[], 
     const { target, classes } = plan;
     const room = Math.floor((maxRequests - requests) / classes.length);
     const all =
-      room > 0 ? probesFor(deriving, target, (message, code = "rule") => gaps.add(code, message, target.host)) : [];
+      room > 0 ? probesFor(deriving, target, (message, code) => gaps.add(code ?? "rule", message, target.host)) : [];
     if (room < Math.max(1, all.length))
       gaps.add("limit", `The limit of ${maxRequests} requests was reached.`, target.host);
     const probes = all.slice(0, room);

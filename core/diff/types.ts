@@ -12,7 +12,7 @@ export interface RequestOutcome {
 
 /**
  * The gravest first. `opened`: it gets to where it did not. `uncertain`: it may, since a filter that Luff cannot evaluate
- * now decides, or did. `unencrypted`: it loses mutual TLS. `closed`: it no longer gets through.
+ * decides, or did. `unencrypted`: it loses mutual TLS. `closed`: it no longer gets through.
  */
 export const EFFECTS = ["opened", "uncertain", "unencrypted", "closed", "changed"] as const;
 export type Effect = (typeof EFFECTS)[number];

@@ -145,7 +145,7 @@ test("a MeshConfig that lets traffic out opens hosts that nothing lists", () => 
   ]);
 });
 
-test("where Lua decides, a removed denial is uncertain, and an unchanged answer is not covered", () => {
+test("where Lua decides, a changed policy is uncertain, and the host is not covered", () => {
   const lua = extension(
     "EnvoyFilter",
     `workloadSelector: { labels: { app: payments } }, configPatches: [{ applyTo: HTTP_FILTER,
@@ -153,9 +153,13 @@ test("where Lua decides, a removed denial is uncertain, and an unchanged answer 
       patch: { operation: INSERT_BEFORE, value: { name: lua, typed_config: { "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua, inlineCode: "function envoy_on_request(h) end" } } } }]`,
   );
   const { outcomes, notCovered } = diffOf(webMay("GET"), webMay("GET, POST"), [...SHOP, lua]);
-  expect(outcomes).toMatchObject([
-    { effect: "uncertain", before: { verdict: "denied" }, after: { verdict: "unknown" } },
-  ]);
+  expect(outcomes).toMatchObject(
+    ["unknown", "denied"].map((verdict) => ({
+      effect: "uncertain",
+      before: { verdict },
+      after: { verdict: "unknown" },
+    })),
+  );
   expect(notCovered).toMatchObject([{ code: "unknown", hosts: [PAYMENTS] }]);
   expect(diffOf([], lua).notCovered).toMatchObject([{ code: "extension" }]);
 });

@@ -86,12 +86,13 @@ function outcomeTexts({ before, after, host, port }: OutcomeChange, short: (host
     [(it.host !== host || it.port !== port) && `${short(it.host)}:${it.port}`, it.subset && `subset ${it.subset}`]
       .filter(Boolean)
       .join(" ");
-  const details: Detail[] = [
+  const particulars: Detail[] = [
     (it) => (it.mtls ? "mutual TLS" : "no mutual TLS"),
     (it) => (it.path === undefined ? "path as sent" : `path ${it.path}`),
     (it) => (it.authority === undefined ? "Host as sent" : `Host ${it.authority}`),
     ...(differs(where) ? [] : [(it: Arrival) => it.targetPort !== undefined && `port ${it.targetPort}`]),
-  ].filter(differs);
+  ];
+  const details = particulars.filter(differs);
   const textOf = ({ destinations, ...outcome }: RequestOutcome, shown: readonly Detail[]) => {
     const verdictText = ({ verdict, status, location }: Omit<RequestOutcome, "destinations">) =>
       [verdict, status && `(${status})`, location && `to ${location}`].filter(Boolean).join(" ");

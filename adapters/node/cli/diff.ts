@@ -7,7 +7,6 @@ import {
   Memo,
   type MeshDiff,
   refKey,
-  resourceOf,
 } from "../../../core/index.ts";
 import { Failure } from "../failure.ts";
 import { markdownOf } from "./diff-markdown.ts";
@@ -18,7 +17,6 @@ import { progress } from "./progress.ts";
 import type { SourceFlags } from "./source-options.ts";
 import { copyOfFiles, copyOfMesh, load, type MeshCopy } from "./sources.ts";
 import { print, printJson } from "./terminal.ts";
-import { assumedCredentials } from "./withheld.ts";
 
 export interface DiffFlags extends SourceFlags {
   readonly newMeshConfig?: string;
@@ -42,29 +40,15 @@ async function twoVersions([old, next]: readonly string[], flags: DiffFlags, mem
   return [await version(old!, meshConfig), await version(next!, newMeshConfig)];
 }
 
-/** A mesh that runs is asked only for the credentials that it names, so one that the change is the first to name may exist. */
-function newlyNamed(held: MeshCopy, change: MeshCopy) {
-  const named = ({ documents }: MeshCopy) => assumedCredentials(documents, ["Secret", "ConfigMap"]);
-  const keyOf = (document: MeshCopy["documents"][number]) =>
-    refKey(resourceOf(document) ?? { kind: "", namespace: "", name: "" });
-  const known = new Set([...named(held), ...held.documents, ...change.documents].map(keyOf));
-  const mesh = { ...change, documents: change.documents.filter((it) => resourceOf(it)) };
-  return named(mesh).filter((document) => !known.has(keyOf(document)));
-}
-
 async function overMesh(path: string, flags: DiffFlags, memo: Memo): Promise<Copies> {
   const change = await copyOfFiles({ ...flags, filename: [path], meshConfig: flags.newMeshConfig }, memo);
   const held = await copyOfMesh(flags);
   const { settings, running } = held;
   // What runs may hold an invalid resource, but the change may not.
   load({ ...change, settings }, { memo });
-  const isCluster = running && held.documents.some(({ discovered }) => discovered);
-  const assumed = isCluster ? newlyNamed(held, change) : [];
   const now = running ? new Date().toISOString().replace(/\.\d+/, "") : undefined;
-  const { documents, notes } = appliedOver([...held.documents, ...assumed], change.documents, now);
-  const named = listed(assumed.map((it) => `${resourceOf(it)!.namespace}/${resourceOf(it)!.name}`));
-  const assumptions = assumed.length > 0 ? [`These credentials are taken to exist: ${named}.`] : [];
-  return [held, { ...held, documents, notes: [...held.notes, ...notes, ...assumptions] }];
+  const { documents, notes } = appliedOver(held.documents, change.documents, now);
+  return [held, { ...held, documents, notes: [...held.notes, ...notes] }];
 }
 
 /** The change may be the one that mends them. */
