@@ -20,7 +20,7 @@ export interface Document {
   readonly bareMeshConfig?: boolean;
   /** It comes from a cluster, whose follower applies `discoverySelectors`. */
   readonly discovered?: boolean;
-  /** The value is a Secret, or a ConfigMap of roots, whose data was not read. It is taken to hold whatever it is named for. */
+  /** The value is a Secret whose data was not read. It is taken to hold whatever it is named for. */
   readonly withheld?: boolean;
   readonly passage?: Passage;
   /** Where the value is within its passage, for an item of a List. */

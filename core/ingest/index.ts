@@ -44,8 +44,7 @@ function recognise(document: Document): (Identity & { readonly ref: ResourceRef 
   const { kind, problem } = document.bareMeshConfig ? BARE_MESH_CONFIG : identify(document.value);
   if (!kind && !problem) return undefined;
   const ref = refOf(document, kind?.clusterWide);
-  const isUnrelated = !document.withheld && kind?.concerns && !kind.concerns(ref.name, document.value);
-  return isUnrelated ? undefined : { kind, problem, ref };
+  return kind?.concerns && !kind.concerns(ref.name, document.value) ? undefined : { kind, problem, ref };
 }
 
 /** Names a document's resource, without checking it. Gives undefined for one unrelated to the mesh. */

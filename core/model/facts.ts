@@ -66,6 +66,8 @@ export interface Settings {
   readonly revision: string;
   /** For tools that answer questions about manifests: templates stand for pods, and missing addresses are made up. */
   readonly offline: boolean;
+  /** For tools that could not look for these kinds: a Secret or ConfigMap that is named is then taken to exist. */
+  readonly unlistedKinds?: readonly string[];
   /** Whether the mesh has ambient mode. Absent, its resources decide. */
   readonly ambient?: boolean;
   /** Who may have the certificates of the pods on its node, as `NAMESPACE/NAME`. Absent, the system namespace's ztunnel. */

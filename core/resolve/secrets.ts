@@ -25,7 +25,10 @@ export function sourceOf(mesh: Mesh, credential: Credential, asker: Asker): Secr
   const { name, part, namespace = asker.namespace } = credential;
   const kind = kindOf(credential);
   const named = (whole: string) => secretNamed(mesh, kind, whole, { namespace, cluster: asker.cluster });
-  return (kind === "Secret" && part === "roots" && named(name + ROOTS_SUFFIX)) || named(name);
+  const found = (kind === "Secret" && part === "roots" && named(name + ROOTS_SUFFIX)) || named(name);
+  if (found || !mesh.settings.unlistedKinds?.includes(kind)) return found;
+  const origin = { kind, namespace, name };
+  return { id: refKey(origin), origin, created: 0, withheld: true };
 }
 
 export const NEEDS = { keyPair: "tls.crt and tls.key", roots: "ca.crt" };

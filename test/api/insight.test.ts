@@ -9,7 +9,7 @@ import { manyServices, POD, service } from "../node/manifests.ts";
 import { folder, luff, REPOSITORY, until, writeFiles } from "../support/cli.ts";
 import { planeOf } from "../support/mesh.ts";
 import { Sidecar } from "./proxy.ts";
-import { RUNTIMES } from "./runtimes.ts";
+import { RUNTIMES, startEdge } from "./runtimes.ts";
 import { refusalOf, SECRET, startNode } from "./target.ts";
 
 const { InsightService } = insightApi;
@@ -105,15 +105,28 @@ describe.each(RUNTIMES)("InsightService on $name", ({ start, transports }) => {
     const leaving = new AbortController();
     onTestFinished(() => leaving.abort());
     const ticks = target.client(InsightService).watch({}, { signal: leaving.signal })[Symbol.asyncIterator]();
-    const next = async () => (await ticks.next()).value;
+    const next = async (last?) => {
+      const { value } = await ticks.next();
+      return value.mesh === last?.mesh && value.proxies === last.proxies ? next(last) : value;
+    };
     const first = await next();
     await target.apply(service("till"));
-    const second = await next();
+    const second = await next(first);
     expect([second.mesh === first.mesh, second.proxies === first.proxies]).toEqual([false, true]);
     new Sidecar(target, transports[0], "delta", await target.workload()).subscribe();
-    const third = await next();
+    const third = await next(second);
     expect([third.mesh === second.mesh, third.proxies === second.proxies]).toEqual([true, false]);
   });
+});
+
+test("the Worker, which is not told that a watcher has left, makes room for more", async () => {
+  const insight = (await startEdge()).client(InsightService);
+  async function glance() {
+    const leaving = new AbortController();
+    await insight.watch({}, { signal: leaving.signal })[Symbol.asyncIterator]().next();
+    leaving.abort();
+  }
+  for (let count = 0; count < 110; count++) await until(async () => expect(await refusalOf(glance())).toBe("accepted"));
 });
 
 test("a server that follows files names their lines, as they are now, and stops with a watch open", async () => {
@@ -158,10 +171,13 @@ test("other work runs between any two pieces, a caller that has left costs nothi
 
 test("watches are bounded, and one whose reader has gone makes room", async () => {
   const ticks = new Ticks(async () => ({ mesh: "a", proxies: "b" }));
-  const open = (signal = new AbortController().signal) => refusalOf(ticks.watch(signal).next());
-  const leaving = new AbortController();
-  await Promise.all([open(leaving.signal), ...Array.from({ length: 99 }, () => open())]);
-  expect(await open()).toMatchObject({ code: Code.ResourceExhausted });
+  const [leaving, staying] = [new AbortController(), new AbortController()];
+  onTestFinished(() => staying.abort());
+  const watches = Array.from({ length: 100 }, (_, index) => ticks.watch((index ? staying : leaving).signal));
+  await Promise.all(watches.map((watch) => watch.next()));
+  const [left] = watches.map((watch) => watch.next());
+  const another = () => refusalOf(ticks.watch(staying.signal).next());
+  expect(await another()).toMatchObject({ code: Code.ResourceExhausted });
   leaving.abort();
-  expect(await open()).toBe("accepted");
+  expect([(await left).done, await another()]).toEqual([true, "accepted"]);
 });

@@ -8,6 +8,9 @@ export interface Tick {
 
 const LOOK_EVERY_MS = 1000;
 
+/** A Worker learns that its client has gone only by writing to it, so an unchanged tick is sent again. */
+const LOOKS_PER_REPEAT = 3;
+
 function pause(signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const end = (): void => {
@@ -24,32 +27,31 @@ function pause(signal: AbortSignal): Promise<void> {
 export class Ticks {
   readonly #look: () => Promise<Tick>;
   #latest: { readonly tick: Promise<Tick>; readonly at: number } | undefined;
-  #watchers = 0;
+  #waiting = 0;
 
   constructor(look: () => Promise<Tick>) {
     this.#look = look;
   }
 
   async *watch(signal: AbortSignal): AsyncGenerator<Tick> {
-    if (this.#watchers >= WATCHERS) {
+    if (this.#waiting >= WATCHERS) {
       throw new ConnectError(`${WATCHERS} watches are open already`, Code.ResourceExhausted);
     }
-    // A generator whose reader has gone may never be resumed, so its `finally` alone would not do.
-    let isCounted = true;
-    const leave = (): void => {
-      if (isCounted) this.#watchers--;
-      isCounted = false;
-    };
-    this.#watchers++;
-    signal.addEventListener("abort", leave);
+    for (let tick = await this.#shared(0); !signal.aborted; tick = await this.#after(tick, signal)) yield tick;
+  }
+
+  /** A watch counts only while it waits here, since one whose reader has gone may never be resumed. */
+  async #after(sent: Tick, signal: AbortSignal): Promise<Tick> {
+    this.#waiting++;
     try {
-      for (let sent: Tick | undefined; !signal.aborted; await pause(signal)) {
-        const tick = await this.#shared(sent ? LOOK_EVERY_MS / 2 : 0);
-        if (tick.mesh !== sent?.mesh || tick.proxies !== sent.proxies) yield (sent = tick);
-        if (signal.aborted) return;
+      for (let looks = 0; looks < LOOKS_PER_REPEAT && !signal.aborted; looks++) {
+        await pause(signal);
+        const tick = signal.aborted ? sent : await this.#shared(LOOK_EVERY_MS / 2);
+        if (tick.mesh !== sent.mesh || tick.proxies !== sent.proxies) return tick;
       }
+      return sent;
     } finally {
-      leave();
+      this.#waiting--;
     }
   }
 

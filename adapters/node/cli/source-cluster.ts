@@ -1,4 +1,4 @@
-import { meshConfigMapName, printable } from "../../../core/index.ts";
+import { type ClusterObject, credentialsNamedBy, meshConfigMapName, printable } from "../../../core/index.ts";
 import { Failure, reasonOf } from "../failure.ts";
 import { hasStatus, KubeClient, KubeError } from "../kubernetes/client.ts";
 import { readKubeconfig } from "../kubernetes/kubeconfig.ts";
@@ -6,7 +6,6 @@ import { listCluster } from "../kubernetes/listing.ts";
 import { progress } from "./progress.ts";
 import type { SourceFlags } from "./source-options.ts";
 import { type MeshCopy, settingsOf } from "./sources.ts";
-import { assumedCredentials } from "./withheld.ts";
 
 function failureOf(error: unknown, server: string): unknown {
   if (error instanceof Failure) return error;
@@ -23,14 +22,16 @@ export async function copyOfCluster(kubeconfig: string, flags: SourceFlags): Pro
     .during("Listing the cluster", (report) => listCluster(client, { namespace, revision }, report))
     .catch((error: unknown) => Promise.reject(failureOf(error, connection.server)))
     .finally(() => client.close());
-  const assumed = assumedCredentials(documents, unlisted);
+  const named = documents.flatMap(({ value }) => credentialsNamedBy(value as ClusterObject));
+  const assumes = named.some((key) => unlisted.some((kind) => key.startsWith(`${kind}/`)));
   const notes = [
     !hasMeshConfig &&
       `There is no ConfigMap ${namespace}/${meshConfigMapName(revision)}, so the default MeshConfig is used. ` +
         "If the control plane has one, give its --revision or --system-namespace.",
     hasRemotes && "The mesh has remote clusters, whose services and workloads are not read.",
-    assumed.length > 0 && "This user may not list credentials, so each one that is named is taken to exist.",
+    assumes && "This user may not list credentials, so each one that is named is taken to exist.",
     unlisted.includes("Node") && "This user may not list Nodes, so pods have no locality from them.",
   ].filter((note) => note !== false);
-  return { settings: settingsOf(flags), documents: [...documents, ...assumed], faults: [], running: true, notes };
+  const settings = { ...settingsOf(flags), unlistedKinds: unlisted };
+  return { settings, documents, faults: [], running: true, notes };
 }

@@ -7,7 +7,6 @@ import type { ServerFlags } from "./api-commands.ts";
 import { withClient } from "./client.ts";
 import { progress } from "./progress.ts";
 import type { MeshCopy } from "./sources.ts";
-import { assumedCredentials } from "./withheld.ts";
 
 type Insight = Client<typeof insightApi.InsightService>;
 
@@ -36,12 +35,12 @@ export const copyOfServer = (flags: ServerFlags): Promise<MeshCopy> =>
     for (let attempt = 1; !isWhole() && attempt < EXPORT_ATTEMPTS; attempt++) pages = await exportPages(client);
     const { settings = {}, followsCluster } = pages[0]!;
     const documents = pages.flatMap(({ resources }) => resources.map((each) => documentOf(each, followsCluster)));
-    const assumed = assumedCredentials(documents, followsCluster ? ["Secret", "ConfigMap"] : []);
+    const unlistedKinds = followsCluster ? ["Secret", "ConfigMap"] : [];
     const notes = [
       ...(isWhole() ? [] : ["The mesh kept changing while it was copied, so the copy mixes its versions."]),
       ...(followsCluster ? ["The server's remote clusters are not copied, and credentials are taken to exist."] : []),
     ];
-    return { settings, documents: [...documents, ...assumed], faults: [], running: true, notes };
+    return { settings: { ...settings, unlistedKinds }, documents, faults: [], running: true, notes };
   });
 
 export const explainOnServer = (flags: ServerFlags, requests: readonly MeshRequest[]): Promise<Answer[]> =>

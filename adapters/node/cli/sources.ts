@@ -40,7 +40,7 @@ export const settingsOf = ({ domain, revision, systemNamespace }: FileFlags): Pa
 });
 
 export async function readOnce(inputs: Inputs): Promise<Reading> {
-  const reader = new InputReader(inputs, (done, total) => progress.show("Reading files", done, total));
+  const reader = new InputReader(inputs, (what, done, total) => progress.show(`Reading ${what}`, done, total));
   const reading = await reader.read(reader.scan());
   if (!reading) throw new Failure("the files changed while they were read; try again");
   if (reading.size === 0) throw new Failure("the inputs hold no .yaml, .yml or .json file");

@@ -15,8 +15,9 @@ export function tally(results: readonly CaseResult[]): Tally {
 
 /** What differs, then the request and those steps of its path that a resource decided or that ended it. */
 export function failureLines({ request, failures, explanation }: CaseResult, width: number): Line[] {
-  const heading: Line[] = [...failures.map((each) => [paint(each, "red")]), [], ...requestLines(request)];
-  if (!explanation) return heading;
+  const reasons = failures.map((each) => [paint(each, "red")]);
+  if (!explanation) return reasons;
+  const heading: Line[] = [...reasons, [], ...requestLines(request)];
   const steps = explanation.steps.filter(({ source, verdict }) => source ?? verdict);
   return [...heading, ...pathLines({ ...explanation, steps }, width), ...outcomeLines(explanation)];
 }

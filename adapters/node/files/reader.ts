@@ -32,16 +32,21 @@ interface Cached {
   stamp?: string;
 }
 
+/** `what` is "files", or the name of one file whose documents are being counted. */
+type Report = (what: string, done: number, total: number) => void;
+
+/** A file with this many documents may be the whole mesh, as `helm template` prints it. */
+const MANY_DOCUMENTS = 500;
+
 const MAX_FILE_MIB = 128;
 
 /** Reads the inputs again and again, parsing only what changed. */
 export class InputReader {
   readonly #inputs: Inputs;
-  readonly #report: ((done: number, total: number) => void) | undefined;
+  readonly #report: Report | undefined;
   #cache = new Map<string, Cached>();
 
-  /** `report` hears how many files have been read. */
-  constructor(inputs: Inputs, report?: (done: number, total: number) => void) {
+  constructor(inputs: Inputs, report?: Report) {
     this.#inputs = inputs;
     this.#report = report;
   }
@@ -56,7 +61,7 @@ export class InputReader {
   async read(listing: Listing): Promise<Reading | undefined> {
     const cache = new Map<string, Cached>();
     for (const entry of listing.entries) {
-      this.#report?.(cache.size, listing.entries.length);
+      this.#report?.("files", cache.size, listing.entries.length);
       const cached = this.#cache.get(entry.path);
       const isCurrent = cached !== undefined && (entry.type === "pipe" || cached.stamp === entry.stamp);
       cache.set(entry.path, isCurrent ? cached : { content: await this.#load(entry, cached?.content) });
@@ -78,7 +83,10 @@ export class InputReader {
       if (text === previous?.text) return previous;
       const { meshConfig, namespace, memo } = this.#inputs;
       const parse = entry.path === meshConfig ? parseMeshConfig : parseManifests;
-      const options = { file, namespace, memo };
+      const onProgress = (done: number, total: number) => {
+        if (total >= MANY_DOCUMENTS) this.#report?.(file, done, total);
+      };
+      const options = { file, namespace, memo, onProgress };
       return { text, ...parse(text, options) };
     } catch (error) {
       return unreadable(file, reasonOf(error));

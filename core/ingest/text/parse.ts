@@ -15,6 +15,8 @@ interface ParseOptions {
   readonly file?: string;
   readonly namespace?: string;
   readonly aliases?: AliasBudget;
+  /** Called before each YAML document is parsed. */
+  readonly onProgress?: (done: number, total: number) => void;
   /** Spares parsing again a document whose text it has seen. */
   readonly memo?: { readonly values: Map<string, unknown> };
 }
@@ -28,7 +30,7 @@ function readJson(text: string): unknown {
 }
 
 /** What is not JSON goes to the YAML parser, which either reads it or names the line at fault. */
-function parseText(text: string, { file, namespace, aliases, memo }: ParseOptions): Parsed {
+function parseText(text: string, { file, namespace, aliases, memo, onProgress }: ParseOptions): Parsed {
   const parsed: Parsed = { documents: [], diagnostics: [] };
   const report = (passage: Passage, { severity, code, message, linesBelow = 0 }: Problem): void => {
     const source = { kind: "", namespace: "", name: "", file, line: passage.line + linesBelow };
@@ -41,7 +43,9 @@ function parseText(text: string, { file, namespace, aliases, memo }: ParseOption
     if (parsed.diagnostics.length === remarks) memo?.values.set(passage.text, value);
     if (value != null) parsed.documents.push({ value, file, namespace, passage });
   };
-  for (const passage of splitDocuments(text)) {
+  const passages = splitDocuments(text);
+  for (const [done, passage] of passages.entries()) {
+    onProgress?.(done, passages.length);
     if (passage.text.length > MAX_DOCUMENT_SIZE) {
       report(passage, errorAt([], TOO_LARGE, "limit"));
       continue;

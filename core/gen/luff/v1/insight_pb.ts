@@ -322,6 +322,7 @@ export const InsightService: GenService<{
   },
   /**
    * Sends a message at once, and then within about a second of each change to the mesh or its proxies.
+   * Without a change, the last one is repeated every three seconds.
    *
    * @generated from rpc luff.v1.InsightService.Watch
    */
