@@ -10,7 +10,7 @@ import type { Workload } from "../model/workload.ts";
 import { Caller, type Scope } from "../resolve/caller.ts";
 import { servedBy } from "../resolve/inbound.ts";
 import type { Mesh } from "../resolve/mesh.ts";
-import { place, type Placed } from "../resolve/placement.ts";
+import { place, type Placed, workloadNamed } from "../resolve/placement.ts";
 
 import { scopeOf } from "../resolve/scope.ts";
 import { sidecarFor } from "../resolve/sidecars.ts";
@@ -130,6 +130,9 @@ const isProxy = ({ dataPlane }: Replicas) => dataPlane === "gateway";
 export function castOf(setting: Setting): Cast {
   const { mesh } = setting;
   const outlooks = new Map<string, number>();
+  // A request names its caller, so of two clusters' workloads with one name only one can be asked.
+  const isNamed = (it: Workload) => workloadNamed(mesh, it.origin.namespace, it.origin.name) === it;
+  const canSpeak = ({ all }: Replicas) => isNamed(all[0]);
   const likeness = (it: Workload) =>
     JSON.stringify([
       deploymentOf(it),
@@ -139,6 +142,7 @@ export function castOf(setting: Setting): Cast {
       it.tunnel,
       it.network,
       it.injection,
+      isNamed(it),
       selectorText(it.labels),
     ]);
   const replicas = Array.from(groupBy(runningWorkloads(mesh), likeness).values(), (all) =>
@@ -157,14 +161,14 @@ export function castOf(setting: Setting): Cast {
     const sets = [...new Set(same.flatMap(({ id }) => behind.get(id) ?? []))];
     const own = sets.filter((set) => !isProxy(set));
     // The Service of a gateway or a waypoint is only the way to it.
-    return sets.length > own.length && own.length === 0 ? [] : serviceMember(same, own);
+    return sets.length > own.length && own.length === 0 ? [] : serviceMember(same, own.filter(canSpeak));
   });
-  const unserved = replicas.filter((set) => set.services.length === 0 && !isProxy(set));
+  const unserved = replicas.filter((set) => set.services.length === 0 && !isProxy(set) && canSpeak(set));
   const workloads = Array.from(groupBy(unserved, ({ all }) => deploymentOf(all[0])).values(), (sets) => {
     const [{ origin, workloadName }] = sets[0].all;
     return memberOf("workload", origin, workloadName, sets);
   });
-  const entries = entriesOf(mesh, replicas.filter(isProxy));
+  const entries = entriesOf(mesh, replicas.filter(isProxy).filter(canSpeak));
   const gateways = uniqueBy(entries, ({ gateway }) => gateway.id).map(({ gateway }) => gateway);
   const outside: Member = {
     id: OUTSIDE,

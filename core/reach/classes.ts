@@ -6,6 +6,7 @@ import type { CallerCondition, Pattern } from "../model/authorization.ts";
 import type { CallerMatch } from "../model/route.ts";
 import type { Workload } from "../model/workload.ts";
 import { Caller } from "../resolve/caller.ts";
+import { endpointsOf } from "../resolve/endpoints.ts";
 import { importsRoutes } from "../resolve/mesh-routes.ts";
 import { type Mesh, meshConfig } from "../resolve/mesh.ts";
 import { importsService } from "../resolve/services.ts";
@@ -108,6 +109,15 @@ function routingOf(mesh: Mesh, bearing: Bearing): (set: Replicas) => string {
       labels ? selectorText(labels) : [],
     ),
   );
+  // With no virtual address, a name resolves to its workloads, and one that dials itself passes no proxy.
+  const bare = new Set(
+    services
+      .filter(({ addresses }) => addresses.length === 0)
+      .flatMap(({ id, ports }) =>
+        ports.flatMap(({ number }) => endpointsOf(mesh, { services: [id], port: number, labels: {} })),
+      )
+      .flatMap(({ addresses }) => addresses),
+  );
   const imports = new Map<string, string>();
   const importsOf = ({ scope, unknownTraffic }: Replicas) => {
     const caller = new Caller(mesh, scope);
@@ -124,7 +134,8 @@ function routingOf(mesh: Mesh, bearing: Bearing): (set: Replicas) => string {
     const key = isNarrowed && `${namespace} ${sidecar} ${JSON.stringify(set.unknownTraffic)}`;
     const imported = key ? remembered(imports, key, () => importsOf(set)) : "";
     const matched = own.filter((selector) => selectors.has(selector)).join(" ");
-    return `${set.outlook}\n${namespaces.has(namespace) ? namespace : ""}\n${matched}\n${imported}`;
+    const self = bare.size > 0 && set.all[0].addresses.some((it) => bare.has(it)) ? set.all[0].id : "";
+    return `${self} ${set.outlook}\n${namespaces.has(namespace) ? namespace : ""}\n${matched}\n${imported}`;
   };
 }
 

@@ -64,6 +64,16 @@ test("a service calls as all its workloads do", () => {
   expect([access, ...witnesses.map(({ request }) => request.from)]).toEqual(["partly", "shop/web-v2", "shop/web-v1"]);
 });
 
+test("a workload that dials itself by a headless Service speaks for no other", () => {
+  const headless = resource("v1", "Service", "shop/api", {
+    clusterIP: "None",
+    selector: { app: "api" },
+    ports: [{ name: "http", port: 80 }],
+  });
+  const plane = offline(deployment("shop/api"), headless, deployment("shop/web"), allow("shop/api", [["shop/nobody"]]));
+  expect(callersOf(plane, API)).toMatchObject({ api: "allowed none", web: "denied" });
+});
+
 test("replicas are told apart by a rule about addresses", () => {
   const meshed = { spec: "containers: [{ name: app }, { name: istio-proxy }]" };
   const pods = [

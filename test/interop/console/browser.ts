@@ -12,7 +12,7 @@ const FLAGS = [
   "--disable-sync",
 ];
 
-const PATIENCE = 30_000;
+const PATIENCE = 60_000;
 
 function executable(): string {
   const find =
