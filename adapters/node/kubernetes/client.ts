@@ -94,17 +94,6 @@ export class KubeClient {
     return (await json(await this.open(path, call))) as Result;
   }
 
-  /** Visits every object, page by page, and resolves to the list's resource version. */
-  async list<Full>(collection: Collection, call: Call, visit: (object: Full) => void): Promise<string> {
-    for (let next: string | undefined; ;) {
-      const query = { ...call.query, continue: next };
-      const page: List<Full> = await this.call(pathOf(collection), { ...call, query });
-      for (const object of page.items ?? []) visit(object);
-      next = page.metadata.continue || undefined;
-      if (!next) return page.metadata.resourceVersion;
-    }
-  }
-
   /** Resolves to a successful response, whose body the caller reads to its end or destroys. */
   async open(path: string, call: Call): Promise<IncomingMessage> {
     let response = await this.#send(path, call);
@@ -163,5 +152,21 @@ export class KubeClient {
     if (this.#credential && Date.now() < this.#credential.until) return this.#credential;
     this.#asking ??= this.#connection.credential().finally(() => (this.#asking = undefined));
     return (this.#credential = await this.#asking);
+  }
+}
+
+/** Visits every object, page by page, and resolves to the list's resource version. */
+export async function listEach<Full>(
+  client: KubeClient,
+  collection: Collection,
+  call: Call,
+  visit: (object: Full) => void,
+): Promise<string> {
+  for (let next: string | undefined; ;) {
+    const query = { ...call.query, continue: next };
+    const page: List<Full> = await client.call(pathOf(collection), { ...call, query });
+    for (const object of page.items ?? []) visit(object);
+    next = page.metadata.continue || undefined;
+    if (!next) return page.metadata.resourceVersion;
   }
 }

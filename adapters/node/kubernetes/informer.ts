@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 import type { Logger } from "pino";
 import { reasonOf } from "../failure.ts";
-import { type Collection, hasStatus, type KubeClient, KubeError, type KubeObject, pathOf } from "./client.ts";
+import { type Collection, hasStatus, type KubeClient, KubeError, type KubeObject, listEach, pathOf } from "./client.ts";
 
 export interface InformerOptions<Full extends KubeObject, Item> {
   readonly client: KubeClient;
@@ -121,7 +121,7 @@ export class Informer<Full extends KubeObject, Item> {
   async #readPages(collection: Collection, into: Map<string, Held<Item>>): Promise<string> {
     const { client, labelSelector, fieldSelector, signal, pageSize = PAGE } = this.#options;
     const query = { limit: `${pageSize}`, labelSelector, fieldSelector };
-    return client.list<Full>(collection, { query, signal }, (object) => this.#hold(object, collection, into));
+    return listEach<Full>(client, collection, { query, signal }, (object) => this.#hold(object, collection, into));
   }
 
   /** An object that cannot be read stays as it was last seen, and holds up no other. */

@@ -7,7 +7,7 @@ import {
   formatDiagnostic,
 } from "../../../core/index.ts";
 import { Failure, InvalidInput } from "../failure.ts";
-import { hasStatus, type KubeClient, type KubeObject } from "./client.ts";
+import { hasStatus, type KubeClient, type KubeObject, listEach } from "./client.ts";
 import type { ClusterSettings } from "./cluster.ts";
 import { type WatchedKind, watchedKinds } from "./source-kinds.ts";
 
@@ -43,7 +43,7 @@ async function list(client: KubeClient, watched: WatchedKind): Promise<Listed> {
   for (const collection of watched.collections) {
     const objects: KubeObject[] = [];
     try {
-      await client.list<KubeObject>(collection, { ...call, metadataOnly: watched.kind === "Secret" }, (object) => {
+      await listEach<KubeObject>(client, collection, { ...call, metadataOnly: watched.kind === "Secret" }, (object) => {
         const kept = essentials(watched, collection.apiVersion, object);
         if (kept) objects.push(kept as KubeObject);
       });
