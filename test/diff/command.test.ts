@@ -52,7 +52,8 @@ test("--fail-on fails for the effects that it names, and for a limit, after prin
 
 test("an invalid new mesh is refused, an invalid old one is compared, and wrong usage exits with 2", async () => {
   const diff = versions(webMay("GET").replace("action: ALLOW", "action: PERMIT"), webMay("GET"));
-  const [mended, broken, ...misused] = await Promise.all([
+  const [mistyped, mended, broken, ...misused] = await Promise.all([
+    diff("odl", "new"),
     diff("old", "new"),
     diff("new", "old"),
     diff("old"),
@@ -61,6 +62,7 @@ test("an invalid new mesh is refused, an invalid old one is compared, and wrong 
     diff("old", "new", "--fail-on", "open"),
     diff("old", "new", "--kubeconfig", "config"),
   ]);
+  expect(mistyped).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("odl: cannot be read") });
   expect(mended).toMatchObject({ code: 0, stdout: expect.stringContaining("old/rules.yaml:6") });
   expect(broken).toMatchObject({
     code: 1,

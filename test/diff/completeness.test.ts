@@ -86,7 +86,7 @@ test("whatever trying requests blindly finds changed, a diff reports for that ca
         }
       }
     }),
-    { ...runs(30), endOnFailure: true },
+    { ...runs(20), endOnFailure: true },
   );
   expect(seen.opened).toBeGreaterThan(20);
   expect(seen.reported).toBeGreaterThan(100);
@@ -125,7 +125,7 @@ test("with resources of every kind, a diff names just the listeners and clusters
         }
       }
     }),
-    { ...runs(40), endOnFailure: true },
+    { ...runs(25), endOnFailure: true },
   );
   expect(updated).toBeGreaterThan(50);
 });

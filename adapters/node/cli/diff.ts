@@ -72,7 +72,8 @@ export async function diff(paths: readonly string[], flags: DiffFlags): Promise<
   const memo = new Memo();
   const [old, next] = paths.length > 1 ? await twoVersions(paths, flags, memo) : await overMesh(paths[0]!, flags, memo);
   const after = load(next, { memo });
-  const before = load(old, { memo, contain: true });
+  // Text that cannot be read might have held any policy, so only an invalid resource is contained.
+  const before = load(old, { memo, contain: old.faults.every(({ severity }) => severity !== "error") });
   const compared = before.plane.diff(after.plane, {
     maxRequests: flags.maxRequests,
     onProgress: (stage, done, total) => progress.show(`Comparing ${stage}`, done, total),
