@@ -12,12 +12,13 @@ export const paint = (text: string, ...style: Style[]): Span => ({ text, style }
 
 export const textOf = (line: Line): string => line.map((it) => (typeof it === "string" ? it : it.text)).join("");
 
+/** One style at a time: given a list, Node 20 colours a pipe too. */
+const styled = (text: string, style: Style): string => styleText(style, text, { stream: process.stdout });
+
 /** In colour on a terminal, unless `NO_COLOR` is set, and wherever `FORCE_COLOR` is. */
 export function printLines(lines: readonly Line[]): void {
   const show = (span: Span): string =>
-    typeof span === "string"
-      ? printable(span)
-      : styleText([...span.style], printable(span.text), { stream: process.stdout, validateStream: true });
+    typeof span === "string" ? printable(span) : span.style.reduce(styled, printable(span.text));
   progress.clear();
   process.stdout.write(lines.map((line) => `${line.map(show).join("").trimEnd()}\n`).join(""));
 }
