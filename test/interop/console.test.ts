@@ -161,7 +161,9 @@ test("a thousand services are shown as namespaces, and any one is a search away,
   const run = await viewer(folder({ "mesh.yaml": joined(STRICT, deployment("ops/job"), apps.flat(2)) }));
   const page = await openTab(run.link);
   await expectText(page.getByRole("complementary"), /1,000 services in 40 namespaces[^]*Open to some\s+1,000/);
-  expect(await page.locator("svg a").count()).toBe(41);
+  await expectText(page.getByRole("main"), "too much here to draw");
+  await page.getByRole("button", { name: "Graph" }).press("Enter");
+  await eventual(() => page.locator("svg a").count()).toBe(41);
   expect(await linesOf(page)).toContain("team-8 → team-7: Partly allowed, Mutual TLS");
 
   await page.keyboard.press("/");

@@ -99,7 +99,7 @@ export function drawingOf(scene: Scene): Drawing | undefined {
     rankdir: "LR",
     nodesep: 22,
     edgesep: 8,
-    ranksep: frameHolding.size > 12 ? 110 : 64,
+    ranksep: frameHolding.size > 2 * unplaced.length ? 110 : 64,
     marginx: 20,
     marginy: 20,
   });

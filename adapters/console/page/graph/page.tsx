@@ -19,6 +19,9 @@ const SMALL_MESH = 40;
 /** With more boxes than this, the matrix is shown. */
 const MAX_BOXES = 400;
 
+/** So it is for a drawing that is wider than about two screens, unless the graph is asked for. */
+const MAX_WIDTH = 3200;
+
 function viewOf(reach: Reachability, params: URLSearchParams) {
   const node = reach.byId.get(params.get("node") ?? "");
   const namespace = node?.namespace ?? params.get("namespace") ?? undefined;
@@ -28,13 +31,14 @@ function viewOf(reach: Reachability, params: URLSearchParams) {
   const isWanted = ({ members }: Item) => !namespace || members[0]?.namespace === namespace;
   const wantsMatrix = !node && params.get("view") === "matrix";
   const scene = wantsMatrix ? undefined : node ? focusScene(reach, node) : meshScene(reach, items, isWanted);
+  const drawing = scene && scene.items.length <= MAX_BOXES ? drawingOf(scene) : undefined;
   const callable = new Set(reach.services);
   return {
     node,
     namespace,
     by,
     wantsMatrix,
-    drawing: scene && scene.items.length <= MAX_BOXES ? drawingOf(scene) : undefined,
+    drawing: drawing && (drawing.width <= MAX_WIDTH || params.get("view") === "graph") ? drawing : undefined,
     callers: items
       .filter(({ members }) => members.some(({ workloads }) => workloads.length > 0))
       .toSorted((a, b) => Number(isWanted(b)) - Number(isWanted(a))),
@@ -74,7 +78,7 @@ function Mesh({ reach, params, error }: { reach: Reachability; params: URLSearch
           {!node && (
             <Choice
               label="View"
-              value={view.wantsMatrix ? "matrix" : "graph"}
+              value={drawing ? "graph" : "matrix"}
               onChange={set("view")}
               options={[
                 ["graph", "Graph"],
