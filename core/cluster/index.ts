@@ -11,3 +11,6 @@ export * from "./stored-status.ts";
 export { AMBIENT_CONDITIONS } from "../model/ambient-status.ts";
 export * from "./credentials.ts";
 export { interner } from "../base/interner.ts";
+export { REVISION_LABEL } from "../ingest/revision.ts";
+export * from "./revision-signs.ts";
+export * from "./revisions.ts";

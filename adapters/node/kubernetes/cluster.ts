@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Logger } from "pino";
 import type { KubeClient, KubeObject } from "./client.ts";
 import { Informer, type InformerOptions } from "./informer.ts";
+import { Revisions } from "./revisions.ts";
 
 export interface ClusterSettings {
   /** Where the control plane's own objects live. */
@@ -18,6 +19,7 @@ export class Cluster {
   readonly settings: ClusterSettings;
   readonly log: Logger;
   readonly #life = new AbortController();
+  #revisions: Revisions | undefined;
 
   constructor(client: KubeClient, settings: ClusterSettings, log: Logger) {
     this.client = client;
@@ -28,6 +30,11 @@ export class Cluster {
 
   get signal(): AbortSignal {
     return this.#life.signal;
+  }
+
+  /** Followed from first use, since only a control plane that writes here has need of them. */
+  get revisions(): Revisions {
+    return (this.#revisions ??= new Revisions(this));
   }
 
   /** Follows a collection until `close`, or until the given signal. */

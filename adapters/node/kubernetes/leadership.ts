@@ -1,5 +1,6 @@
-import { setMaxListeners } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { setTimeout } from "node:timers/promises";
+import { LUFF_LEASE_PREFIX } from "../../../core/index.ts";
 import { reasonOf } from "../failure.ts";
 import { hasStatus, type KubeObject, pathOf } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
@@ -59,7 +60,7 @@ export class Leadership {
   }
 
   get #name(): string {
-    return `luff-leader-${this.#cluster.settings.revision}`;
+    return LUFF_LEASE_PREFIX + this.#cluster.settings.revision;
   }
 
   #path(...name: string[]): string {
@@ -69,10 +70,14 @@ export class Leadership {
 
   async #run(): Promise<void> {
     const { signal } = this.#stopped;
+    const { revisions, log } = this.#cluster;
+    // A leader that had yet to hear of istiod would take its work.
+    await Promise.race([revisions.synced, once(signal, "abort")]);
     while (!signal.aborted) {
       await this.#attempt().catch((error: unknown) => {
-        if (!hasStatus(error, 409))
-          this.#cluster.log.warn({ reason: reasonOf(error) }, "cannot reach the leader's lease");
+        if (hasStatus(error, 409)) return;
+        revisions.excuseSilence();
+        log.warn({ reason: reasonOf(error) }, "cannot reach the leader's lease");
       });
       await setTimeout((this.#seconds * 1000 * (1 + Math.random() / 5)) / 7, undefined, { signal }).catch(() => {});
     }

@@ -6,10 +6,12 @@ import {
   refKey,
   type ResourceRef,
   type Status,
+  STATUS_KINDS,
   statusPatch,
 } from "../../../core/index.ts";
 import type { KubeObject } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
+import { ownership } from "./ownership.ts";
 import type { ClusterSource } from "./source.ts";
 import { patchStatus, refOf } from "./status.ts";
 import { WriteQueue } from "./write-queue.ts";
@@ -28,7 +30,7 @@ interface Written {
 
 const MAX_PAUSE_MS = 600_000;
 
-/** Something that keeps undoing a status, such as an istiod that is still running, is answered less and less often. */
+/** Something that keeps undoing a status, such as an istiod that holds no elections, is answered less and less often. */
 const pauseAfter = (times: number): number => (times < 2 ? 0 : Math.min(250 * 2 ** times, MAX_PAUSE_MS));
 
 /** Keeps the statuses that the mesh works out, for one term of leadership. */
@@ -40,10 +42,16 @@ export function writeStatuses(cluster: Cluster, source: ClusterSource, plane: Co
   };
   const reviewChanges = () => queue.add("changes", () => review(statuses.changes()));
   const statuses = plane.watchStatuses(reviewChanges);
+  const reviewAll = (kinds: Iterable<string>): undefined => {
+    for (const kind of kinds) review(source.all(kind).map((found) => refOf(kind, found)));
+  };
+  const { writesStatus } = ownership(cluster, source, term, () =>
+    queue.add("revisions", () => reviewAll([...STATUS_KINDS, ...AMBIENT_CONDITIONS.keys()])),
+  );
 
   function write(ref: ResourceRef): Promise<unknown> | undefined {
     const [key, found, status] = [refKey(ref), source.get(ref), statuses.get(ref)];
-    if (!found || !status) return void written.delete(key);
+    if (!found || !status || !writesStatus(ref.kind, found.object)) return void written.delete(key);
     const patch = statusPatch(found.object, status, new Date().toISOString().replace(/\.\d+/, ""));
     if (!patch) return undefined;
     const { uid, generation, resourceVersion } = found.object.metadata;
@@ -68,5 +76,5 @@ export function writeStatuses(cluster: Cluster, source: ClusterSource, plane: Co
   term.addEventListener("abort", () => [unlisten(), statuses.stop()]);
   reviewChanges();
   // A condition that went stale while no one led is in no list of changes.
-  for (const kind of AMBIENT_CONDITIONS.keys()) review(source.all(kind).map((found) => refOf(kind, found)));
+  reviewAll(AMBIENT_CONDITIONS.keys());
 }

@@ -1,4 +1,5 @@
 import {
+  API_GATEWAY,
   type Discovery,
   discovers,
   discoveryOf,
@@ -70,14 +71,20 @@ export class ClusterSource {
     void Promise.all(needed.map(({ informer }) => informer.synced)).then(() => this.#flush());
   }
 
-  /** Only what is in the mesh is found: nothing of another revision, or of a namespace that is left out. */
+  /**
+   * Only what is in the mesh is found: nothing of a namespace that is left out, or of another revision. Every revision
+   * has every Gateway API Gateway; `ownership` tells which are its to write.
+   */
   get<Full extends KubeObject>({ kind, namespace, name }: ResourceRef): Found<Full> | undefined {
     const held = this.#of(kind).flatMap(({ inForce }) => inForce.get(`${namespace}/${name}`) ?? []);
-    return this.#found<Full>(held)[0];
+    return this.#found<Full>(kind, held)[0];
   }
 
   all<Full extends KubeObject>(kind: string): Found<Full>[] {
-    return this.#found(this.#of(kind).flatMap(({ inForce }) => [...inForce.values()]));
+    return this.#found(
+      kind,
+      this.#of(kind).flatMap(({ inForce }) => [...inForce.values()]),
+    );
   }
 
   /** The namespaces that `discoverySelectors` admit. */
@@ -111,11 +118,11 @@ export class ClusterSource {
     return this.#watches.filter((watch) => watch.kind === kind);
   }
 
-  #found<Full extends KubeObject>(held: readonly Held[]): Found<Full>[] {
+  #found<Full extends KubeObject>(kind: string, held: readonly Held[]): Found<Full>[] {
     return held.flatMap((each) => {
       const object = objectOf(each) as Full;
       const collection = { ...each.collection, namespace: object.metadata.namespace };
-      return inRevision(object, this.#cluster.settings.revision) ? { object, collection } : [];
+      return kind === API_GATEWAY || inRevision(object, this.#cluster.settings.revision) ? { object, collection } : [];
     });
   }
 
