@@ -9,7 +9,7 @@ import { namespaceOf } from "../resolve/topology.ts";
 import { EFFECTS, gradeOf } from "./backends.ts";
 import { lackedPort, missingHost, portsAt, servicesAt } from "./hosts.ts";
 import { missingSecret } from "./secrets.ts";
-import { at, doubted, error, named, once, provedIf, type Survey } from "./survey.ts";
+import { at, doubted, error, hasGatewayIn, named, once, provedIf, type Survey } from "./survey.ts";
 
 const backendsOf = ({ mesh }: Survey, origin: Origin) =>
   (mesh.apiRoutes.get(refKey(origin))?.rules ?? []).flatMap((rule: StreamRule & Partial<RequestRule>) => [
@@ -18,8 +18,6 @@ const backendsOf = ({ mesh }: Survey, origin: Origin) =>
   ]);
 
 const byField = once((survey, origin: Origin) => new Map(backendsOf(survey, origin).map((it) => [it.to.field, it])));
-
-const gatewayHomes = once(({ mesh }) => new Set(mesh.apiGateways.rows().map(({ origin }) => origin.namespace)));
 
 const parentAt = ({ mesh }: Survey, origin: Origin, field = "") =>
   mesh.apiRoutes.get(refKey(origin))?.parents[Number(/^spec\.parentRefs\[(\d+)\]$/.exec(field)?.[1])];
@@ -45,7 +43,7 @@ function missingParent(survey: Survey, origin: Origin, { field = "" }: Flaw): Fi
   const message = `its routes are not served there: there is no ${named({ kind: "Gateway", namespace, name })} of Gateway API's`;
   return [
     provedIf(
-      !mesh.settings.offline || gatewayHomes(survey).has(namespace),
+      !mesh.settings.offline || hasGatewayIn(survey, namespace),
       error("missing-gateway", at(origin, field), message),
     ),
   ];

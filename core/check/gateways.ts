@@ -46,7 +46,7 @@ export const proxyNamespaces = once((survey, name: string): string[] =>
 
 /** The labels that Istio's charts give a gateway, which is usually installed apart from a mesh's manifests. */
 export const isStockGateway = (selector: Labels): boolean =>
-  ["istio", "app"].some((key) =>
+  ["istio", "app", "app.kubernetes.io/name"].some((key) =>
     /^(?:istio-)?(?:ingress|egress|(?:.+-)?(?:ingress|egress|eastwest)-?gateway)(?:-.+)?$/.test(selector[key] ?? ""),
   );
 

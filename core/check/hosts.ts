@@ -11,7 +11,19 @@ import { rulesCovering } from "../resolve/rule-pools.ts";
 import { rulesFor } from "../resolve/rules.ts";
 import { concreteHost, ownerOf } from "../resolve/services.ts";
 import { isStandIn } from "../resolve/stand-ins.ts";
-import { error, fileUnder, hasInvalid, hint, isInvalid, listed, named, once, provedIf, type Survey } from "./survey.ts";
+import {
+  error,
+  fileUnder,
+  hasInvalid,
+  hint,
+  isInvalid,
+  listed,
+  mayBeOperated,
+  named,
+  once,
+  provedIf,
+  type Survey,
+} from "./survey.ts";
 
 export const services = once(({ mesh }) => mesh.services.rows().filter((service) => !isStandIn(service)));
 
@@ -90,7 +102,10 @@ const absenceOf = once((survey, host: string): { why: string; proved: boolean } 
     const siblings = namesIn(survey, ref.namespace);
     const [namesake] = byName(survey).get(ref.name) ?? [];
     const advice = namesake ? `; did you mean ${quote(namesake.host)}?` : hint(ref.name, siblings ?? []);
-    const isWhole = siblings !== undefined && !isSystemNamespace(survey, ref.namespace);
+    const isWhole =
+      siblings !== undefined &&
+      !isSystemNamespace(survey, ref.namespace) &&
+      !mayBeOperated(survey, ref.namespace, ref.name);
     return { why: `there is no ${named(ref)}${advice}`, proved: !offline || isWhole };
   }
   const full = [`${host}.svc.${domainSuffix}`, `${host}.${domainSuffix}`].find((it) => servicesAt(survey, it)[0]);

@@ -1,6 +1,7 @@
 /** Everything that `luff check` reports. Unlike the findings that a server watches, it is worked out afresh each time. */
 import { compareText, uniqueBy } from "../base/order.ts";
 import { type Diagnostic, type Finding, refKey } from "../model/origin.ts";
+import { amongFiles } from "./among-files.ts";
 import { attachmentFindings } from "./attachments.ts";
 import { backendFindings } from "./backends.ts";
 import { isInvalidity, namesCode } from "./codes.ts";
@@ -36,7 +37,7 @@ const CHECKS: readonly ((survey: Survey) => readonly Finding[])[] = [
 /** `watched` are the findings that a server logs as well. */
 export function surveyFindings(survey: Survey, watched: readonly Finding[]): Finding[] {
   const { dossiers } = survey;
-  const found = [...watched, ...CHECKS.flatMap((check) => check(survey))];
+  const found = [...watched.flatMap((it) => amongFiles(survey, it)), ...CHECKS.flatMap((check) => check(survey))];
   return [
     // What stands in for an invalid policy is not what its author wrote.
     ...found.filter(({ origin }) => dossiers.get(refKey(origin))?.valid !== false),

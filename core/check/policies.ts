@@ -140,7 +140,9 @@ export function policyFindings(survey: Survey): Finding[] {
       ...policy.rules.flatMap((rule, index) => ruleFindings(survey, policy, rule, index)),
       ...providerFindings(survey, policy),
     ]),
-    ...[...policies, ...mesh.jwtPolicies.rows()].flatMap((policy) => targetFindings(survey, policy)),
+    ...[...policies, ...mesh.jwtPolicies.rows(), ...mesh.envoyFilters.rows()].flatMap((policy) =>
+      targetFindings(survey, policy),
+    ),
     ...mesh.peerAuthentications
       .rows()
       .flatMap(({ origin, selector = {}, ports }) =>

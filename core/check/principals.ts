@@ -5,7 +5,18 @@ import { quote } from "../ingest/problem.ts";
 import type { Condition } from "../model/authorization.ts";
 import type { Finding, Origin } from "../model/origin.ts";
 import { policyDomains } from "../resolve/authorization.ts";
-import { hint, info, knowsWorkloads, once, provedIf, selected, type Survey, warning, workloads } from "./survey.ts";
+import {
+  hasGatewayIn,
+  hint,
+  info,
+  knowsWorkloads,
+  once,
+  provedIf,
+  selected,
+  type Survey,
+  warning,
+  workloads,
+} from "./survey.ts";
 
 const namespaces = once((survey) => {
   const { mesh } = survey;
@@ -19,11 +30,25 @@ const namespaces = once((survey) => {
   return { names, has: new Set(names) };
 });
 
+const seriesOf = (name: string) => name.replace(/-[a-z]{1,2}$|-?\d+/g, "");
+
+/** `team-2` is no slip for `team-1`, nor `payments-us` for `payments-eu`. */
+function slipHint(name: string, names: readonly string[]): string {
+  const advice = hint(name, names);
+  return (
+    advice &&
+    hint(
+      name,
+      names.filter((it) => seriesOf(it) !== seriesOf(name)),
+    )
+  );
+}
+
 /** Why a namespace, or a pattern of them, is none of the mesh's. */
 const strayNamespace = once((survey, glob: string): string | undefined => {
   const { names, has } = namespaces(survey);
   if (!glob.includes("*"))
-    return has.has(glob) ? undefined : `there is no namespace ${quote(glob)}${hint(glob, names)}`;
+    return has.has(glob) ? undefined : `there is no namespace ${quote(glob)}${slipHint(glob, names)}`;
   const parts = glob.split("*");
   const fits = (name: string) => name.startsWith(parts[0]!) && name.endsWith(parts.at(-1)!);
   return names.some(fits) ? undefined : `no namespace matches ${quote(glob)}`;
@@ -41,16 +66,12 @@ const accountsIn = once((survey, namespace: string) => {
   return { names, has: new Set(names) };
 });
 
-/** A Gateway's proxies have an account that is named after it. */
-const hasGatewayIn = once(({ mesh }, namespace: string) =>
-  mesh.apiGateways.rows().some(({ origin }) => origin.namespace === namespace),
-);
-
 function accountFindings(survey: Survey, origin: Origin, namespace: string, name: string): Finding[] {
   if (strayNamespace(survey, namespace)) return namespaceFindings(survey, origin, namespace);
   const { names, has } = accountsIn(survey, namespace);
   if (has.has(name) || !knowsWorkloads(survey, namespace)) return [];
-  const advice = hint(name, names);
+  const advice = slipHint(name, names);
+  // A Gateway's proxies have an account that is named after it.
   if (!advice && survey.mesh.settings.offline && (hasGatewayIn(survey, namespace) || name.includes("gateway")))
     return [];
   // A Job's account has no workload for most of the time, so only a likely slip is a warning.

@@ -15,7 +15,9 @@ import {
   at,
   doubted,
   hint,
+  hasGatewayIn,
   knowsWorkloads,
+  mayBeOperated,
   named,
   once,
   provedIf,
@@ -39,11 +41,14 @@ function adviceOn(survey: Survey, namespace: string, selector: Labels): string {
 }
 
 /** Proxies that a directory of manifests has no workloads for. */
-function isDeployedApart({ mesh }: Survey, namespace: string, selector: Labels): boolean {
+export function isDeployedApart({ mesh }: Survey, namespace: string, selector: Labels): boolean {
   const name = selector[GATEWAY_LABEL] ?? selector["istio.io/gateway-name"];
   if (name === undefined) return mesh.settings.offline && isStockGateway(selector);
   return mesh.settings.offline && mesh.apiGateways.get(refKey({ kind: API_GATEWAY, namespace, name })) !== undefined;
 }
+
+export const provesUnmatched = (survey: Survey, reach: string, selector: Labels): boolean =>
+  knowsWorkloads(survey, reach) && !Object.values(selector).some((value) => mayBeOperated(survey, reach, value));
 
 /** `reach` is the namespace in which the selector looks. */
 export function unmatched(
@@ -57,7 +62,7 @@ export function unmatched(
   if (isDeployedApart(survey, origin.namespace, selector)) return [];
   const message = `${effect}: no workload${reach && ` in ${reach}`} has the labels ${selectorText(selector)}`;
   const found = warning("unmatched-selector", at(origin, field), message + adviceOn(survey, reach, selector));
-  return [provedIf(knowsWorkloads(survey, reach), found)];
+  return [provedIf(provesUnmatched(survey, reach, selector), found)];
 }
 
 export const isGateway = ({ mesh }: Survey, workload: Workload): boolean =>
@@ -86,6 +91,7 @@ function policyFindings(survey: Survey, row: Selecting, reach: string): Finding[
   }
   const isEmpty = reach !== ANYWHERE && !nonEmpty(selector) && !selected(survey, reach, {})[0];
   if (!isEmpty || !selected(survey, ANYWHERE, {})[0]) return unmatched(survey, row, field, reach);
+  if (survey.mesh.settings.offline && hasGatewayIn(survey, reach)) return [];
   // A namespace is often closed before anything runs in it.
   const found = warning("unmatched-selector", at(origin, field), `applies to nothing: ${reach} has no workloads`);
   return [{ ...(survey.mesh.settings.offline ? doubted(found) : found), severity: "info" }];

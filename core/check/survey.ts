@@ -4,7 +4,7 @@ import { remembered } from "../base/remembered.ts";
 import { nearMiss, quote } from "../ingest/problem.ts";
 import type { Notes } from "../model/notes.ts";
 import { type Finding, type Origin, refKey, type ResourceRef } from "../model/origin.ts";
-import type { Workload } from "../model/workload.ts";
+import { TEMPLATE_PATHS, type Workload } from "../model/workload.ts";
 import { labelKeys } from "../resolve/indexes.ts";
 import { type Mesh, meshConfig } from "../resolve/mesh.ts";
 import { isStandIn } from "../resolve/stand-ins.ts";
@@ -120,8 +120,27 @@ export const selected = once((survey, namespace: string, selector: Labels): read
   return rarest.filter(({ labels }) => matches(selector, labels));
 });
 
-const WORKLOAD_KINDS = ["Pod", "Deployment", "StatefulSet", "DaemonSet", "WorkloadEntry"];
+const WORKLOAD_KINDS = ["Pod", "WorkloadEntry", ...TEMPLATE_PATHS.keys()];
 
 /** Inputs that hold some workloads of a namespace are taken to hold them all. */
 export const knowsWorkloads = (survey: Survey, namespace: string): boolean =>
   selected(survey, namespace, {}).length > 0 && !hasInvalid(survey, WORKLOAD_KINDS, namespace || undefined);
+
+const operated = once(
+  ({ dossiers }) =>
+    new Set(
+      [...dossiers.values()].flatMap(({ ref, notes }) => (notes?.operated ? `${ref.namespace}/${ref.name}` : [])),
+    ),
+);
+
+/** An operator names what it makes after its resource: a Canary `web` gives `web-primary`, and a Cluster `db`, `db-rw`. */
+export function mayBeOperated(survey: Survey, namespace: string, name: string): boolean {
+  const words = name.split("-");
+  const stems = words.flatMap((_, index) => [words.slice(0, index + 1), words.slice(index)]);
+  return stems.some((stem) => operated(survey).has(`${namespace}/${stem.join("-")}`));
+}
+
+const gatewayHomes = once(({ mesh }) => new Set(mesh.apiGateways.rows().map(({ origin }) => origin.namespace)));
+
+/** Of Gateway API's, whose pods a controller makes. */
+export const hasGatewayIn = (survey: Survey, namespace: string): boolean => gatewayHomes(survey).has(namespace);

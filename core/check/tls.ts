@@ -12,7 +12,7 @@ import {
   type Subset,
   type TrafficPolicy,
 } from "../model/traffic-policy.ts";
-import type { Workload } from "../model/workload.ts";
+import { withoutBatch, type Workload } from "../model/workload.ts";
 import { hasSidecar, tunnelOf } from "../resolve/ambient/tunnel.ts";
 import { targetPort } from "../resolve/endpoints.ts";
 import { asDefault } from "../resolve/indexes.ts";
@@ -96,7 +96,7 @@ function conflictsAt(
   const origin = tls && origins(survey).get(tls);
   // With certificates of its own, MUTUAL may well be the mesh's.
   if (tls && (!origin || tls.mode === "mutual")) return [];
-  const servers = selected(survey, service.origin.namespace, service.selector!).filter(({ labels }) =>
+  const servers = withoutBatch(selected(survey, service.origin.namespace, service.selector!)).filter(({ labels }) =>
     matches(subset?.labels ?? {}, labels),
   );
   const refusals = servers.map((workload) =>

@@ -59,7 +59,7 @@ const TEMPLATES = new Set(["Deployment", "StatefulSet", "DaemonSet"]);
 export function appliedOver(held: readonly Document[], applied: readonly Document[], now?: string) {
   const named = (documents: readonly Document[]) =>
     documents.flatMap((document) => {
-      const ref = resourceOf(document);
+      const ref = resourceOf(document, now === undefined);
       return ref ? { document, ref, key: refKey(ref) } : [];
     });
   const [old, next] = [named(held), named(applied)];

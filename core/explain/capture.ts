@@ -1,7 +1,7 @@
 /** Which of a pod's connections its capture rules hand to its sidecar. */
 import { parseCidr } from "../base/ip.ts";
 import type { Origin } from "../model/origin.ts";
-import { CAPTURE_DEFAULTS, type Workload } from "../model/workload.ts";
+import { CAPTURE_DEFAULTS, type Workload, TEMPLATE_PATHS } from "../model/workload.ts";
 import type { Socket } from "./connection.ts";
 import { isInBlock } from "./matchers.ts";
 
@@ -25,9 +25,9 @@ function lists({ injection }: Workload, list: List, { address, port }: Socket): 
   return (injection?.capture?.[list] ?? CAPTURE_DEFAULTS[list]).split(",").some((item) => item === "*" || covers(item));
 }
 
-function by({ origin, type }: Workload, list: List): Bypass {
+function by({ origin }: Workload, list: List): Bypass {
   const annotation = `metadata.annotations["traffic.sidecar.istio.io/${list}"]`;
-  return { origin: { ...origin, field: type === "template" ? `spec.template.${annotation}` : annotation } };
+  return { origin: { ...origin, field: [...(TEMPLATE_PATHS.get(origin.kind) ?? []), annotation].join(".") } };
 }
 
 /** Exclusions count only where every port is included. */

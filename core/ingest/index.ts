@@ -1,10 +1,12 @@
 import { isRecord } from "../base/records.ts";
 import type { Facts, Settings } from "../model/facts.ts";
-import { API_GATEWAY, type Diagnostic, kindName, refKey, type ResourceRef } from "../model/origin.ts";
+import { API_GATEWAY, type Diagnostic, kindName, type ResourceRef } from "../model/origin.ts";
 import type { Document } from "./document.ts";
 import { identify, type Identity } from "./identify.ts";
 import { readBareMeshConfig } from "./istio/mesh-config.ts";
+import { withheldSecret } from "./kubernetes/secret.ts";
 import { diagnose } from "./locate.ts";
+import { offlineKind, OPERATED } from "./offline-kinds.ts";
 import { isError, type Problem } from "./problem.ts";
 import { inRevision, REVISION_LABEL } from "./revision.ts";
 
@@ -29,32 +31,44 @@ function textAt(value: unknown, key: string): string {
   return isRecord(value) && typeof value[key] === "string" ? value[key] : "";
 }
 
+const groupOf = (value: unknown): string => textAt(value, "apiVersion").replace(/\/.*/, "");
+
 function refOf({ value, namespace, cluster, bareMeshConfig }: Document, clusterWide = false): ResourceRef {
   if (bareMeshConfig) return { kind: "MeshConfig", namespace: "", name: "" };
   const metadata = isRecord(value) ? value.metadata : undefined;
   return {
-    kind: kindName(textAt(value, "apiVersion").replace(/\/.*/, ""), textAt(value, "kind")),
+    kind: kindName(groupOf(value), textAt(value, "kind")),
     namespace: clusterWide ? "" : textAt(metadata, "namespace") || namespace || "default",
     name: textAt(metadata, "name") || textAt(metadata, "generateName"),
     ...(cluster && { cluster }),
   };
 }
 
-function recognise(document: Document): (Identity & { readonly ref: ResourceRef }) | undefined {
+type Recognised = Identity & { readonly ref: ResourceRef };
+
+function recogniseOffline(document: Document): Recognised | undefined {
+  const [group, ref] = [groupOf(document.value), refOf(document)];
+  const kind = offlineKind(group, ref.kind, document.value);
+  return kind && { kind, ref: kind === OPERATED ? { ...ref, kind: `${ref.kind}.${group}` } : ref };
+}
+
+function recognise(document: Document, offline = false): Recognised | undefined {
   const { kind, problem } = document.bareMeshConfig ? BARE_MESH_CONFIG : identify(document.value);
-  if (!kind && !problem) return undefined;
+  if (!kind && !problem) return offline ? recogniseOffline(document) : undefined;
   const ref = refOf(document, kind?.clusterWide);
   return kind?.concerns && !kind.concerns(ref.name, document.value) ? undefined : { kind, problem, ref };
 }
 
 /** Names a document's resource, without checking it. Gives undefined for one unrelated to the mesh. */
-export const resourceOf = (document: Document): ResourceRef | undefined => recognise(document)?.ref;
+export const resourceOf = (document: Document, offline = false): ResourceRef | undefined =>
+  recognise(document, offline)?.ref;
 
 /** Validates and translates one document, looking at no other. Gives undefined for one unrelated to the mesh. */
 export function ingest(document: Document, settings: Settings): Ingested | undefined {
-  const recognised = recognise(document);
+  const recognised = recognise(document, settings.offline);
   if (!recognised) return undefined;
   const { kind, problem, ref } = recognised;
+  if (kind === OPERATED) return { ref, facts: {}, diagnostics: [] };
   // A Gateway's label says who deploys it and writes its status. Its pods may be on any revision meanwhile.
   if (ref.kind !== API_GATEWAY && !inRevision(document.value, settings.revision)) {
     const message = `is not "${settings.revision}", so this is left to another revision of the control plane`;
@@ -65,9 +79,7 @@ export function ingest(document: Document, settings: Settings): Ingested | undef
       diagnostics: [diagnose(document, ref, { severity: "info", code: "revision", message, path })],
     };
   }
-  if (document.withheld) {
-    return { ref, facts: { secrets: [{ id: refKey(ref), origin: ref, created: 0, withheld: true }] }, diagnostics: [] };
-  }
+  if (document.withheld) return { ref, facts: withheldSecret(ref), diagnostics: [] };
   const problems: Problem[] = problem ? [problem] : [];
   const facts = problem
     ? undefined

@@ -9,6 +9,8 @@ export interface Notes {
   readonly declinesInjection?: true;
   /** The field of an `image: auto`, which only the injector fills in. */
   readonly autoImage?: string;
+  /** It is another project's, whose operator may make Services and pods from it, as for a HelmRelease. */
+  readonly operated?: true;
 }
 
 /** istioctl's annotation, so that what a mesh already suppresses stays so. */

@@ -77,3 +77,18 @@ export interface Workload extends Entity {
 
 /** Where ztunnels, waypoints and sidecars take HBONE. */
 export const HBONE_PORT = 15_008;
+
+const IN_SPEC = ["spec", "template"];
+
+/** The kinds that make pods, and where each has their template. */
+export const TEMPLATE_PATHS: ReadonlyMap<string, readonly string[]> = new Map([
+  ...["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "Rollout"].map((kind) => [kind, IN_SPEC] as const),
+  ["CronJob", ["spec", "jobTemplate", ...IN_SPEC]],
+]);
+
+/** A template whose pods end, as a migration's do. */
+export const isBatch = ({ origin }: Workload): boolean => origin.kind === "Job" || origin.kind === "CronJob";
+
+/** Charts often give a Job the labels of the application, whose Service it does not serve. */
+export const withoutBatch = (workloads: readonly Workload[]): readonly Workload[] =>
+  workloads.every(isBatch) ? workloads : workloads.filter((workload) => !isBatch(workload));

@@ -5,7 +5,7 @@ import { derive } from "../graph/graph.ts";
 import type { Identity } from "../identity/spiffe.ts";
 import { fromCluster, refKey } from "../model/origin.ts";
 import type { Resolution, Service, ServicePort, Slice, SliceEndpoint } from "../model/service.ts";
-import type { Health, Locality, Workload } from "../model/workload.ts";
+import { type Health, type Locality, withoutBatch, type Workload } from "../model/workload.ts";
 import { hasSidecar, takesHbone } from "./ambient/tunnel.ts";
 import { isTunnelledAt } from "./ambient/tunnelled-addresses.ts";
 import { labelKeys } from "./indexes.ts";
@@ -77,7 +77,9 @@ function selected(mesh: Mesh, { origin, selector }: Service): Workload[] {
     .filter((workload) => workload.type === "entry" || workload.origin.cluster === origin.cluster);
   // A template stands for its pods only while none of them is known.
   const running = new Set(workloads.filter(({ type }) => type === "pod").map((pod) => pod.workloadName));
-  return workloads.filter((workload) => workload.type !== "template" || !running.has(workload.workloadName));
+  return withoutBatch(workloads).filter(
+    (workload) => workload.type !== "template" || !running.has(workload.workloadName),
+  );
 }
 
 function sliceInstances(mesh: Mesh, slice: Slice, portName: string): Instance[] {

@@ -2,7 +2,7 @@ import type { Labels } from "../base/labels.ts";
 import { derive } from "../graph/graph.ts";
 import { type Entity, fromCluster } from "../model/origin.ts";
 import type { Proxy } from "../model/proxy.ts";
-import type { Workload } from "../model/workload.ts";
+import { isBatch, type Workload } from "../model/workload.ts";
 import { atAddress } from "./endpoints.ts";
 import type { Mesh } from "./mesh.ts";
 
@@ -20,10 +20,12 @@ export interface Placed {
 const atName = ({ origin }: Workload) => [`${origin.namespace}/${origin.name}`];
 const PRECEDENCE: readonly Workload["type"][] = ["pod", "entry", "template"];
 
-/** Pods, then WorkloadEntries, then templates, from every cluster. */
+/** Pods, then WorkloadEntries, then templates with those of Jobs last, from every cluster. */
 function workloadsNamed(mesh: Mesh, namespace: string, name: string): Workload[] {
   const named = mesh.workloads.by(atName).get(`${namespace}/${name}`);
-  return named.toSorted((a, b) => PRECEDENCE.indexOf(a.type) - PRECEDENCE.indexOf(b.type));
+  return named.toSorted(
+    (a, b) => PRECEDENCE.indexOf(a.type) - PRECEDENCE.indexOf(b.type) || Number(isBatch(a)) - Number(isBatch(b)),
+  );
 }
 
 /** With no cluster: the mesh's own, else any cluster's. */

@@ -27,6 +27,12 @@ test("a sound mesh passes", async () => {
   expect(await check({})).toEqual({ code: 0, stdout: "No problems found\n", stderr: "" });
 });
 
+test("a kustomization that would alter the files is pointed out", async () => {
+  expect((await check({ "kustomization.yaml": "resources: [app.yaml]" })).stderr).toBe("");
+  const { stderr } = await check({ "kustomization.yaml": "{ resources: [app.yaml], namespace: prod }" });
+  expect(stderr).toMatch(/^note: kustomization.yaml is not applied; .* kubectl kustomize DIR/);
+});
+
 test("an error is shown at its line, and fails the run", async () => {
   expect(await check({ "routes.yaml": ROUTES })).toEqual({
     code: 1,

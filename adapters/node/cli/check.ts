@@ -1,5 +1,7 @@
+import { basename } from "node:path";
 import {
   type Diagnostic,
+  type Document,
   formatDiagnostic,
   inReadingOrder,
   isInvalidity,
@@ -35,6 +37,18 @@ interface Checked {
   readonly notes: readonly string[];
 }
 
+/** What a kustomization may hold and still leave its resources as they are written. */
+const INERT = new Set(["apiVersion", "kind", "metadata", "resources", "bases", "images", "replicas"]);
+
+function unapplied(documents: readonly Document[]): string[] {
+  const altering = documents.find(
+    ({ file = "", value }) =>
+      /^kustomization\.ya?ml$/.test(basename(file)) && Object.keys(value as object).some((key) => !INERT.has(key)),
+  );
+  const advice = "check what it builds, with: kubectl kustomize DIR | luff check -f -";
+  return altering ? [`${altering.file} is not applied; ${advice}`] : [];
+}
+
 async function checked(flags: CheckFlags): Promise<Checked> {
   const { server } = flags;
   if (server) {
@@ -47,7 +61,10 @@ async function checked(flags: CheckFlags): Promise<Checked> {
   progress.show("Checking the mesh");
   // A plane holds one document for each name, and none for text that does not parse.
   const refused = diagnostics.filter(({ severity }) => severity === "error");
-  return { diagnostics: inReadingOrder([...faults, ...refused, ...plane.check()]), notes };
+  return {
+    diagnostics: inReadingOrder([...faults, ...refused, ...plane.check()]),
+    notes: [...notes, ...unapplied(documents)],
+  };
 }
 
 function fits(pattern: string, text: string): boolean {

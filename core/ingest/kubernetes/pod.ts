@@ -1,4 +1,5 @@
 import type { Labels } from "../../base/labels.ts";
+import type { Facts } from "../../model/facts.ts";
 import type { Health, Workload } from "../../model/workload.ts";
 import { labelledLocality, labelledSidecar, statedTunnel, WORKLOAD_NAME_LABEL } from "../conventions.ts";
 import { type Context, kubernetesResource, metadata, metadataWith, reader } from "../resource.ts";
@@ -122,18 +123,31 @@ export const readPod = reader(pod, (resource, context) => {
   return { workloads: [workload] };
 });
 
-/** A Deployment, StatefulSet or DaemonSet. A patch for kustomize may have no template. */
+/** A patch for kustomize may have no template, and neither has a Rollout that borrows a Deployment's. */
+function templateFacts(template: PodTemplate | undefined, context: Context): Facts {
+  if (!context.settings.offline || !template) return {};
+  const workload = toWorkload(template, context, {
+    type: "template",
+    workloadName: context.ref.name,
+    addresses: [placeholderWorkloadIp(context.ref)],
+    health: "healthy",
+    sidecar: hasSidecar(template, false),
+  });
+  return { workloads: [workload] };
+}
+
+const templated = someFields({ template: podTemplate });
+
 export const readTemplate = reader(
-  kubernetesResource({ metadata, spec: someFields({ template: podTemplate }), status: anything }),
-  ({ spec }, context) => {
-    if (!context.settings.offline || !spec?.template) return {};
-    const workload = toWorkload(spec.template, context, {
-      type: "template",
-      workloadName: context.ref.name,
-      addresses: [placeholderWorkloadIp(context.ref)],
-      health: "healthy",
-      sidecar: hasSidecar(spec.template, false),
-    });
-    return { workloads: [workload] };
-  },
+  kubernetesResource({ metadata, spec: templated, status: anything }),
+  ({ spec }, context) => templateFacts(spec?.template, context),
+);
+
+export const readCronJob = reader(
+  kubernetesResource({
+    metadata,
+    spec: someFields({ jobTemplate: someFields({ spec: templated }) }),
+    status: anything,
+  }),
+  ({ spec }, context) => templateFacts(spec?.jobTemplate?.spec?.template, context),
 );

@@ -4,7 +4,10 @@ import { utf8fromStringLoose, utf8toStringLoose } from "@exodus/bytes/utf8.js";
 import * as v from "valibot";
 import { interner } from "../../base/interner.ts";
 import { compact, isRecord } from "../../base/records.ts";
+import type { Facts } from "../../model/facts.ts";
+import { refKey, type ResourceRef } from "../../model/origin.ts";
 import { type KeyPair, type Roots, ROOTS_SUFFIX } from "../../model/secret.ts";
+import { errorAt } from "../problem.ts";
 import { kubernetesResource, metadata, type Reader, reader } from "../resource.ts";
 import { anything, text } from "../schema/scalars.ts";
 import type { Schema } from "../schema/structure.ts";
@@ -103,9 +106,20 @@ const readAnySecret = reader(
   },
 );
 
+/** It exists, and what it holds is unknown. */
+export const withheldSecret = (ref: ResourceRef): Facts => ({
+  secrets: [{ id: refKey(ref), origin: ref, created: 0, withheld: true }],
+});
+
 /** As in Kubernetes, what the data holds is no reason to refuse it. That is judged when something names it. */
-export const readSecret: Reader = (value, reading) =>
-  holdsCredentials("Secret", value) ? readAnySecret(value, reading) : {};
+export const readSecret: Reader = (value, reading) => {
+  if (!holdsCredentials("Secret", value)) return {};
+  if (!isRecord(value) || !isRecord(value.sops)) return readAnySecret(value, reading);
+  // A repository keeps it so, and what applies it decrypts it.
+  if (reading.settings.offline) return withheldSecret(reading.ref);
+  reading.problems.push(errorAt(["sops"], "this Secret is encrypted with SOPS; decrypt it first"));
+  return {};
+};
 
 export const readRootsConfigMap = reader(
   kubernetesResource({ metadata, immutable: anything, data: plain, binaryData: anything }),

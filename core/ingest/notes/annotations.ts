@@ -2,6 +2,7 @@
 import { parseCidr } from "../../base/ip.ts";
 import { isRecord } from "../../base/records.ts";
 import { SUPPRESS } from "../../model/notes.ts";
+import { TEMPLATE_PATHS } from "../../model/workload.ts";
 import type { Path } from "../document.ts";
 import { nearMiss, type Problem, quote } from "../problem.ts";
 import { readYaml } from "../text/yaml.ts";
@@ -121,8 +122,8 @@ function faultsOf(name: string, value: unknown, kind: string, labels: unknown): 
   if (successor) faults.push(["deprecated-annotation", `is deprecated; use ${successor}`]);
   const [, what, holds] = FORMS.find(([pattern]) => pattern.test(name)) ?? [];
   if (kinds[0] !== "*" && !kinds.includes(kind)) {
-    const isTemplated = kinds[0] === "Pod" && /^(?:Deployment|StatefulSet|DaemonSet)$/.test(kind);
-    const home = isTemplated ? "in spec.template.metadata" : `on the kind ${kinds[0]}`;
+    const template = kinds[0] === "Pod" && TEMPLATE_PATHS.get(kind);
+    const home = template ? `in ${template.join(".")}.metadata` : `on the kind ${kinds[0]}`;
     faults.push(["misplaced-annotation", `has no effect here; it belongs ${home}`]);
   } else if (holds && typeof value === "string" && !holds(value)) {
     faults.push(["invalid-annotation", `${quote(value)} is not ${what}, so the injector refuses the pod`]);

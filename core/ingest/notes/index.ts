@@ -2,15 +2,16 @@
 import { compact, isRecord, nonEmpty } from "../../base/records.ts";
 import { type Notes, SUPPRESS } from "../../model/notes.ts";
 import { API_GATEWAY, type ResourceRef } from "../../model/origin.ts";
+import { TEMPLATE_PATHS } from "../../model/workload.ts";
 import type { Path } from "../document.ts";
 import { fieldOf } from "../locate.ts";
+import { isOperated } from "../offline-kinds.ts";
 import type { Problem } from "../problem.ts";
 import { at } from "../security/salvage.ts";
 import { annotationProblems } from "./annotations.ts";
 
 const PROXY_UID = 1337;
 const INJECT = "sidecar.istio.io/inject";
-const TEMPLATED = new Set(["Deployment", "StatefulSet", "DaemonSet"]);
 
 interface PodNotes extends Pick<Notes, "autoImage" | "declinesInjection"> {
   readonly problems: readonly Problem[];
@@ -39,11 +40,12 @@ function podNotes(pod: unknown, path: Path): PodNotes {
 }
 
 export function notesOf(value: unknown, ref: ResourceRef): Notes | undefined {
+  if (isOperated(ref)) return { operated: true };
   const metadata = at(value, "metadata");
   const annotations = at(metadata, "annotations");
-  const template = TEMPLATED.has(ref.kind) ? at(at(value, "spec"), "template") : undefined;
-  const pod =
-    ref.kind === "Pod" ? podNotes(value, []) : template ? podNotes(template, ["spec", "template"]) : undefined;
+  const path = TEMPLATE_PATHS.get(ref.kind) ?? [];
+  const template = path[0] ? path.reduce<unknown>(at, value) : undefined;
+  const pod = ref.kind === "Pod" ? podNotes(value, []) : template ? podNotes(template, path) : undefined;
   if (!pod && !isRecord(annotations)) return undefined;
   // What is wrong with a replica was written in its template.
   const isReplica = ref.kind === "Pod" && at(metadata, "ownerReferences") !== undefined;
@@ -51,7 +53,7 @@ export function notesOf(value: unknown, ref: ResourceRef): Notes | undefined {
     ? []
     : [
         ...annotationProblems(metadata, ref.kind === API_GATEWAY ? "Gateway" : ref.kind, ["metadata"]),
-        ...annotationProblems(at(template, "metadata"), "Pod", ["spec", "template", "metadata"]),
+        ...annotationProblems(at(template, "metadata"), "Pod", [...path, "metadata"]),
         ...(pod?.problems ?? []),
       ];
   const suppressed = at(annotations, SUPPRESS);

@@ -10,6 +10,7 @@ import {
   TOO_DEEP,
   TOO_EXPANSIVE,
 } from "./limits.ts";
+import { falseIndent, pastedTrace } from "./pasted.ts";
 
 /** Bounds the characters that are parsed again for the sake of shallow lines. */
 const REPARSE_BUDGET = 2 ** 25;
@@ -107,6 +108,8 @@ function textProblem(text: string, error: unknown): Problem {
     const message = "this looks like an unrendered template; render it first, as with `helm template`";
     return { ...errorAt([], message, "syntax"), linesBelow: template };
   }
+  const trace = pastedTrace(text, error.mark?.line);
+  if (trace) return trace;
   // The parser repeats an alias or a tag, and an unquoted password can look like either.
   const reason = error.reason.replace(/(?<=alias|handle) ".*|(?<=characters): .*/s, "");
   const problem = error.reason.includes("maxDepth")
@@ -119,7 +122,10 @@ function textProblem(text: string, error: unknown): Problem {
 export function readYaml(text: string, report: (problem: Problem) => void, aliases?: AliasBudget): unknown {
   try {
     const { source, events } = parseLeniently(text);
-    if (events.some((event) => event.type === EVENT_ID.ALIAS)) checkAliases(source, events, aliases);
+    const indent = falseIndent(source, events);
+    if (indent) return report(indent);
+    if (source.includes("*") && events.some((event) => event.type === EVENT_ID.ALIAS))
+      checkAliases(source, events, aliases);
     const construct = (json: boolean): unknown =>
       constructFromEvents(events, { source, schema: KUBECTL_SCHEMA, json })[0];
     try {
