@@ -77,6 +77,12 @@ class Pool {
   }
 }
 
+/** What an entry holds, and its allocation for any host that holds nothing. It undoes no other allocator's choice. */
+export function onlyAdding({ held }: AddressClaim, allocation: readonly HostAddress[]): HostAddress[] {
+  const served = new Set(held.map(({ host }) => host));
+  return [...held, ...allocation.filter(({ host }) => !served.has(host))];
+}
+
 /**
  * What each entry's `status.addresses` should be: one address of each family for each host, while any are left.
  * A host keeps what it holds, unless some entry declares that address or an older one holds it too.

@@ -7,6 +7,9 @@ const CONTROLLER = "istio.io/workloadController";
 const CONNECTED_AT = "istio.io/connectedAt";
 const DISCONNECTED_AT = "istio.io/disconnectedAt";
 
+/** istiod ends every stream after 30 minutes, and so deletes an entry that claims to have been connected for 45. */
+const RESTAMP_MS = 15 * 60_000;
+
 export type EntryWrite =
   | { readonly type: "create"; readonly entry: ClusterObject }
   /** Null removes an annotation. */
@@ -41,7 +44,10 @@ export function upkeep(entry: ClusterObject, hold: Hold, now: string): EntryWrit
     const annotations = { [CONTROLLER]: hold.controller, [CONNECTED_AT]: now, [DISCONNECTED_AT]: null };
     return { type: "annotate", annotations };
   }
-  if (controller !== hold.controller || !hold.health) return undefined;
+  if (controller !== hold.controller) return undefined;
+  if (Date.parse(now) - Date.parse(entry.metadata.annotations?.[CONNECTED_AT] ?? "") >= RESTAMP_MS)
+    return { type: "annotate", annotations: { [CONNECTED_AT]: now } };
+  if (!hold.health) return undefined;
   const { healthy, message } = hold.health;
   const conditions = withCondition(entry, { type: "Healthy", status: healthy ? "True" : "False", message }, now);
   return conditions && { type: "conditions", conditions };

@@ -55,7 +55,9 @@ export function standingOf(revision: string, signs: readonly Sign[]): Standing {
 
   // Istio's base chart keeps its validator after the revision that it names has gone.
   const validated = signs.find((sign) => sign.type === "validator" && present.includes(sign.revision))?.revision;
-  const defaultRevision = named(DEFAULT) ?? validated ?? present[0]!;
+  // Without a default tag, the istiod that the validator names acts as the default, even beside a revision of that name.
+  const insistent = tags.some(({ tag }) => tag === DEFAULT) ? undefined : istiods.find((it) => it === validated);
+  const defaultRevision = insistent ?? named(DEFAULT) ?? validated ?? present[0]!;
   const names = distinct([revision, DEFAULT, ...tags.map(({ tag }) => tag)]).filter(
     (name) => (name === DEFAULT ? defaultRevision : named(name)) === revision && !istiods.includes(revision),
   );

@@ -42,6 +42,8 @@ interface Presence extends ReturnType<typeof presenceOf> {
 
 const ENTRY = "WorkloadEntry";
 const LAST_WRITES_MS = 2000;
+/** An entry needs upkeep as time passes, though nothing changes. */
+const UPKEEP_MS = 60_000;
 
 /** Keeps the WorkloadEntries of the machines whose streams this replica holds. The leader also clears up after others. */
 export class Registration {
@@ -64,9 +66,10 @@ export class Registration {
     this.#leases = new ReplicaLeases(cluster, this.#graceMs * 3);
     source.listen((refs) => {
       for (const ref of refs) if (ref.kind === ENTRY) this.#observe(ref);
-      if (!refs.some(({ kind }) => kind === "WorkloadGroup")) return;
-      for (const [stream] of this.#streams.values()) this.#review(stream!.ref);
+      if (refs.some(({ kind }) => kind === "WorkloadGroup")) this.#reviewStreams();
     });
+    const timer = setInterval(() => this.#reviewStreams(), UPKEEP_MS).unref();
+    cluster.signal.addEventListener("abort", () => clearInterval(timer));
     for (const found of source.all(ENTRY)) this.#observe(refOf(ENTRY, found));
     leadership.whileLeading((term) => this.#lead(term));
   }
@@ -96,7 +99,7 @@ export class Registration {
 
   /** Marks this replica's machines as disconnected, as far as a moment allows. The leader sees to the rest. */
   async close(): Promise<void> {
-    for (const [stream] of this.#streams.values()) this.#review(stream!.ref);
+    this.#reviewStreams();
     this.#streams.clear();
     await Promise.race([this.#queue.idle(), sleep(LAST_WRITES_MS, undefined, { ref: false })]);
   }
@@ -110,7 +113,15 @@ export class Registration {
         if (presence.abandoned) this.#review(presence.ref);
       }
     });
-    for (const { ref, overdue } of this.#presences.values()) if (overdue) this.#review(ref);
+    const reviewOverdue = () => {
+      for (const { ref, overdue } of this.#presences.values()) if (overdue) this.#review(ref);
+    };
+    this.#cluster.revisions.listen(reviewOverdue, term);
+    reviewOverdue();
+  }
+
+  #reviewStreams(): void {
+    for (const [stream] of this.#streams.values()) this.#review(stream!.ref);
   }
 
   #observe(ref: ResourceRef): void {
@@ -162,6 +173,8 @@ export class Registration {
     const { controller, disconnectedAt } = presenceOf(entry);
     const isOwn = controller === this.#leases.controller;
     if (!isOwn && !this.#leadership.isLeader) return undefined;
+    // istiod may have been given a longer grace for its machines.
+    if (!this.#leases.leaseOf(controller) && this.#cluster.revisions.standing.istiods.length > 0) return undefined;
     const { overdue, abandoned } = this.#presences.get(key) ?? {};
     if (disconnectedAt) return overdue ? expiry(entry) : undefined;
     return isOwn || abandoned ? release(now) : undefined;

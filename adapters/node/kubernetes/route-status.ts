@@ -31,7 +31,7 @@ interface Written {
 const MAX_PAUSE_MS = 600_000;
 
 /** Something that keeps undoing a status, such as an istiod that holds no elections, is answered less and less often. */
-const pauseAfter = (times: number): number => (times < 2 ? 0 : Math.min(250 * 2 ** times, MAX_PAUSE_MS));
+export const pauseAfter = (times: number): number => (times < 2 ? 0 : Math.min(250 * 2 ** times, MAX_PAUSE_MS));
 
 /** Keeps the statuses that the mesh works out, for one term of leadership. */
 export function writeStatuses(cluster: Cluster, source: ClusterSource, plane: ControlPlane, term: AbortSignal): void {

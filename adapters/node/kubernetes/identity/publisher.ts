@@ -1,42 +1,24 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasStatus, type KubeObject, KubeError, pathOf } from "../client.ts";
+import { hasStatus, KubeError, pathOf } from "../client.ts";
 import type { Cluster } from "../cluster.ts";
 import type { Informer } from "../informer.ts";
 import type { WriteQueue } from "../write-queue.ts";
+import { type ConfigMap, type Copy, copyOf, judgeOf, MANAGED_BY, type Publication, type Verdict } from "./copies.ts";
 import { Holdouts } from "./holdouts.ts";
 import { applying } from "./secret.ts";
 
 export const CONFIG_MAPS = { apiVersion: "v1", plural: "configmaps" };
 
-/** A ConfigMap that pods mount, and its one key. */
-interface Publication {
-  readonly name: string;
-  readonly key: string;
-}
-
-export const ROOTS: Publication = { name: "istio-ca-root-cert", key: "root-cert.pem" };
-export const REVOCATIONS: Publication = { name: "istio-ca-crl", key: "ca-crl.pem" };
+export const ROOTS: Publication = { name: "istio-ca-root-cert", key: "root-cert.pem", label: "CERTIFICATE" };
+export const REVOCATIONS: Publication = { name: "istio-ca-crl", key: "ca-crl.pem", label: "X509 CRL" };
 
 /** As in istiod. */
 const SKIPPED = new Set(["kube-public", "kube-node-lease", "local-path-storage"]);
 
-const MANAGED_BY = "app.kubernetes.io/managed-by";
-
 /** Gives the watch time to show a write, and bounds a quarrel with another writer. */
 const REST_MS = 1000;
 
-interface ConfigMap extends KubeObject {
-  readonly data?: Readonly<Record<string, string>>;
-  readonly immutable?: boolean;
-}
-
-interface Copy {
-  readonly text: string | undefined;
-  readonly isOurs: boolean;
-  readonly immutable: boolean | undefined;
-}
-
-/** Keeps one ConfigMap in every namespace, for one term as leader. */
+/** Keeps one ConfigMap in every namespace, for one term as leader. A running istiod keeps those that it wrote. */
 export class Publisher {
   readonly #cluster: Cluster;
   readonly #queue: WriteQueue;
@@ -47,25 +29,26 @@ export class Publisher {
   /** Namespaces that are being deleted, and so take nothing new. */
   readonly #closing = new Set<string>();
   #isSynced = false;
+  #isDisputed = false;
   #text: string | undefined;
+  #lastRead: string | undefined;
+  #judge: ReturnType<typeof judgeOf>;
   #namespaces: ReadonlySet<string> = new Set();
 
   constructor(cluster: Cluster, queue: WriteQueue, publication: Publication, signal: AbortSignal) {
     this.#cluster = cluster;
     this.#queue = queue;
     this.#publication = publication;
+    this.#judge = judgeOf(publication, undefined);
     this.#holdouts = new Holdouts(cluster.log.child({ configMap: publication.name }), cluster.settings.namespace);
     this.#copies = cluster.follow({
       collections: [CONFIG_MAPS],
       fieldSelector: `metadata.name=${publication.name}`,
-      keep: ({ metadata, data, immutable }: ConfigMap) => {
-        const text = data?.[publication.key];
+      keep: (configMap: ConfigMap) => {
+        const copy = copyOf(publication, configMap);
         // Thousands of copies share one string.
-        return {
-          text: text === this.#text ? this.#text : text,
-          isOurs: metadata.labels?.[MANAGED_BY] === "luff",
-          immutable,
-        };
+        if (copy.text !== this.#lastRead) this.#lastRead = copy.text;
+        return { ...copy, text: this.#lastRead };
       },
       changed: () => {},
       signal,
@@ -75,32 +58,48 @@ export class Publisher {
 
   /** Queues what is to be put right, and gives true if none is awaited. Without a text, Luff's own copies are removed. */
   publish(text: string | undefined, namespaces: Iterable<string>): boolean {
-    if (text !== this.#text) this.#holdouts.clear();
+    if (text !== this.#text) {
+      this.#holdouts.clear();
+      this.#judge = judgeOf(this.#publication, text);
+    }
     this.#text = text;
     this.#namespaces = new Set(namespaces);
     if (!this.#isSynced) return false;
-    const wrong = [...this.#namespaces].filter((namespace) => this.#isWrong(namespace));
+    const judged = (verdict: Verdict) => [...this.#namespaces].filter((it) => this.#verdictOn(it) === verdict);
+    const wrong = judged("wrong");
     if (wrong.length === 0) this.#holdouts.clear();
     for (const namespace of wrong) {
       if (this.#busy.has(namespace)) continue;
       this.#busy.add(namespace);
       this.#queue.add(this.#keyOf(namespace), (signal) => this.#correct(namespace, signal));
     }
-    return wrong.every((namespace) => this.#closing.has(namespace) || this.#holdouts.isExcused(namespace));
+    this.#noteDispute(this.#isCeded ? judged("disputed") : []);
+    return !this.#isDisputed && wrong.every((it) => this.#closing.has(it) || this.#holdouts.isExcused(it));
+  }
+
+  get #isCeded(): boolean {
+    return this.#cluster.revisions.standing.ceded.includes("roots");
+  }
+
+  #noteDispute([namespace]: readonly string[]): void {
+    if (namespace && !this.#isDisputed) {
+      const about = { configMap: this.#keyOf(namespace) };
+      this.#cluster.log.warn(about, "istiod publishes this without all that Luff would; no rotation goes on meanwhile");
+    }
+    this.#isDisputed = namespace !== undefined;
   }
 
   #keyOf(namespace: string): string {
     return `${namespace}/${this.#publication.name}`;
   }
 
-  #isWrong(namespace: string): boolean {
-    if (SKIPPED.has(namespace) || !this.#namespaces.has(namespace)) return false;
-    const copy = this.#copies.get(this.#keyOf(namespace));
-    return this.#text === undefined ? copy?.isOurs === true : copy?.text !== this.#text;
+  #verdictOn(namespace: string): Verdict {
+    if (SKIPPED.has(namespace) || !this.#namespaces.has(namespace)) return "right";
+    return this.#judge(this.#copies.get(this.#keyOf(namespace)), this.#isCeded);
   }
 
   #correct(namespace: string, signal: AbortSignal): Promise<void> | undefined {
-    if (this.#isWrong(namespace)) return this.#write(namespace, signal);
+    if (this.#verdictOn(namespace) === "wrong") return this.#write(namespace, signal);
     this.#busy.delete(namespace);
     return undefined;
   }
