@@ -31,7 +31,7 @@ export const monitoringApp = (metrics: Metrics, debug: DebugApp): Hono =>
     );
 
 /** Leaves the global Request and Response alone, since the process may be someone else's. */
-const listenerOf = (handler: Handler) => getRequestListener(handler, { overrideGlobalObjects: false });
+export const listenerOf = (handler: Handler) => getRequestListener(handler, { overrideGlobalObjects: false });
 
 export const httpServer = (app: Hono): Server => createServer(listenerOf(app.fetch));
 

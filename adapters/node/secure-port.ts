@@ -17,7 +17,7 @@ import { Failure } from "./failure.ts";
 import { type Call, GrpcRouter, HTTP2_OPTIONS } from "./grpc/router.ts";
 import { unaryMethod } from "./grpc/unary.ts";
 import { serveHttp } from "./http.ts";
-import { Keeper } from "./identity/keeper.ts";
+import { Keeper, type KeeperOptions } from "./identity/keeper.ts";
 import { notePeer, peerOf } from "./identity/peers.ts";
 import type { CsrSigner } from "./kubernetes/identity/csr-signer.ts";
 import type { ClusterIdentityOptions } from "./kubernetes/identity/index.ts";
@@ -69,6 +69,9 @@ export interface SecurePort {
   close(): Promise<unknown>;
 }
 
+/** Another port that presents the server's certificate, to clients that learn of the roots in their own way. */
+export type SecondPort = Required<Pick<KeeperOptions, "present" | "showRoots">>;
+
 /** The TLS port, ready to listen. Every method on it needs a credential. */
 export async function securePort(
   options: SecureOptions,
@@ -76,6 +79,7 @@ export async function securePort(
   keepaliveMs: number,
   api?: Api,
   inCluster?: ClusterIdentityOptions,
+  second?: SecondPort,
 ): Promise<SecurePort> {
   const { address, serverNames, oidcIssuers = [], oidcAudiences: audiences = [WORKLOAD_AUDIENCE] } = options;
   const { plane, metrics, log } = context;
@@ -96,7 +100,11 @@ export async function securePort(
     names: certificateNames(address, serverNames, inCluster?.cluster.settings),
     lifetime: lifetimes.standard,
     log,
-    present: (settings) => server.setSecureContext(settings),
+    present(settings) {
+      server.setSecureContext(settings);
+      second?.present(settings);
+    },
+    showRoots: second?.showRoots,
   });
   const { authority } = keeper;
   metrics.watchRootExpiry(() => authority.issuer.notAfter);

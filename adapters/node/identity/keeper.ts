@@ -23,6 +23,8 @@ export interface KeeperOptions {
   readonly log: Logger;
   /** Called with the first TLS settings, and with each that replaces them. */
   present(context: SecureContextOptions): void;
+  /** Shows the roots to clients that the home does not reach. A rotation takes its next step only after this gives true. */
+  readonly showRoots?: (roots: readonly string[]) => boolean;
 }
 
 const POLL_MS = 500;
@@ -114,7 +116,11 @@ export class Keeper {
 
   /** The published bundle has the next root before that root signs anything. */
   async #rotate(): Promise<void> {
-    const publish = () => this.#home.publish(this.authority, this.#files ?? {});
+    const publish = async () => {
+      const isPublished = await this.#home.publish(this.authority, this.#files ?? {});
+      const isShown = this.#options.showRoots?.(this.authority.roots.map((root) => bundleOf([root]))) ?? true;
+      return isPublished && isShown;
+    };
     if (await publish()) await this.authority.advance();
     const { status } = this.authority;
     if (dequal(status, this.#status)) return;
