@@ -51,13 +51,13 @@ function ensureEnvoy(): void {
 }
 
 function ensureKubernetes(): void {
-  const programs = ["kube-apiserver", "kube-controller-manager", "kubectl", "etcd", "etcdctl"];
+  const programs = ["kube-apiserver", "kube-controller-manager", "kubectl", "etcd", "etcdctl", "helm"];
   if (programs.every(exists)) return;
   if (!exists("micromamba")) fail(`put ${programs.join(", ")} on PATH, or micromamba to install them.`);
   const options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"];
-  const packages = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
+  const packages = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd", "kubernetes-helm=4"];
   const args = ["create", ...options, "--prefix", KUBERNETES_FOLDER, ...packages];
-  install("Kubernetes and etcd", KUBERNETES_FOLDER, "micromamba", args);
+  install("Kubernetes, etcd and Helm", KUBERNETES_FOLDER, "micromamba", args);
 }
 
 checkMachine();

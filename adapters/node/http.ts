@@ -15,10 +15,11 @@ export const withConsole =
   (request) =>
     isForShell(request) ? shell(request) : api(request);
 
-/** Answers `/ready` itself, so that a probe does not load the API. */
+/** Answers `/ready` and `/live` itself, so that a probe does not load the API. */
 export const readinessApp = (isReady: () => boolean, debug: DebugApp, api?: Handler): Hono =>
   new Hono()
     .get("/ready", (c) => (isReady() ? c.text("ready\n") : c.text("not ready\n", 503)))
+    .get("/live", (c) => c.text("live\n"))
     .route("/", debug)
     .all("*", (c) => (api ? withConsole(api)(c.req.raw) : c.notFound()));
 

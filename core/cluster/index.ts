@@ -14,3 +14,4 @@ export { interner } from "../base/interner.ts";
 export { REVISION_LABEL } from "../ingest/revision.ts";
 export * from "./revision-signs.ts";
 export * from "./revisions.ts";
+export * from "./install/index.ts";

@@ -9,9 +9,12 @@ const { ISTIO_SRC = "" } = process.env;
 const MAIN = join(import.meta.dirname, "../../adapters/node/cli/main.ts");
 const install = (...args) => spawnSync(process.execPath, [MAIN, "install", ...args], { encoding: "utf8", env: {} });
 
-test("luff install prints its CRDs, and says that it installs nothing else", () => {
-  expect(loadAll(install("--crds", "--print").stdout)).toEqual(customResourceDefinitions());
-  expect(install()).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining("give --crds") });
+test("luff install --crds prints the CRDs, and nothing else", () => {
+  expect(loadAll(install("--crds").stdout)).toEqual(customResourceDefinitions());
+  expect(install("--crds", "--kubeconfig", "a")).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("kubectl"),
+  });
 });
 
 /** Where our schema would refuse or drop what theirs takes. */

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { afterAll, assert, beforeAll, describe, expect, test } from "vitest";
-import { eventually, LUFF, Network, Replica, startKubernetes } from "./harness/index.ts";
+import { eventually, Network, Replica, startKubernetes } from "./harness/index.ts";
 
 const { ISTIO_SRC = "" } = process.env;
 const MACHINE = join(import.meta.dirname, "harness/machine.ts");
@@ -16,23 +16,15 @@ beforeAll(async () => {
 });
 afterAll(() => network?.close());
 
-const install = (config) => network.hub.spawn([...LUFF, "install", "--crds", "--kubeconfig", config]);
 const raw = async (path) => JSON.parse(await kubernetes.kubectl("get", `--raw=${path}`));
 const conditionOf = (object, type) => object.status?.conditions?.find((it) => it.type === type);
 
 const CRDS = {
-  async luff() {
-    const refused = install(kubeconfig);
-    expect(await refused.exited).toBe(1);
-    expect(refused.stderr).toMatch(/^error: cannot install .* is forbidden: .*\n$/);
-    expect((await install(kubernetes.kubeconfig).output()).match(/ created\n/g)).toHaveLength(15);
-    expect((await install(kubernetes.kubeconfig).output()).match(/ unchanged\n/g)).toHaveLength(15);
-  },
+  luff: () => kubernetes.installLuffCrds(),
   /** Put over Luff's, if those are there. */
   async istio() {
     const file = join(ISTIO_SRC, "manifests/charts/base/files/crd-all.gen.yaml");
     await kubernetes.kubectl("apply", "--server-side", "--force-conflicts", "-f", file);
-    expect((await install(kubernetes.kubeconfig).output()).match(/ kept, /g)).toHaveLength(15);
   },
 };
 

@@ -192,7 +192,7 @@ describe("two clusters synced to one Worker", () => {
     expect(await secrets()).toEqual(["site"]);
     expect(await secrets("configmaps")).toEqual([]);
 
-    await network.hub.run([...LUFF, "install", "--crds", "--kubeconfig", west.kubeconfig]);
+    await west.installLuffCrds();
     const portLevelSettings = ["named", "configmap://shop/named"].map((credentialName, index) => ({
       port: { number: index + 1 },
       tls: { mode: "SIMPLE", credentialName },

@@ -1,16 +1,34 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { assignments } from "./install-values.ts";
 import type { InstallFlags } from "./install.ts";
-import { path } from "./options.ts";
+import { invalid, meshName, namespaceName, path } from "./options.ts";
+
+const home = (text: string): string =>
+  text === "default" ? invalid("a namespace for the control plane alone, such as istio-system") : namespaceName(text);
+
+const addPath = (text: string, earlier: readonly string[] = []): string[] => [...earlier, path(text)];
+
+const NOT_FOR_CRDS = ["revision", "image", "values", "set", "like", "printValues"];
 
 export function addInstallCommand(program: Command): void {
   program
     .command("install")
-    .description("add Istio's kinds of resource to a cluster that lacks them")
-    .option("--crds", "install the CustomResourceDefinitions")
-    .option("--kubeconfig <file>", "the cluster (default: $KUBECONFIG, else ~/.kube/config, else this pod's)", path)
-    .option("--print", "print them as YAML, and contact no cluster")
+    .description("print the manifests that run Luff in a cluster, for kubectl apply -f -")
+    .option("--revision <name>", "stand beside istiod under this revision", meshName)
+    .option("-n, --namespace <name>", "the control plane's namespace, which must exist", home, "istio-system")
+    .option("--image <reference>", "Luff's image")
+    .option("-f, --values <file>", "values, as for the Helm chart (repeats)", addPath)
+    .option("--set <path=value>", "one value, such as meshConfig.accessLogFile=/dev/stdout (repeats)", assignments)
+    .option("--like <revision>", "start from the settings of this revision in the cluster", meshName)
+    .option("--print-values", "print the values that these flags come to, for Helm or -f")
+    .option("--kubeconfig <file>", "the cluster to read first (default: $KUBECONFIG, else ~/.kube/config)", path)
+    .addOption(new Option("--offline", "read no cluster, and so check nothing in it").conflicts(["kubeconfig", "like"]))
+    .addOption(new Option("--crds", "print only the CRDs of Istio's kinds").conflicts(NOT_FOR_CRDS))
+    .addOption(new Option("--print", "what the command always does").hideHelp())
     .action(async (flags: InstallFlags, command: Command) => {
-      if (!flags.crds) command.error("error: luff install cannot yet install Luff itself; give --crds for its CRDs");
+      if (flags.crds && flags.kubeconfig) {
+        command.error("error: --crds reads no cluster; run: luff install --crds | kubectl create -f -");
+      }
       await (await import("./install.ts")).install(flags);
     });
 }

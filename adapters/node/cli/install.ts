@@ -1,78 +1,98 @@
-import { existsSync } from "node:fs";
-import { homedir } from "node:os";
-import { delimiter, join } from "node:path";
-import { setTimeout } from "node:timers/promises";
-import { dump } from "js-yaml";
-import { CRD_MARK, type CustomResourceDefinition, customResourceDefinitions } from "../../../core/index.ts";
-import { Failure, reasonOf } from "../failure.ts";
-import { KubeClient, type KubeObject, pathOf, unlessGone } from "../kubernetes/client.ts";
-import { type Connection, inCluster, readKubeconfig } from "../kubernetes/kubeconfig.ts";
+import {
+  checkedInstallation,
+  customResourceDefinitions,
+  type Diagnostic,
+  type Document,
+  formatDiagnostic,
+  isInstalled,
+  likeness,
+  type Manifest,
+  printable,
+  type Remark,
+  remarksOn,
+  valuesOf,
+  writeYaml,
+} from "../../../core/index.ts";
+import { Failure, InvalidInput } from "../failure.ts";
+import { InputReader } from "../files/reader.ts";
+import { VERSION } from "../version.ts";
+import { type Holdings, readHoldings, usualKubeconfig } from "./install-cluster.ts";
 
 export interface InstallFlags {
-  readonly crds?: boolean;
+  readonly namespace: string;
+  readonly revision?: string;
+  readonly image?: string;
+  readonly values?: readonly string[];
+  readonly set?: readonly unknown[];
+  readonly like?: string;
+  readonly printValues?: boolean;
   readonly kubeconfig?: string;
-  readonly print?: boolean;
+  readonly offline?: boolean;
+  readonly crds?: boolean;
 }
 
-interface Installed extends KubeObject {
-  readonly spec: CustomResourceDefinition["spec"];
-  readonly status?: { readonly conditions?: readonly Readonly<Record<"type" | "status" | "message", string>>[] };
+const print = (objects: readonly unknown[]): void =>
+  void process.stdout.write(objects.map((it) => writeYaml(it)).join("---\n"));
+
+function report(diagnostics: readonly Diagnostic[]): void {
+  const lines = diagnostics.map(formatDiagnostic).join("\n");
+  if (diagnostics.some(({ severity }) => severity === "error")) throw new InvalidInput(lines);
+  if (lines) process.stderr.write(`${lines}\n`);
 }
 
-const CRDS = { apiVersion: "apiextensions.k8s.io/v1", plural: "customresourcedefinitions" };
-const ESTABLISH_MS = 30_000;
-
-async function connectionOf(file: string | undefined): Promise<Connection> {
-  const [named, another] = file ? [file] : (process.env["KUBECONFIG"] ?? "").split(delimiter).filter(Boolean);
-  if (another) throw new Failure("KUBECONFIG names several files; choose one with --kubeconfig");
-  const usual = join(homedir(), ".kube", "config");
-  const connection = named || existsSync(usual) ? await readKubeconfig(named ?? usual) : await inCluster();
-  if (!connection) throw new Failure("there is no cluster to install into; give --kubeconfig FILE");
-  return connection;
+function remark(remarks: readonly Remark[]): void {
+  const errors = remarks.filter(({ severity }) => severity === "error");
+  if (errors.length > 0) throw new Failure(errors.map(({ message }) => printable(message)).join("\nerror: "));
+  for (const { message } of remarks) process.stderr.write(`warning: ${printable(message)}\n`);
 }
 
-/** A CRD that Luff did not make is left alone: Istio's checks more, and may belong to a Helm release. */
-async function put(client: KubeClient, crd: CustomResourceDefinition): Promise<string> {
-  const path = pathOf(CRDS, crd.metadata.name);
-  const old = await client.call<Installed>(path).catch(unlessGone);
-  if (!old) return client.call(pathOf(CRDS), { method: "POST", body: crd }).then(() => "created");
-  if (old.spec.versions[0]?.schema.openAPIV3Schema.description !== CRD_MARK) return "kept, as it is not Luff's";
-  const body = { metadata: { uid: old.metadata.uid }, spec: crd.spec };
-  const { metadata } = await client.call<Installed>(path, { method: "PATCH", body });
-  return metadata.generation === old.metadata.generation ? "unchanged" : "configured";
-}
-
-/** So that a script can apply resources straight afterwards. */
-async function established(client: KubeClient, name: string): Promise<void> {
-  for (const deadline = Date.now() + ESTABLISH_MS; ; await setTimeout(100)) {
-    const { conditions } = (await client.call<Installed>(pathOf(CRDS, name))).status ?? {};
-    if (conditions?.some(({ type, status }) => type === "Established" && status === "True")) return;
-    const why = conditions?.find(({ status }) => status === "False")?.message ?? "no reason is given";
-    if (Date.now() > deadline) throw new Error(`the API server does not serve it: ${why}`);
+/** One by one, since their order decides. */
+async function readValues(files: readonly string[]): Promise<Document[]> {
+  const layers: Document[] = [];
+  for (const file of files) {
+    const reader = new InputReader({ paths: [file] });
+    const reading = await reader.read(reader.scan());
+    if (!reading) throw new Failure(`${file} changed while it was read`);
+    report([...reading.values()].flatMap(({ diagnostics }) => diagnostics));
+    layers.push(...[...reading.values()].flatMap(({ documents }) => documents));
   }
+  return layers;
 }
 
-const failureOf =
-  (name: string, { server }: Connection) =>
-  (error: unknown) => {
-    throw new Failure(`cannot install ${name} at ${server}: ${reasonOf(error)}`);
-  };
+function copied(revision: string, namespace: string, held: Holdings | undefined): Document {
+  if (!held) throw new Failure("--like needs a cluster; give --kubeconfig FILE");
+  const like = likeness(revision, namespace, held.objects);
+  if (!like) throw new Failure(`--like: the namespace ${namespace} has no MeshConfig of the revision ${revision}`);
+  return { value: like.values, file: `--like ${revision}` };
+}
 
-export async function install({ kubeconfig, print }: InstallFlags): Promise<void> {
-  const crds = customResourceDefinitions();
-  if (print) return void process.stdout.write(crds.map((crd) => dump(crd, { noRefs: true })).join("---\n"));
-  const connection = await connectionOf(kubeconfig);
-  const client = new KubeClient(connection);
-  try {
-    for (const crd of crds) {
-      const { name } = crd.metadata;
-      const outcome = await put(client, crd).catch(failureOf(name, connection));
-      process.stdout.write(`${name} ${outcome}\n`);
-    }
-    for (const { metadata } of crds) {
-      await established(client, metadata.name).catch(failureOf(metadata.name, connection));
-    }
-  } finally {
-    client.close();
-  }
+function missing({ hasNamespace, hasCrds }: Holdings, namespace: string): Remark[] {
+  return [
+    ...(hasNamespace ? [] : [`the namespace is missing; first run: kubectl create namespace ${namespace}`]),
+    ...(hasCrds ? [] : ["the cluster lacks Istio's CRDs; to add them, run: luff install --crds | kubectl create -f -"]),
+  ].map((message) => ({ severity: "warning", message }));
+}
+
+/** Prints all or nothing, so that a refusal leaves kubectl with nothing to apply. */
+export async function install(flags: InstallFlags): Promise<void> {
+  if (flags.crds) return print(customResourceDefinitions());
+  const { namespace, revision, image, like, set = [] } = flags;
+  const files = await readValues(flags.values ?? []);
+  const readsCluster = !flags.offline && (like || !flags.printValues);
+  const kubeconfig = readsCluster ? (flags.kubeconfig ?? usualKubeconfig()) : undefined;
+  const held = kubeconfig ? await readHoldings(kubeconfig, namespace) : undefined;
+  const layers = [
+    ...(like ? [copied(like, namespace, held)] : []),
+    ...files,
+    ...set.map((value) => ({ value, file: "--set" })),
+    { value: { ...(revision && { revision }), ...(image !== undefined && { image }) } },
+  ];
+  const release = { version: VERSION, namespace };
+  const first = checkedInstallation(layers, release);
+  report(first.diagnostics);
+  if (flags.printValues) return print([valuesOf(layers)]);
+  if (held) remark([...remarksOn(first.objects, held.objects), ...missing(held, namespace)]);
+  const isUpgrade = held && isInstalled(first.objects, held.objects);
+  const objects: readonly Manifest[] = checkedInstallation(layers, { ...release, isUpgrade }).objects;
+  print(objects);
 }

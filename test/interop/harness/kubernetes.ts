@@ -2,6 +2,7 @@ import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "./host.ts";
+import { LUFF } from "./luff.ts";
 import { REPOSITORY } from "./peers.ts";
 import type { Program } from "./program.ts";
 
@@ -60,6 +61,17 @@ export class Kubernetes {
   /** Returns once they are served. */
   async installIstioCrds(): Promise<void> {
     await this.kubectl("create", "-f", join(process.env.ISTIO_SRC!, "manifests/charts/base/files/crd-all.gen.yaml"));
+    await this.#established();
+  }
+
+  /** Those of `luff install --crds`. Returns once they are served. */
+  async installLuffCrds(): Promise<void> {
+    const input = await this.host.run([...LUFF, "install", "--crds"]);
+    await this.host.run(["kubectl", `--kubeconfig=${this.kubeconfig}`, "create", "-f", "-"], { input });
+    await this.#established();
+  }
+
+  async #established(): Promise<void> {
     await this.#server!.until(() => this.kubectl("wait", "--for=condition=Established", "crd", "--all"));
   }
 

@@ -1,0 +1,67 @@
+/** Reads the cluster that `luff install | kubectl apply` is about to change. Nothing here writes. */
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import type { Manifest } from "../../../core/index.ts";
+import { Failure, reasonOf } from "../failure.ts";
+import { KubeClient, pathOf, unlessGone } from "../kubernetes/client.ts";
+import { readKubeconfig } from "../kubernetes/kubeconfig.ts";
+
+export interface Holdings {
+  /** Of the kinds in which an installation can collide, in its namespace or in none. */
+  readonly objects: readonly Manifest[];
+  readonly hasNamespace: boolean;
+  readonly hasCrds: boolean;
+}
+
+const WEBHOOKS = "admissionregistration.k8s.io/v1";
+const KINDS = {
+  ConfigMap: "v1",
+  Service: "v1",
+  Deployment: "apps/v1",
+  HorizontalPodAutoscaler: "autoscaling/v2",
+  MutatingWebhookConfiguration: WEBHOOKS,
+  ValidatingWebhookConfiguration: WEBHOOKS,
+};
+
+const CALL = { timeoutMs: 15_000 };
+
+const SKIP = "Add --offline to print without checking that nothing of istiod's would be replaced";
+
+/** The file that kubectl would use, if there is one. */
+export function usualKubeconfig(): string | undefined {
+  const named = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  const [file, another] = new Set((named.length > 0 ? named : [join(homedir(), ".kube", "config")]).filter(existsSync));
+  if (another) throw new Failure(`KUBECONFIG names several files; choose one with --kubeconfig. ${SKIP}`);
+  return file;
+}
+
+async function holdingsOf(client: KubeClient, namespace: string): Promise<Holdings> {
+  const lists = Object.entries(KINDS).map(async ([kind, apiVersion]) => {
+    const collection = { apiVersion, plural: `${kind.toLowerCase()}s`, ...(apiVersion !== WEBHOOKS && { namespace }) };
+    const { items } = await client.call<{ items: Manifest[] }>(pathOf(collection), CALL);
+    return items.map((item) => ({ ...item, apiVersion, kind }));
+  });
+  const exists = (path: string) => client.call(path, CALL).catch(unlessGone).then(Boolean);
+  const [objects, hasNamespace, hasCrds] = await Promise.all([
+    Promise.all(lists),
+    exists(pathOf({ apiVersion: "v1", plural: "namespaces" }, namespace)),
+    exists("/apis/networking.istio.io"),
+  ]);
+  return { objects: objects.flat(), hasNamespace, hasCrds };
+}
+
+/** A cluster that Luff cannot read may be one that kubectl can write, so that is a failure and not a warning. */
+export async function readHoldings(kubeconfig: string, namespace: string): Promise<Holdings> {
+  const connection = await readKubeconfig(kubeconfig).catch((error: unknown) => {
+    throw new Failure(`${reasonOf(error)}. ${SKIP}`);
+  });
+  const client = new KubeClient(connection);
+  try {
+    return await holdingsOf(client, namespace);
+  } catch (error) {
+    throw new Failure(`cannot read the cluster at ${connection.server}: ${reasonOf(error)}. ${SKIP}`);
+  } finally {
+    client.close();
+  }
+}
