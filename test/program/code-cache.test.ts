@@ -2,7 +2,7 @@ import { chmodSync, chownSync, existsSync, readdirSync, readFileSync, statSync, 
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { cacheDirectory, readCode, writeCode } from "../../adapters/node/cli/code-cache.ts";
-import { folder, LUFF, luff } from "../support/cli.ts";
+import { folder, LUFF, luff, serve } from "../support/cli.ts";
 
 const CODE = { data: Buffer.from("compiled code"), runs: 2 };
 const SECRET = "hunter2-in-a-manifest";
@@ -90,4 +90,13 @@ test("a command gives the same with no cache, a new one, a full one, and one tha
   writeCode(file(), () => ({ ...CODE, runs: 3 }));
   expect(await check(`HOME=${home}`)).toEqual(expected);
   expect(readCode(file()).runs).toBe(1);
+});
+
+test("a server takes the code that the last one saved, though it sets a flag of V8's", async () => {
+  const directory = join(folder(), "cache");
+  for (const runs of [1, 2]) {
+    const server = await serve([], { command: ["env", `LUFF_CACHE_DIR=${directory}`, ...LUFF] });
+    await server.stop();
+    expect(readCode(join(directory, readdirSync(directory).join())).runs).toBe(runs);
+  }
 });

@@ -4,6 +4,7 @@
  * needs Node 22, and leaves out every function that is compiled on its first call, which is nearly all of them.
  */
 import { cacheDirectory, readCode, writeCode } from "./code-cache.ts";
+import { keepHeapSmall } from "./server-heap.ts";
 
 /** Set by the build: the bundle's file, which is named for its content. */
 declare const PROGRAM: string;
@@ -27,6 +28,9 @@ function cacheFile(): string | undefined {
   const directory = cacheDirectory();
   return directory && path.join(directory, `${name}.v8`);
 }
+
+// V8 refuses code that was saved under other flags, so a server's are set before it is read.
+if (["serve", "discovery"].includes(process.argv[2] ?? "")) keepHeapSmall();
 
 const filename = path.join(import.meta.dirname, PROGRAM);
 const file = cacheFile();

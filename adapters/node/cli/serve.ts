@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import type { Logger } from "pino";
 import { ControlPlane } from "../../../core/index.ts";
 import type { Address } from "../address.ts";
@@ -8,6 +7,7 @@ import { VERSION } from "../version.ts";
 import { type ClusterFlags, clusterOptionsOf } from "./cluster-options.ts";
 import { type SecureFlags, secureOptionsOf } from "./identity-commands.ts";
 import { type InputFlags, inputsOf } from "./options.ts";
+import { keepHeapSmall } from "./server-heap.ts";
 import { onStopSignal } from "./signals.ts";
 
 export interface ServeFlags extends InputFlags, SecureFlags, ClusterFlags {
@@ -23,8 +23,7 @@ export interface ServeFlags extends InputFlags, SecureFlags, ClusterFlags {
 /** Resolves once serving, or once stopped before that. The listeners keep the process alive until a signal closes them. */
 export async function runServer(options: ServerOptions & { readonly log: Logger }): Promise<void> {
   const { log } = options;
-  // On a large machine V8 would grow its young generation to 128 MB at the first burst of work, and keep it.
-  setFlagsFromString("--semi-space-growth-factor=1");
+  keepHeapSmall();
   const stopped = new AbortController();
   const { signal } = stopped;
   // Only the wait for a cluster can be cut short. Until any other start has ended, a signal kills the process.
