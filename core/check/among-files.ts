@@ -2,6 +2,7 @@
 import { nonEmpty } from "../base/records.ts";
 import type { EnvoyFilter } from "../model/envoy-filter.ts";
 import { type Finding, refKey } from "../model/origin.ts";
+import { meshConfigSource } from "../resolve/mesh.ts";
 import { namespaceOf } from "../resolve/topology.ts";
 import { isDeployedApart, isGateway, provesUnmatched } from "./selectors.ts";
 import { doubted, hasGatewayIn, once, provedIf, reachOf, selected, type Survey } from "./survey.ts";
@@ -23,6 +24,7 @@ export function amongFiles(survey: Survey, found: Finding): Finding[] {
   const { code, origin, message } = found;
   if (!mesh.settings.offline) return [found];
   if (code === "unmatched-patch") return unmatchedPatch(survey, found, mesh.envoyFilters.get(refKey(origin))!);
+  if (code === "provider") return [provedIf(meshConfigSource(mesh) !== undefined, found)];
   // A label of the Namespace is the usual way to use a waypoint.
   const isUnbound = code === "unserved-target" && message.endsWith("is not bound to a waypoint");
   return [isUnbound && !namespaceOf(mesh, origin) ? doubted(found) : found];

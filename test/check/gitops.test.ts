@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { ControlPlane, parseManifests } from "../../core/index.ts";
 import { read } from "../ingest/read.ts";
-import { manifest } from "../support/mesh.ts";
+import { manifest, meshConfig } from "../support/mesh.ts";
 import { apiGateway, app, checked, deployment, namespace, planeWith, resource } from "./support.ts";
 
 const web = app("shop/web");
@@ -136,4 +136,10 @@ test("a Secret that SOPS has encrypted is present among files, and refused by a 
   expect(gradesOf([gateway])).toEqual(["info missing-secret"]);
   expect(checked([gateway, sealed])).toEqual([]);
   expect(read(sealed).errors).toEqual([expect.stringContaining("encrypted with SOPS; decrypt it first")]);
+});
+
+test("only a MeshConfig proves that a telemetry provider is missing", () => {
+  const telemetry = resource("Telemetry", "shop/t", "tracing: [{ providers: [{ name: otel }] }]");
+  expect(gradesOf([telemetry])).toEqual(["info provider"]);
+  expect(gradesOf([telemetry, meshConfig("enableAutoMtls: true")])).toEqual(["warning provider"]);
 });
