@@ -8,8 +8,8 @@ export function matches(selector: Labels, labels: Labels): boolean {
 
 /** Each label as `key=value`, sorted. */
 export const labelPairs = (labels: Labels): string[] =>
-  Object.entries(labels)
-    .map(([key, value]) => `${key}=${value}`)
+  Object.keys(labels)
+    .map((key) => `${key}=${labels[key]}`)
     .toSorted();
 
 /** Equal selectors give equal text. */

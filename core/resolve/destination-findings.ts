@@ -23,6 +23,7 @@ function hiddenBy(mesh: Mesh, rule: DestinationRule): DestinationRule | undefine
 
 /** The older rule whose narrower `exportTo` is all that `rule` gets. */
 function narrowedBy(mesh: Mesh, rule: DestinationRule): DestinationRule | undefined {
+  if (isPrivate(mesh, rule)) return undefined;
   const peers = rulesCovering(mesh, rule.host).filter(
     (it) => it.host === rule.host && it.origin.namespace === rule.origin.namespace && !isPrivate(mesh, it),
   );

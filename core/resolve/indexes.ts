@@ -14,8 +14,10 @@ export const underPatterns = (row: { readonly host: string }): string[] => cover
 /** The rows whose patterns, filed by `patternKey`, may cover `host`. */
 export function mayCover<T extends Entity>(table: Table<T>, patterns: KeysOf<T>, host: string): T[] {
   const index = table.by(patterns);
-  const rows = coveringKeys(host).flatMap((key) => index.get(key));
-  return rows.length > 1 ? [...new Set(rows)].toSorted(byAge) : rows;
+  const buckets = coveringKeys(host)
+    .map((key) => index.get(key))
+    .filter((rows) => rows.length > 0);
+  return buckets.length > 1 ? [...new Set(buckets.flat())].toSorted(byAge) : (buckets[0] ?? []);
 }
 
 /** A selector is filed under one of its pairs: whatever it selects has that pair. */

@@ -21,11 +21,14 @@ function slipFor(layout: FieldsLayout, key: string): string | undefined {
 }
 
 function pruneFields(layout: FieldsLayout, value: Readonly<Record<string, unknown>>, survey: Survey): unknown {
-  const pruned: Record<string, unknown> = {};
-  for (const key of Object.keys(value)) {
+  let pruned: Record<string, unknown> | undefined;
+  for (const key in value) {
     const schema = layout.entries.get(key);
+    const written = value[key];
     if (schema) {
-      if (value[key] != null) pruned[key] = pruneAt(key, schema, value[key], survey);
+      const kept = written == null ? undefined : pruneAt(key, schema, written, survey);
+      if (kept === undefined) delete (pruned ??= { ...value })[key];
+      else if (kept !== written) (pruned ??= { ...value })[key] = kept;
       continue;
     }
     const meant = slipFor(layout, key);
@@ -33,7 +36,7 @@ function pruneFields(layout: FieldsLayout, value: Readonly<Record<string, unknow
       const message = `unknown field; did you mean ${quote(meant)}?`;
       survey.problems.push(errorAt([...survey.path, key], message, "unknown-field"));
       survey.guessed.push([...survey.path, meant]);
-      pruned[meant] = value[key];
+      (pruned ??= { ...value })[meant] = written;
     } else if (layout.strangers === "error") {
       const message = `unknown field; ${advice(key, [...layout.entries.keys()])}`;
       survey.problems.push(errorAt([...survey.path, key], message, "unknown-field"));
@@ -41,7 +44,7 @@ function pruneFields(layout: FieldsLayout, value: Readonly<Record<string, unknow
       survey.problems.push(unsupportedAt([...survey.path, key], "Luff does not know this field, so it has no effect"));
     }
   }
-  return pruned;
+  return pruned ?? value;
 }
 
 function pruneAt(step: string | number, schema: Schema, value: unknown, survey: Survey): unknown {
@@ -52,13 +55,15 @@ function pruneAt(step: string | number, schema: Schema, value: unknown, survey: 
   return pruned;
 }
 
-/** Drops null and unknown fields, as the API server does, and reports what valibot has no notion of. */
+/** Drops null fields, as the API server does, and reports what valibot has no notion of. Copies only what it changes. */
 function prune({ layout, remark }: Schema, value: unknown, survey: Survey): unknown {
   const remarked = remark?.(value);
   if (remarked) survey.problems.push({ ...remarked, path: [...survey.path] });
   if (!layout) return value;
   if (layout.type === "list") {
-    return Array.isArray(value) ? value.map((item, index) => pruneAt(index, layout.item, item, survey)) : value;
+    if (!Array.isArray(value)) return value;
+    const items = value.map((item, index) => pruneAt(index, layout.item, item, survey));
+    return items.every((item, index) => item === value[index]) ? value : items;
   }
   if (!isRecord(value)) return value;
   if (layout.type === "fields") return pruneFields(layout, value, survey);
