@@ -28,9 +28,20 @@ const REMOTE: readonly Privilege[] = [
   },
 ];
 
+const ISTIOD_ONLY = "For `check`: what only istiod acts on";
+
 const VIEWER = [
   ...reading("list"),
-  may("list", "", "configmaps", "The MeshConfig. For a revision, name `istio-REVISION`", ["istio"]),
+  may("list", "", "configmaps", "The MeshConfig and the injector's settings. For a revision, add `-REVISION` to each", [
+    "istio",
+    "istio-sidecar-injector",
+  ]),
+  may("list", "apps", "deployments daemonsets statefulsets", "For `check`: istiod's settings, Istio's node agents, and workloads without a pod"),
+  may("list", "batch", "cronjobs", "For `check`: workloads without a pod"),
+  may("list", "admissionregistration.k8s.io", "mutatingwebhookconfigurations", "For `check`: whether istiod runs outside the cluster"),
+  may("list", "gateway.networking.x-k8s.io", "*", ISTIOD_ONLY),
+  may("list", "inference.networking.k8s.io", "inferencepools", ISTIOD_ONLY),
+  may("list", "multicluster.x-k8s.io", "serviceexports serviceimports", ISTIOD_ONLY),
 ];
 
 const account = (name: string) => ({ name, namespace: SYSTEM_NAMESPACE });
