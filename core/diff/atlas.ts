@@ -2,6 +2,7 @@
 import { covers } from "../base/hosts.ts";
 import { groupBy, uniqueBy } from "../base/order.ts";
 import { remembered } from "../base/remembered.ts";
+import { derive } from "../graph/graph.ts";
 import type { AuthorizationPolicy } from "../model/authorization.ts";
 import { type Gateway, gatewayKey } from "../model/gateway.ts";
 import type { JwtPolicy } from "../model/jwt.ts";
@@ -14,6 +15,7 @@ import { asDefault, atPattern, mayCover } from "../resolve/indexes.ts";
 import { atRoutedPatterns } from "../resolve/mesh-routes.ts";
 import { type Mesh, meshConfig } from "../resolve/mesh.ts";
 import { ownPeerPolicy } from "../resolve/peers.ts";
+import type { Placed } from "../resolve/placement.ts";
 import { sidecarFor } from "../resolve/sidecars.ts";
 import { namespaceOf } from "../resolve/topology.ts";
 import { serviceBinding, type Waypoint, workloadBinding } from "../resolve/waypoints/binding.ts";
@@ -27,11 +29,11 @@ export interface Guards {
   readonly extensions: readonly Entity[];
 }
 
-export const guardsOf = (mesh: Mesh, subject: Subject): Guards => ({
+const guardsOf = derive((mesh: Mesh, subject: Subject): Guards => ({
   authorization: attached(mesh, mesh.authorizationPolicies, subject),
   jwt: attached(mesh, mesh.jwtPolicies, subject),
   extensions: [...attached(mesh, mesh.envoyFilters, subject), ...attached(mesh, mesh.trafficExtensions, subject)],
-});
+}));
 
 /** A host with the workloads and waypoints behind it, or one workload alone. */
 export interface Site {
@@ -46,6 +48,9 @@ export interface Site {
   /** What the rows of other hosts decide for it. */
   readonly traits: readonly unknown[];
 }
+
+/** Replicas have the same. */
+const subjectOf = ({ namespace, labels, proxy: { role } }: Placed): Subject => ({ namespace, labels, proxy: { role } });
 
 const present = <T>(items: readonly (T | undefined)[]): T[] => items.filter((it) => it !== undefined);
 
@@ -126,7 +131,7 @@ export class Atlas {
       const own = [workload, ownPeerPolicy(mesh, placed.namespace, placed.labels), sidecarFor(mesh, placed)];
       return {
         services: [],
-        guards: [guardsOf(mesh, placed), ...(waypoint ? [this.#guardsAt(waypoint)] : [])],
+        guards: [guardsOf(mesh, subjectOf(placed)), ...(waypoint ? [this.#guardsAt(waypoint)] : [])],
         gateways,
         hasWaypoint: waypoint !== undefined,
         hasWorkloads: true,

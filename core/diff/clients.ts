@@ -5,13 +5,17 @@ import { sortedSet, uniqueBy } from "../base/order.ts";
 import { remembered } from "../base/remembered.ts";
 import type { Trie } from "../base/trie.ts";
 import type { MeshRequest } from "../explain/types.ts";
+import type { EnvoyFilter } from "../model/envoy-filter.ts";
+import type { TrafficExtension } from "../model/extension.ts";
 import type { Entity } from "../model/origin.ts";
+import { attached } from "../resolve/attachment.ts";
 import type { Scope } from "../resolve/caller.ts";
 import { destinations, type ScopedDestination } from "../resolve/destinations.ts";
+import { filtersFor } from "../resolve/patches.ts";
 import { scopeOf } from "../resolve/scope.ts";
 import { sidecarFor } from "../resolve/sidecars.ts";
 import { namespaceOf } from "../resolve/topology.ts";
-import { type Atlas, guardsOf } from "./atlas.ts";
+import type { Atlas } from "./atlas.ts";
 import { type Account, pathOf } from "./identities.ts";
 import { calls, type Member, strangerIn } from "./members.ts";
 import { type Both, onBoth } from "./sides.ts";
@@ -41,6 +45,13 @@ const accountOf = ({ placed, workload }: Member): Account => ({
   namespace: placed.namespace,
   name: workload.serviceAccount || "default",
 });
+
+/** What an extension does to a proxy that has it, whatever its name. Teams copy one another's. */
+function effectOf(row: EnvoyFilter | TrafficExtension): unknown {
+  if ("patches" in row) return row.patches.map((patch) => ({ ...patch, origin: undefined }));
+  const { phase, priority, matches, layer, code } = row;
+  return [phase, priority, matches, layer, code.type === "wasm" ? { ...code, version: undefined } : code];
+}
 
 export class Clients {
   /** The workloads of the new mesh. One that the old mesh lacks calls there as a stranger with its account. */
@@ -105,10 +116,10 @@ export class Clients {
     const { kind, placed, proxy, workload } = member;
     const scope = scopeOf(mesh, placed);
     const sidecar = proxy && sidecarFor(mesh, placed);
-    const extensions = proxy ? guardsOf(mesh, placed).extensions : [];
+    const extensions = proxy ? [...filtersFor(mesh, placed), ...attached(mesh, mesh.trafficExtensions, placed)] : [];
     rows.push(...extensions, ...[sidecar, namespaceOf(mesh, workload.origin)].filter((it) => it !== undefined));
     const listeners = sidecar?.egress.flatMap((it) => (it.port || it.bind || !it.captured ? { ...it, hosts: [] } : []));
-    const patches = extensions.map((row) => remembered(this.#identified, row, () => this.#numberOf(row)));
+    const patches = extensions.map((row) => remembered(this.#identified, row, () => this.#numberOf(effectOf(row))));
     const manner = [kind, scope.cluster, workload.injection, sidecar?.unknownTraffic, listeners ?? [], patches];
     return {
       account: pathOf(accountOf(member)),

@@ -1,5 +1,6 @@
-import type { Watch } from "../graph/cell.ts";
+import { dequal } from "dequal";
 import { Exemplar } from "../examples/requests.ts";
+import { Pair } from "../graph/pair.ts";
 import { refKey } from "../model/origin.ts";
 import { Atlas } from "./atlas.ts";
 import { noteBlindSpots } from "./blind-spots.ts";
@@ -12,16 +13,6 @@ import { plansOf } from "./plans.ts";
 import { compareProxies } from "./proxies.ts";
 import { type Both, onBoth, type Side } from "./sides.ts";
 import type { DiffOptions, MeshDiff } from "./types.ts";
-
-/** What either mesh derives on the way is kept until the watches stop. */
-function held<T>([old, next]: Both<Side>, watches: Watch<unknown>[], compute: () => T): T {
-  const watched = ({ mesh }: Side, inner: () => T) => {
-    const watch = mesh.watch(inner, () => {});
-    watches.push(watch);
-    return watch.get();
-  };
-  return watched(old, () => watched(next, compute));
-}
 
 function comparisonOf(sides: Both<Side>, causes: Causes): Comparison {
   const atlases = onBoth(sides, ({ mesh }) => new Atlas(mesh, membersOf(mesh)));
@@ -38,26 +29,23 @@ function comparisonOf(sides: Both<Side>, causes: Causes): Comparison {
   };
 }
 
-export function diffOf(sides: Both<Side>, options: DiffOptions): MeshDiff {
+function compare(sides: Both<Side>, options: DiffOptions): MeshDiff {
   const causes = new Causes(sides);
   const resources = causes.resources();
-  const watches: Watch<unknown>[] = [];
+  const comparison = comparisonOf(sides, causes);
+  const { outcomes, requests, hosts } = compareOutcomes(comparison, plansOf(comparison), options);
+  const kinds = new Set(resources.map(({ source }) => source.kind));
+  const { proxies, count } = compareProxies(comparison.atlases, kinds, options);
+  noteBlindSpots(comparison);
+  const notCovered = comparison.gaps.list();
+  return { outcomes, proxies, resources, notCovered, compared: { requests, hosts, proxies: count } };
+}
+
+export function diffOf(sides: Both<Side>, options: DiffOptions): MeshDiff {
+  const [old, next] = onBoth(sides, ({ mesh }) => mesh);
   try {
-    const comparison = held(sides, watches, () => comparisonOf(sides, causes));
-    const plans = held(sides, watches, () => plansOf(comparison));
-    const { outcomes, requests, hosts } = compareOutcomes(comparison, plans, options);
-    const kinds = new Set(resources.map(({ source }) => source.kind));
-    const { proxies, count } = held(sides, watches, () => compareProxies(comparison.atlases, kinds, options));
-    held(sides, watches, () => noteBlindSpots(comparison));
-    return {
-      outcomes,
-      proxies,
-      resources,
-      notCovered: comparison.gaps.list(),
-      compared: { requests, hosts, proxies: count },
-    };
+    return new Pair([old, next], !dequal(old.settings, next.settings)).during(() => compare(sides, options));
   } finally {
-    for (const watch of watches) watch.stop();
     for (const { explainer } of sides) explainer.close();
   }
 }

@@ -1,11 +1,13 @@
-import { type Actor, castOf, imagined } from "../explain/cast.ts";
-import { injectedProxy, kindOf } from "../explain/stations.ts";
+import { type Actor, actorNamed, imagined } from "../explain/cast.ts";
+import { kindOf } from "../explain/stations.ts";
+import { derive } from "../graph/graph.ts";
 import type { Gateway } from "../model/gateway.ts";
 import { Caller } from "../resolve/caller.ts";
 import { gatewaysOf } from "../resolve/gateways/selection.ts";
 import { type Served, servedBy } from "../resolve/inbound.ts";
 import type { Mesh } from "../resolve/mesh.ts";
-import { place, type Placed } from "../resolve/placement.ts";
+import { place, type Placed, workloadNames } from "../resolve/placement.ts";
+import { proxyBeside } from "../resolve/proxies.ts";
 
 export interface Member extends Actor {
   /** `NAMESPACE/NAME` of its Deployment, which its replicas share. */
@@ -17,7 +19,7 @@ export interface Member extends Actor {
 }
 
 function memberOf(mesh: Mesh, actor: Actor): Member {
-  const placed = place(mesh, actor.proxy ?? injectedProxy(mesh, actor.workload));
+  const placed = place(mesh, actor.proxy ?? proxyBeside(mesh, actor.workload));
   const { namespace, cluster } = placed;
   return {
     ...actor,
@@ -28,7 +30,9 @@ function memberOf(mesh: Mesh, actor: Actor): Member {
   };
 }
 
-export const membersOf = (mesh: Mesh): Member[] => castOf(mesh).map((actor) => memberOf(mesh, actor));
+const memberNamed = derive((mesh: Mesh, name: string) => memberOf(mesh, actorNamed(mesh, name)));
+
+export const membersOf = (mesh: Mesh): Member[] => workloadNames(mesh).map((name) => memberNamed(mesh, name));
 
 /** No workload has this name, since none has a capital. */
 export const STRANGER = "ANY";
@@ -37,7 +41,7 @@ export const STRANGER = "ANY";
 export function strangerIn(mesh: Mesh, namespace: string, serviceAccount: string): Member {
   const name = `${namespace}/${STRANGER}`;
   const workload = imagined(name, serviceAccount);
-  const proxy = injectedProxy(mesh, workload);
+  const proxy = proxyBeside(mesh, workload);
   const kind = kindOf(mesh, workload, proxy);
   const member = memberOf(mesh, { name, workload, kind, proxy: kind === "sidecar" ? proxy : undefined });
   return { ...member, label: `${namespace}/sa/${serviceAccount}` };

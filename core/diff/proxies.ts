@@ -4,7 +4,11 @@ import { compareText, groupBy, sortedSet } from "../base/order.ts";
 import { remembered } from "../base/remembered.ts";
 import { Trie } from "../base/trie.ts";
 import { allResources, findResource, type Layer, type Layers, type Resource } from "../model/resource.ts";
-import { layersOf } from "../render/renderers.ts";
+import { once } from "../render/encoding.ts";
+import { listenerName } from "../render/envoy/names.ts";
+import { patchingOf } from "../render/envoy/patches/index.ts";
+import { resourceNamed } from "../render/lookup.ts";
+import { layersOf, rendered } from "../render/renderers.ts";
 import { addressLayers } from "../render/ztunnel/addresses.ts";
 import { authorizationLayers } from "../render/ztunnel/authorizations.ts";
 import { type View, viewOf } from "../resolve/view.ts";
@@ -58,6 +62,9 @@ class Differences {
 const withChanges = (lists: readonly (readonly [PushedType, readonly string[]])[]): Push["resources"] =>
   Object.fromEntries(lists.filter(([, names]) => names.length > 0));
 
+const patchesListeners = (atlases: Both<Atlas>, views: Both<View>) =>
+  atlases.some(({ mesh }, side) => patchingOf(mesh, views[side]!, "listeners"));
+
 function envoyPush(
   atlases: Both<Atlas>,
   views: Both<View>,
@@ -67,17 +74,28 @@ function envoyPush(
 ): Push {
   const layers = (type: (typeof ENVOY_TYPES)[number]) =>
     onBoth(atlases, ({ mesh }, side) => layersOf(mesh, views[side], type));
-  const listeners = layers("listeners");
-  const asked = (tables: string[]) => {
-    const wanted = tables.length > 0 ? listeners.flatMap(allResources).flatMap(({ needs }) => needs) : [];
-    const needs = new Set(wanted);
-    return tables.filter((name) => needs.has(name));
-  };
+  // Whether a patch may add a listener depends on all the others.
+  const isKept = upstreams.keepsListeners(views) && !patchesListeners(atlases, views);
+  const listeners = isKept
+    ? onBoth(atlases, ({ mesh }, side) => rendered(mesh, views[side], "listeners", []))
+    : layers("listeners");
+  const needs = once(
+    () =>
+      new Set(
+        layers("listeners")
+          .flatMap(allResources)
+          .flatMap((it) => it.needs),
+      ),
+  );
+  const isAsked = (table: string) =>
+    resourceNamed(atlases[1].mesh, views[1], "listeners", listenerName("0.0.0.0", Number(table)))?.needs.includes(
+      table,
+    ) || needs().has(table);
   const resources = withChanges(
     ENVOY_TYPES.filter((type) => !onlyInbound || type === "listeners").map((type) => {
       const known = type === "clusters" || type === "endpoints" ? upstreams.between(views, type) : undefined;
-      const names = known ?? differences.between(layers(type));
-      return [type, type === "routes" ? asked(names) : names];
+      const names = known ?? differences.between(type === "listeners" ? listeners : layers(type));
+      return [type, type === "routes" ? names.filter(isAsked) : names];
     }),
   );
   const drains = (resources.listeners ?? []).flatMap(
@@ -107,20 +125,21 @@ export function compareProxies(atlases: Both<Atlas>, kinds: ReadonlySet<string>,
     const before = old.members.get(member.name);
     return before?.proxy && member.proxy ? [[before, member]] : [];
   });
-  const viewed = pairs.flatMap((members) => {
-    const [was, is] = onBoth(atlases, (atlas, side) => atlas.siteAt(members[side]).guards);
-    const isGuardedAlike = !everything && members[1].kind === "sidecar" && dequal(was, is);
-    if (onlyPolicies && isGuardedAlike) return [];
-    const views = onBoth(atlases, ({ mesh }, side) => viewOf(mesh, members[side].proxy!));
-    const sendsOnly = isGuardedAlike && dequal(views[0], views[1]);
-    const key = JSON.stringify(sendsOnly ? { ...views[1], inbound: undefined, tunnelledAddresses: undefined } : views);
-    return { name: members[1].name, views, key };
-  });
-  const differences = new Differences();
   const upstreams = new UpstreamChanges(
     onBoth(atlases, ({ mesh }) => mesh),
     kinds,
   );
+  const viewed = pairs.flatMap((members) => {
+    const [was, is] = onBoth(atlases, (atlas, side) => atlas.siteAt(members[side]).guards);
+    const isGuardedAlike = !everything && members[1].kind === "sidecar" && dequal(was, is);
+    if (onlyPolicies && isGuardedAlike) return [];
+    const own = onBoth(atlases, ({ mesh }, side) => viewOf(mesh, members[side].proxy!));
+    const sendsOnly = isGuardedAlike && dequal(own[0], own[1]);
+    const views = sendsOnly && own[1].patches.length === 0 ? upstreams.widened(own) : own;
+    const key = JSON.stringify(sendsOnly ? { ...views[1], inbound: undefined, tunnelledAddresses: undefined } : views);
+    return { name: members[1].name, views, key };
+  });
+  const differences = new Differences();
   const groups = [...groupBy(viewed, ({ key }) => key).values()];
   const pushes = groups.map((alike, done) => {
     onProgress?.("proxies", done, groups.length);

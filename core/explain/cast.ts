@@ -7,9 +7,10 @@ import { GATEWAY_LABEL } from "../resolve/attachment.ts";
 import { labelKeys } from "../resolve/indexes.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import { workloadNamed, workloadNames } from "../resolve/placement.ts";
+import { proxyBeside } from "../resolve/proxies.ts";
 import { withAnyLabel } from "../resolve/stand-ins.ts";
 import { SOME_POD } from "./directory.ts";
-import { injectedProxy, kindOf, type Station } from "./stations.ts";
+import { kindOf, type Station } from "./stations.ts";
 import { RequestError } from "./types.ts";
 
 export interface Actor {
@@ -21,17 +22,16 @@ export interface Actor {
   readonly proxy: Proxy | undefined;
 }
 
-/** Every workload, by name. */
-export function castOf(mesh: Mesh): Actor[] {
-  return mesh.read(() =>
-    workloadNames(mesh).map((name) => {
-      const workload = workloadCalled(mesh, name);
-      const proxy = injectedProxy(mesh, workload);
-      const kind = kindOf(mesh, workload, proxy);
-      return { name, workload, kind, proxy: kind === "none" || kind === "ztunnel" ? undefined : proxy };
-    }),
-  );
+export function actorNamed(mesh: Mesh, name: string): Actor {
+  const workload = workloadCalled(mesh, name);
+  const proxy = proxyBeside(mesh, workload);
+  const kind = kindOf(mesh, workload, proxy);
+  return { name, workload, kind, proxy: kind === "none" || kind === "ztunnel" ? undefined : proxy };
 }
+
+/** Every workload, by name. */
+export const castOf = (mesh: Mesh): Actor[] =>
+  mesh.read(() => workloadNames(mesh).map((name) => actorNamed(mesh, name)));
 
 /** A name that starts as the wanted one does comes first: pods are named after their Deployment. */
 export function nearNames(wanted: { readonly namespace: string; readonly name: string }, workloads: readonly string[]) {

@@ -1,5 +1,4 @@
 /** What stands beside each workload, and what it is sent. */
-import { compact } from "../base/records.ts";
 import type { Watch } from "../graph/cell.ts";
 import { spiffeId } from "../identity/spiffe.ts";
 import type { Origin, Source } from "../model/origin.ts";
@@ -41,16 +40,6 @@ export interface Station extends Surroundings {
 }
 
 export const nameOf = ({ origin }: Workload): string => `${origin.namespace}/${origin.name}`;
-
-/** The proxy that the injector would give a workload. */
-export function injectedProxy(mesh: Mesh, workload: Workload): Proxy {
-  const { role, settings: overrides } = workload.injection ?? {};
-  const usual = proxyBeside(mesh, workload);
-  const { capturesDns } = { ...meshConfig(mesh).proxyDefaults, ...overrides };
-  const metadata = tunnelOf(mesh, workload) === "native" ? { ENABLE_HBONE: "true" } : undefined;
-  const own = usual.role === "waypoint" ? usual.role : (role ?? usual.role);
-  return { ...usual, role: own, ...compact({ overrides, metadata, capturesDns: capturesDns || undefined }) };
-}
 
 /** A server takes every Pod as admitted. One that was written by hand has met no injector, and is read as offline. */
 function expectsSidecar(mesh: Mesh, workload: Workload): boolean {
@@ -110,12 +99,10 @@ export class Stations {
     const { mesh, locate } = this;
     const { id, origin, serviceAccount } = workload;
     const connected = this.#connected?.(workload);
-    const proxy = connected ?? this.hold(`proxy ${id}`, () => injectedProxy(mesh, mesh.workloads.get(id) ?? workload));
+    const proxy = connected ?? this.hold(`proxy ${id}`, () => proxyBeside(mesh, mesh.workloads.get(id) ?? workload));
     const key = connected ? JSON.stringify(connected) : id;
     const view = () =>
-      this.hold(`view ${key}`, () =>
-        viewOf(mesh, connected ?? injectedProxy(mesh, mesh.workloads.get(id) ?? workload)),
-      );
+      this.hold(`view ${key}`, () => viewOf(mesh, connected ?? proxyBeside(mesh, mesh.workloads.get(id) ?? workload)));
     const find = (type: ViewType, name: string) => {
       const look = () => resourceNamed(mesh, view(), type, name);
       // gRPC asks for whatever name a request has, and few of those are worth holding.

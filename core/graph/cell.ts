@@ -1,5 +1,6 @@
 import { dequal } from "dequal";
 import { type Bag, bagItems, bagWith, bagWithout } from "../base/bag.ts";
+import type { Pair } from "./pair.ts";
 
 /** `suspect`: something upstream changed. `stale`: something that this cell itself read changed. */
 type State = "fresh" | "suspect" | "stale";
@@ -14,6 +15,8 @@ export class Failure {
 
 /** Who is reading, and which cells may have lost their last reader. */
 export class Tracker {
+  /** While the graph is one of a pair, that takes its reads and holds its values. */
+  pair: Pair | undefined;
   #reads: Set<Cell> | undefined;
   readonly #unread: Cell[] = [];
 

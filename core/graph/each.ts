@@ -3,6 +3,7 @@ import { groupBy } from "../base/order.ts";
 import { type Change, Trie } from "../base/trie.ts";
 import { type Cell, Computed, Failure, Reader, type Tracker } from "./cell.ts";
 import type { Graph } from "./graph.ts";
+import type { Pair } from "./pair.ts";
 
 export type Entry<V> = readonly [key: string, value: V];
 
@@ -13,6 +14,15 @@ interface Edit<V> {
   readonly value: V | undefined;
 }
 type Merge<V, Out> = (output: Trie<Out>, edits: readonly Edit<V>[]) => Trie<Out>;
+
+function noteEdits<V>(item: string, old: readonly Entry<V>[], entries: readonly Entry<V>[], edits: Edit<V>[]): void {
+  const before = old.length > 0 ? new Map(old) : undefined;
+  for (const [key, value] of entries) {
+    if (!dequal(before?.get(key), value)) edits.push({ item, key, value });
+    before?.delete(key);
+  }
+  for (const key of before?.keys() ?? []) edits.push({ item, key, value: undefined });
+}
 
 class Member<V> extends Computed<readonly Entry<V>[]> {
   /** The entries that the output holds for this item. */
@@ -99,13 +109,7 @@ class Each<Item, V, Out> extends Reader<Trie<Out>> {
   #take(member: Member<V>, entries: readonly Entry<V>[], edits: Edit<V>[]): void {
     this.#pending.delete(member);
     if (entries === member.merged) return;
-    const { item } = member;
-    const before = new Map(member.merged);
-    for (const [key, value] of entries) {
-      if (!dequal(before.get(key), value)) edits.push({ item, key, value });
-      before.delete(key);
-    }
-    for (const key of before.keys()) edits.push({ item, key, value: undefined });
+    noteEdits(member.item, member.merged, entries, edits);
     member.merged = entries;
   }
 
@@ -117,19 +121,58 @@ class Each<Item, V, Out> extends Reader<Trie<Out>> {
   }
 }
 
+/** What `Each` does, for one graph of a pair and then the other, which revisits only the items that may differ there. */
+function inTurn<G, Item, V, Out>(
+  pair: Pair,
+  source: (graph: G) => Trie<Item>,
+  entriesOf: (graph: G, item: Item, key: string) => readonly Entry<V>[],
+  merge: Merge<V, Out>,
+): (graph: G) => Trie<Out> {
+  let last = {
+    items: Trie.EMPTY as Trie<Item>,
+    output: Trie.EMPTY as Trie<Out>,
+    merged: new Map<string, readonly Entry<V>[]>(),
+    doubtful: new Array<string>(),
+  };
+  return (graph) => {
+    const items = source(graph);
+    const pending = new Set(last.doubtful);
+    items.changesSince(last.items, (key) => pending.add(key));
+    const [merged, doubtful, edits]: [typeof last.merged, string[], Edit<V>[]] = [new Map(), [], []];
+    for (const key of pending) {
+      const item = items.get(key);
+      const { value, differs } = pair.observe(() => (item === undefined ? [] : entriesOf(graph, item, key)));
+      if (differs) doubtful.push(key);
+      merged.set(key, value);
+      noteEdits(key, last.merged.get(key) ?? [], value, edits);
+    }
+    last = { items, output: merge(last.output, edits), merged, doubtful };
+    return last.output;
+  };
+}
+
 function define<G extends Graph, Args extends unknown[], Item, V, Out>(
   source: (graph: G, ...args: Args) => Trie<Item>,
   entriesOf: (graph: G, item: Item, key: string, ...args: Args) => readonly Entry<V>[],
   merge: Merge<V, Out>,
 ): (graph: G, ...args: Args) => Trie<Out> {
   const definition = {};
-  return (graph, ...args) =>
-    graph
+  return (graph, ...args) => {
+    const { pair } = graph.tracker;
+    if (pair) {
+      const entries = (own: G, item: Item, itemKey: string) => entriesOf(own, item, itemKey, ...args);
+      let compute: ((own: G) => Trie<Out>) | undefined;
+      return pair.value(graph, definition, args, (own) =>
+        (compute ??= inTurn(pair, (it: G) => source(it, ...args), entries, merge))(own),
+      );
+    }
+    return graph
       .cell(definition, args, (home, key) => {
         const entries = (item: Item, itemKey: string) => entriesOf(graph, item, itemKey, ...args);
         return new Each(graph.tracker, () => source(graph, ...args), entries, merge, home, key);
       })
       .get();
+  };
 }
 
 /** A map of every item's entries. No two items may give the same key at the same time. */

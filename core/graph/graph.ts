@@ -40,7 +40,9 @@ export function derive<G extends Graph, Args extends unknown[], T>(
   compute: (graph: G, ...args: Args) => T,
 ): (graph: G, ...args: Args) => T {
   return (graph, ...args) =>
-    graph
-      .cell(compute, args, (home, key) => new Computed(graph.tracker, () => compute(graph, ...args), home, key))
-      .get();
+    graph.tracker.pair
+      ? graph.tracker.pair.value(graph, compute, args, (own) => compute(own, ...args))
+      : graph
+          .cell(compute, args, (home, key) => new Computed(graph.tracker, () => compute(graph, ...args), home, key))
+          .get();
 }

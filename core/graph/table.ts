@@ -15,6 +15,7 @@ class KeyedReads {
   }
 
   read(key: string): void {
+    if (this.#tracker.pair) return;
     this.#tracker.record(this.#cells.get(key) ?? new Cell(this.#cells, key));
     this.#tracker.sweep();
   }
@@ -34,8 +35,10 @@ export class Index<T extends object> {
   /** Kept only once someone has asked for `keys()`. */
   #listing: { keys: Trie<true>; readonly unsettled: Set<string>; readonly reads: KeyedReads } | undefined;
   readonly #tracker: Tracker;
+  readonly #table: Table<T>;
 
-  constructor(tracker: Tracker, keysOf: KeysOf<T>, order: (a: T, b: T) => number) {
+  constructor(table: Table<T>, tracker: Tracker, keysOf: KeysOf<T>, order: (a: T, b: T) => number) {
+    this.#table = table;
     this.#tracker = tracker;
     this.#reads = new KeyedReads(tracker);
     this.#presence = new KeyedReads(tracker);
@@ -45,6 +48,7 @@ export class Index<T extends object> {
 
   get(key: string): T[] {
     this.#reads.read(key);
+    this.#tracker.pair?.readIndex(this.#table, this.#keysOf, key);
     const rows = [...bagItems(this.#buckets.get(key))];
     return rows.length > 1 ? rows.toSorted(this.#order) : rows;
   }
@@ -52,6 +56,7 @@ export class Index<T extends object> {
   /** Its reader is disturbed only by a key's first row, and by the loss of its last. */
   has(key: string): boolean {
     this.#presence.read(key);
+    this.#tracker.pair?.readIndex(this.#table, this.#keysOf, key);
     return this.#buckets.has(key);
   }
 
@@ -69,6 +74,7 @@ export class Index<T extends object> {
       reads: new KeyedReads(this.#tracker),
     });
     listing.reads.read("");
+    this.#tracker.pair?.readIndex(this.#table, this.#keysOf);
     listing.keys = listing.keys.with(
       Array.from(listing.unsettled, (key) => [key, this.#buckets.has(key) || undefined]),
     );
@@ -114,6 +120,7 @@ export class Table<T extends object> {
 
   get(id: string): T | undefined {
     this.#reads.read(id);
+    this.#tracker.pair?.readRow(this, id);
     return this.#rows.get(id);
   }
 
@@ -127,11 +134,16 @@ export class Table<T extends object> {
     return [...this.#rows.values()].toSorted(this.#order);
   }
 
+  /** Its rows, with their ids, that `other` lacks or has otherwise. Not tracked. */
+  unlike(other: Table<T>): [string, T][] {
+    return [...this.#rows].filter(([id, row]) => !dequal(row, other.#rows.get(id)));
+  }
+
   /** The index for `keysOf`, which must be a constant. It is built on first use. */
   by(keysOf: KeysOf<T>): Index<T> {
     let index = this.#indexes.get(keysOf);
     if (!index) {
-      this.#indexes.set(keysOf, (index = new Index(this.#tracker, keysOf, this.#order)));
+      this.#indexes.set(keysOf, (index = new Index(this, this.#tracker, keysOf, this.#order)));
       for (const row of this.#rows.values()) index.replace(undefined, row);
     }
     return index;

@@ -2,7 +2,7 @@
 import { selectorText } from "../base/labels.ts";
 import { compareText, groupBy, uniqueBy } from "../base/order.ts";
 import { remembered } from "../base/remembered.ts";
-import { injectedProxy, kindOf, nameOf, type Setting } from "../explain/stations.ts";
+import { kindOf, nameOf, type Setting } from "../explain/stations.ts";
 import type { Origin } from "../model/origin.ts";
 import type { Service } from "../model/service.ts";
 import type { UnknownTraffic } from "../model/sidecar.ts";
@@ -11,6 +11,7 @@ import { Caller, type Scope } from "../resolve/caller.ts";
 import { servedBy } from "../resolve/inbound.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 import { place, type Placed, workloadNamed } from "../resolve/placement.ts";
+import { proxyBeside } from "../resolve/proxies.ts";
 
 import { scopeOf } from "../resolve/scope.ts";
 import { sidecarFor } from "../resolve/sidecars.ts";
@@ -73,7 +74,7 @@ const DATA_PLANES = {
 function replicasOf({ mesh, connected }: Setting, all: Replicas["all"], outlooks: Map<string, number>): Replicas {
   const [first] = all;
   const live = connected?.(first);
-  const placed = place(mesh, live ?? injectedProxy(mesh, first));
+  const placed = place(mesh, live ?? proxyBeside(mesh, first));
   const dataPlane = DATA_PLANES[kindOf(mesh, first, placed.proxy, live !== undefined)];
   const scope = scopeOf(mesh, placed);
   const services = servedBy(mesh, placed, new Caller(mesh, scope)).map(({ service }) => service);

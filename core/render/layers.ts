@@ -7,8 +7,8 @@ import { anyoneIn, buildsOnAnyone, type Scope } from "../resolve/caller.ts";
 import { type Destination, destinations } from "../resolve/destinations.ts";
 import type { Mesh } from "../resolve/mesh.ts";
 
-/** The outbound resources of one kind: a scope's own layer, above ANYONE's where it builds on that. */
-export type Outbound<Key> = (mesh: Mesh, scope: Scope, key: Key) => Layer[];
+/** The outbound resources of one kind: a scope's own layer, above ANYONE's where it builds on that. It may keep to `names`. */
+export type Outbound<Key> = (mesh: Mesh, scope: Scope, key: Key, names?: readonly string[]) => Layer[];
 
 export const layerOf = (resources: readonly Resource[]): Layer => Trie.of(resources.map((it) => [it.name, it]));
 
@@ -23,11 +23,12 @@ function overrides<T>(own: readonly Entry<T>[], shared: readonly Entry<T>[]): En
 const byName = (resources: readonly Resource[]) => resources.map((it): Entry<Resource> => [it.name, it]);
 
 function stacked<Key>(layer: (mesh: Mesh, scope: Scope, key: Key) => Layer): Outbound<Key> {
-  return derive((mesh: Mesh, scope: Scope, key: Key) =>
+  const layers = derive((mesh: Mesh, scope: Scope, key: Key) =>
     buildsOnAnyone(scope)
       ? [layer(mesh, scope, key), layer(mesh, anyoneIn(scope.cluster), key)]
       : [layer(mesh, scope, key)],
   );
+  return (mesh, scope, key) => layers(mesh, scope, key);
 }
 
 /** For resources that each belong to one host. */
@@ -58,11 +59,23 @@ export function fromShares<Key, Share>(
     (mesh: Mesh, name: string, cluster: Scope["cluster"], key: Key): Trie<Share | null> =>
       sharesByName(mesh, anyoneIn(cluster), key).get(name) ?? Trie.EMPTY,
   );
-  return stacked(
-    deriveEach(sharesByName, (mesh, own, name, scope, key): Entry<Resource | null>[] => {
-      const all = buildsOnAnyone(scope) ? sharedShares(mesh, name, scope.cluster, key).with(own.entries()) : own;
-      const shares = all.values().filter((share) => share !== null);
-      return [[name, (shares.length > 0 && combine(mesh, name, shares, key)) || null]];
-    }),
+  function combined(mesh: Mesh, own: Trie<Share | null>, name: string, scope: Scope, key: Key) {
+    const all = buildsOnAnyone(scope) ? sharedShares(mesh, name, scope.cluster, key).with(own.entries()) : own;
+    const shares = all.values().filter((share) => share !== null);
+    return (shares.length > 0 && combine(mesh, name, shares, key)) || null;
+  }
+  const every = stacked(
+    deriveEach(sharesByName, (mesh, own, name, scope, key): Entry<Resource | null>[] => [
+      [name, combined(mesh, own, name, scope, key)],
+    ]),
   );
+  const named: (mesh: Mesh, name: string, scope: Scope, key: Key) => Resource | null = derive(
+    (mesh: Mesh, name: string, scope: Scope, key: Key): Resource | null => {
+      const own = sharesByName(mesh, scope, key).get(name);
+      if (own) return combined(mesh, own, name, scope, key);
+      return buildsOnAnyone(scope) ? named(mesh, name, anyoneIn(scope.cluster), key) : null;
+    },
+  );
+  return (mesh, scope, key, names) =>
+    names ? [layerOf(names.flatMap((name) => named(mesh, name, scope, key) ?? []))] : every(mesh, scope, key);
 }

@@ -27,7 +27,7 @@ export function rendered(mesh: Mesh, view: View, type: ViewType, names?: readonl
   if (type === "names") return nameLayers(mesh, view);
   if (role === "grpc") return type === "extensions" ? NO_LAYERS : grpcLayers(mesh, view, type, names);
   if (type === "extensions") return extensionLayers(mesh, view);
-  const layers = RENDERERS[role][type](mesh, view);
+  const layers = RENDERERS[role][type](mesh, view, names);
   return type === "listeners" ? traced(mesh, view, layers) : layers;
 }
 

@@ -80,6 +80,13 @@ const sharedDestination = derive((mesh: Mesh, host: string, cluster: Scope["clus
   resolveHost(mesh, anyoneIn(cluster), host),
 );
 
+/** One host alone, for those who need few. */
+export const destinationIn = derive((mesh: Mesh, scope: Scope, host: string): Destination => {
+  const shared = scope.sidecar === undefined ? sharedDestination(mesh, host, scope.cluster) : undefined;
+  const holds = shared && (isAnyone(scope) || !traitsOf(scope).some((trait) => shared.asked.includes(trait)));
+  return holds ? shared : resolveHost(mesh, scope, host);
+});
+
 const setOf = (keys: Iterable<string>) => Trie.of(Array.from(keys, (key): Entry<true> => [key, true]));
 
 /** Costs as much as the smaller parts, since it adds them to the largest. */

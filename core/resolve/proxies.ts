@@ -1,14 +1,18 @@
+import { compact } from "../base/records.ts";
 import { DEFAULT_LISTENER_OPTIONS, nodeId, type Proxy } from "../model/proxy.ts";
 import type { Workload } from "../model/workload.ts";
-import { isWaypointPod } from "./ambient/tunnel.ts";
+import { isWaypointPod, tunnelOf } from "./ambient/tunnel.ts";
 import { looksLikeGateway } from "./gateways/selection.ts";
-import type { Mesh } from "./mesh.ts";
+import { type Mesh, meshConfig } from "./mesh.ts";
 import { place } from "./placement.ts";
 
 /** The proxy that Istio would run for a known workload. */
 export function proxyBeside(mesh: Mesh, workload: Workload): Proxy {
   const { addresses, labels, origin } = workload;
   const { namespace, name, cluster } = origin;
+  const { role: asked, settings: overrides } = workload.injection ?? {};
+  const { capturesDns } = { ...meshConfig(mesh).proxyDefaults, ...overrides };
+  const metadata = tunnelOf(mesh, workload) === "native" ? { ENABLE_HBONE: "true" } : undefined;
   const sidecar: Proxy = {
     id: "",
     role: "sidecar",
@@ -21,11 +25,10 @@ export function proxyBeside(mesh: Mesh, workload: Workload): Proxy {
     build: "istio",
     certificates: "pilot-agent",
     listeners: DEFAULT_LISTENER_OPTIONS,
+    ...compact({ overrides, metadata, capturesDns: capturesDns || undefined }),
   };
   const role = isWaypointPod(workload)
     ? "waypoint"
-    : looksLikeGateway(mesh, place(mesh, sidecar))
-      ? "router"
-      : "sidecar";
+    : (asked ?? (looksLikeGateway(mesh, place(mesh, sidecar)) ? "router" : "sidecar"));
   return { ...sidecar, role, id: nodeId({ ...sidecar, role }, mesh.settings.domainSuffix) };
 }

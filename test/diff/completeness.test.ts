@@ -3,7 +3,6 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { ControlPlane } from "../../core/index.ts";
 
-import { offersTunnel } from "../../core/model/workload.ts";
 import { build, edit, Ledger, oneCluster, runs } from "../support/arbitraries.ts";
 import { anyRequest, meshAndChange } from "./meshes.ts";
 
@@ -100,6 +99,28 @@ function changedNames(before, after) {
   return [...new Set([...old.keys(), ...next.keys()])].filter((name) => old.get(name) !== next.get(name));
 }
 
+/** Returns how many resources differ. */
+function expectPushes(before, after) {
+  const { proxies } = before.diff(after);
+  const planes = [before, after];
+  let updated = 0;
+  for (const name of after.workloads().filter((it) => before.workloads().includes(it))) {
+    const { resources = {} } = proxies.find((it) => it.proxies.includes(name)) ?? {};
+    const hops = planes.map((plane) => plane.proxyOf(...(name.split("/") as [string, string])));
+    if (!planes.every((plane, side) => runsEnvoy(plane, name, hops[side]))) continue;
+    const [old, next] = planes.map((plane, side) => plane.snapshot(hops[side]));
+    for (const type of ["listeners", "clusters", "routes", "endpoints", "extensions"]) {
+      const differing = changedNames(old[type], next[type]).toSorted();
+      const isListed = type === "listeners" || type === "clusters";
+      // A table or an assignment that a proxy only starts or stops asking for goes with its listener or cluster.
+      const inBoth = (it) => isListed || [old, next].every((snapshot) => versionsOf(snapshot[type]).has(it));
+      expect((resources[type] ?? []).filter(inBoth), `${name} ${type}`).toEqual(differing.filter(inBoth));
+      updated += differing.length;
+    }
+  }
+  return updated;
+}
+
 test("with resources of every kind, a diff names just the listeners and clusters that differ between snapshots", async () => {
   let updated = 0;
   await fc.assert(
@@ -107,30 +128,26 @@ test("with resources of every kind, a diff names just the listeners and clusters
       const ledger = new Ledger(manifests);
       const before = build(ledger.documents);
       ledger.record({ put, remove, how: "patch" });
-      const after = build(ledger.documents);
-      const { proxies } = before.diff(after);
-      for (const name of after.workloads().filter((it) => before.workloads().includes(it))) {
-        const planes = [before, after];
-        const { resources = {} } = proxies.find((it) => it.proxies.includes(name)) ?? {};
-        const hops = planes.map((plane) => injected(plane.proxyOf(...(name.split("/") as [string, string]))));
-        if (!planes.every((plane, side) => runsEnvoy(plane, name, hops[side]))) continue;
-        const [old, next] = planes.map((plane, side) => plane.snapshot(hops[side]));
-        for (const type of ["listeners", "clusters", "routes", "endpoints", "extensions"]) {
-          const differing = changedNames(old[type], next[type]).toSorted();
-          const isListed = type === "listeners" || type === "clusters";
-          // A table or an assignment that a proxy only starts or stops asking for goes with its listener or cluster.
-          const inBoth = (it) => isListed || [old, next].every((snapshot) => versionsOf(snapshot[type]).has(it));
-          expect((resources[type] ?? []).filter(inBoth), `${name} ${type}`).toEqual(differing.filter(inBoth));
-          updated += differing.length;
-        }
-      }
+      updated += expectPushes(before, build(ledger.documents));
     }),
     { ...runs(25), endOnFailure: true },
   );
   expect(updated).toBeGreaterThan(50);
 });
 
-const injected = (proxy) => (offersTunnel(proxy.labels) ? { ...proxy, metadata: { ENABLE_HBONE: "true" } } : proxy);
+test("so it does when one route or rule alone is taken away, and little is rendered to find out", async () => {
+  let updated = 0;
+  await fc.assert(
+    fc.property(oneCluster, fc.nat(), (manifests, pick) => {
+      const { documents } = new Ledger(manifests);
+      const routing = documents.filter(({ value }) => /^(VirtualService|DestinationRule|.*Route)$/.test(value.kind));
+      const gone = routing[pick % routing.length];
+      updated += expectPushes(build(documents), build(documents.filter((it) => it !== gone)));
+    }),
+    { ...runs(25), endOnFailure: true },
+  );
+  expect(updated).toBeGreaterThan(20);
+});
 
 const runsEnvoy = (plane, from, { role }) =>
   role !== "sidecar" || plane.explain({ from, url: "tcp://192.0.2.1:1" }).steps.some(({ hop }) => hop === "sidecar");

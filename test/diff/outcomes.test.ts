@@ -47,6 +47,33 @@ test("a diff tries only the hosts that the change reaches, once for equal caller
   expect([before.derived, after.derived]).toEqual([0, 0]);
 });
 
+test("what a change does not reach is rendered for one of the meshes, and for no namespace that it reaches like any other", () => {
+  const crowd = Array.from({ length: 30 }, (_, at) => [deployment(`team${at}/app`), service(`team${at}/app`)]).flat();
+  const routed = (prefix) =>
+    manifest(
+      "VirtualService",
+      "shop/cart",
+      `hosts: [cart], http: [{ match: [{ uri: { prefix: ${prefix} } }], route: [{ destination: { host: cart } }] }]`,
+    );
+  const planes = planesOf(routed("/a"), routed("/b"), [...SHOP, ...crowd]);
+  expect(planes[0].diff(planes[1]).proxies).toMatchObject([{ proxies: { length: 34 }, resources: { routes: ["80"] } }]);
+  const encoded = (type) => planes[0].encoded[type] + planes[1].encoded[type];
+  expect(Math.max(encoded("routes"), encoded("listeners"), encoded("clusters"))).toBeLessThan(15);
+});
+
+test("callers with copies of one patch are tried once", () => {
+  const patched = (at) => [
+    deployment(`team${at}/app`),
+    extension(
+      "EnvoyFilter",
+      "configPatches: [{ applyTo: CLUSTER, patch: { operation: MERGE, value: { connect_timeout: 1s } } }]",
+    ).replace("namespace: shop", `namespace: team${at}`),
+  ];
+  const tried = (teams) =>
+    diffOf(webMay("GET"), webMay("POST"), [...SHOP, ...teams.flatMap(patched)]).compared.requests;
+  expect(tried([1, 2, 3])).toBe(tried([1]));
+});
+
 test("removing the last ALLOW policy opens a service to all, which the old file's line explains", () => {
   expect(linesOf(diffOf(webMay("GET"), []))).toEqual([
     "opened: * GET http://payments.shop/ denied → allowed old.yaml:8",

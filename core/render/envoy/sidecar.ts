@@ -122,7 +122,7 @@ function outboundOptionsOf(view: View): OutboundOptions {
 }
 
 /** The layers above those of other services. */
-export const localListeners = (mesh: Mesh, view: View): Layers => [
+const localListeners = (mesh: Mesh, view: View): Layers => [
   tunnelListeners(mesh, view),
   ownListeners(mesh, view.inbound, view.httpProxyPort, inboundOptionsOf(view), outboundOptionsOf(view)),
 ];
@@ -134,14 +134,18 @@ export const localClusters = (mesh: Mesh, view: View): Layers => [
   ...(view.unknownTraffic === "resolve" ? [resolvingCluster(mesh, view.sender, view.scope.capturesDns)] : []),
 ];
 
-function routes(mesh: Mesh, { scope, unknownTraffic, httpProxyPort, telemetry, dialect }: View): Layers {
+function routes(
+  mesh: Mesh,
+  { scope, unknownTraffic, httpProxyPort, telemetry, dialect }: View,
+  names?: readonly string[],
+): Layers {
   const { attemptCount, forwardedHost } = telemetry.client.conduct.headers ?? {};
   const families = { ipv6: dialect.ipv6, dualStack: dialect.dualStack };
   const ofSites = { marks: { attemptCount, forwardedHost }, families };
   const options = { ...ofSites, unknown: unknownTraffic };
   return [
-    ...(httpProxyPort ? proxyTable(mesh, scope, options) : []),
-    ...portTables(mesh, scope, options),
+    ...(httpProxyPort ? proxyTable(mesh, scope, options, names) : []),
+    ...portTables(mesh, scope, options, names),
     ...sniffedTables(mesh, scope, ofSites),
     ...(httpProxyPort || scope.sidecar ? [emptyTables(mesh, scope, Boolean(httpProxyPort), options)] : []),
   ];
@@ -150,9 +154,9 @@ function routes(mesh: Mesh, { scope, unknownTraffic, httpProxyPort, telemetry, d
 export const SIDECAR: Renderer = {
   clusters: (mesh, view) => [...localClusters(mesh, view), ...upstreamLayers(mesh, "clusters", view)],
   endpoints: (mesh, view) => upstreamLayers(mesh, "endpoints", view),
-  listeners: (mesh, view) => [
+  listeners: (mesh, view, names) => [
     ...localListeners(mesh, view),
-    ...outboundListeners(mesh, view.scope, outboundOptionsOf(view)),
+    ...outboundListeners(mesh, view.scope, outboundOptionsOf(view), names),
   ],
   routes,
 };

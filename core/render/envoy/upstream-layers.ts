@@ -11,7 +11,7 @@ import { derive } from "../../graph/graph.ts";
 import { LOCALITY_LABELS, TOPOLOGY } from "../../model/locality.ts";
 import type { Layer, Layers, Resource } from "../../model/resource.ts";
 import { anyoneIn, buildsOnAnyone, type Scope } from "../../resolve/caller.ts";
-import { destinations, resolveHost, type ScopedDestination } from "../../resolve/destinations.ts";
+import { destinationIn, destinations, type ScopedDestination } from "../../resolve/destinations.ts";
 import { resolvesNames } from "../../resolve/endpoints.ts";
 import type { Mesh } from "../../resolve/mesh.ts";
 import type { Sender, SenderView } from "../../resolve/sender.ts";
@@ -161,6 +161,6 @@ export function upstreamNamed(mesh: Mesh, part: Part, view: View, name: string):
   const [direction, , , host] = name.split("|");
   const isNamed = (upstream: Upstream) => clusterNameOf(upstream) === name;
   if (direction !== "outbound" || !host || providers.some(isNamed)) return undefined;
-  const upstream = resolveHost(mesh, scope, host).upstreams.findLast(isNamed);
+  const upstream = destinationIn(mesh, scope, host).upstreams.findLast(isNamed);
   return upstream && renderUpstream(mesh, upstream, { part, sender }, vantage);
 }

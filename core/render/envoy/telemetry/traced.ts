@@ -64,7 +64,7 @@ const tracerOf = derive((mesh: Mesh, { telemetry, patches }: View): ((layers: La
 });
 
 /** A waypoint traces each service in its own way, so its chains have their tracing already. */
-export const isTraced = ({ waypoint, telemetry }: View): boolean =>
+const isTraced = ({ waypoint, telemetry }: View): boolean =>
   !waypoint && (telemetry.client.spans ?? telemetry.server.spans) !== undefined;
 
 export const traced = (mesh: Mesh, view: View, listeners: Layers): Layers =>
