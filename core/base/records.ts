@@ -7,3 +7,6 @@ export const compact = <T extends object>(record: T): T =>
 
 export const nonEmpty = <T extends object>(collection: T | undefined): T | undefined =>
   collection && Object.keys(collection).length > 0 ? collection : undefined;
+
+export const omit = <T>(record: Readonly<Record<string, T>>, keys: readonly string[]): Record<string, T> =>
+  Object.fromEntries(Object.entries(record).filter(([key]) => !keys.includes(key)));

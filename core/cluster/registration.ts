@@ -1,4 +1,4 @@
-import type { Labels } from "../base/labels.ts";
+import { omit } from "../base/records.ts";
 import type { Identity } from "../identity/spiffe.ts";
 import { formatDiagnostic, ingest } from "../ingest/index.ts";
 import { HEALTH_CHECKED, REGISTERED_GROUP } from "../ingest/istio/workload-entry.ts";
@@ -32,9 +32,6 @@ function checkAccount({ proxy, identity }: Registrant, account: unknown, what: s
   throw new XdsError("permissionDenied", `${what} is not for the service account of the credential, ${credential}`);
 }
 
-const without = (labels: Labels, key: string): Labels =>
-  Object.fromEntries(Object.entries(labels).filter(([it]) => it !== key));
-
 function entryFrom(registrant: Registrant, group: ClusterObject | undefined): ClusterObject {
   const { proxy, machine } = registrant;
   const what = `WorkloadGroup ${quote(`${proxy.namespace}/${machine.group}`)}`;
@@ -44,7 +41,7 @@ function entryFrom(registrant: Registrant, group: ClusterObject | undefined): Cl
   if (!spec || problems.some(isError))
     throw new XdsError("failedPrecondition", `${what} ${group ? "is invalid" : "does not exist"}`);
   // That label may hold slashes, which Kubernetes refuses. The node's locality says the same.
-  const labels = without({ ...spec.template.labels, ...spec.metadata?.labels, ...proxy.labels }, "istio-locality");
+  const labels = omit({ ...spec.template.labels, ...spec.metadata?.labels, ...proxy.labels }, ["istio-locality"]);
   const owner = { apiVersion: API_VERSION, kind: "WorkloadGroup", name: machine.group, uid: group.metadata.uid };
   const entry = {
     apiVersion: API_VERSION,
@@ -53,7 +50,7 @@ function entryFrom(registrant: Registrant, group: ClusterObject | undefined): Cl
       name: entryName(registrant),
       namespace: proxy.namespace,
       // Labelled for another revision, the entry would be hidden from the replica that must remove it.
-      labels: without(labels, "istio.io/rev"),
+      labels: omit(labels, ["istio.io/rev"]),
       annotations: {
         ...spec.metadata?.annotations,
         [REGISTERED_GROUP]: machine.group,
