@@ -11,6 +11,8 @@ import { DEFAULT_SETTINGS, type Settings } from "./model/facts.ts";
 import type { Diagnostic, Origin } from "./model/origin.ts";
 import type { Proxy } from "./model/proxy.ts";
 import { perType, type ResourceType, type Snapshot } from "./model/resource.ts";
+import { type Move, moveOf } from "./move/index.ts";
+import type { Premises } from "./move/scene.ts";
 import { reachOf } from "./reach/reach.ts";
 import type { Reach, ReachQuery } from "./reach/types.ts";
 import { snapshotOf, type ZtunnelSnapshot, ztunnelSnapshotOf } from "./render/snapshot.ts";
@@ -106,6 +108,12 @@ export class ControlPlane {
   /** All that `luff check` reports: the diagnostics, and the findings that are too costly to watch. */
   check(): Diagnostic[] {
     return checkOf(this.#mesh, this.#store);
+  }
+
+  /** What is in use in a cluster that Luff would treat otherwise than istiod does. */
+  move(premises: Omit<Premises, "diagnostics">): Move {
+    const scene = { ...premises, mesh: this.#mesh, dossiers: this.#store.dossiers(), diagnostics: this.diagnostics() };
+    return this.#mesh.read(() => moveOf(scene));
   }
 
   /** As `findings`, at a cost that follows each change. `wake` is called once after a `get` when they may have changed. */

@@ -25,7 +25,9 @@ const MAY_IMPORT = {
   reach: ["base", "model", "resolve", "render", "explain", "examples"],
   cases: ["base", "model", "ingest", "explain"],
   cluster: ["base", "model", "identity", "ingest", "xds"],
+  move: ["base", "model", "ingest", "resolve", "check", "cluster"],
   wiring: [
+    "move",
     "cases",
     "reach",
     "diff",
