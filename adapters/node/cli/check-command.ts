@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { CODES, namesCode } from "../../../core/index.ts";
+import { CODES, MOVE_CODES, namesCode } from "../../../core/index.ts";
 import type { CheckFlags, Suppression } from "./check.ts";
 import { invalid } from "./options.ts";
 import { withSource } from "./source-options.ts";
@@ -15,7 +15,8 @@ const severityOption = (flag: string, description: string, byDefault: string): O
 /** Any of Istio's codes is taken, so that a pipeline's flags carry over whole. */
 function addSuppression(text: string, earlier: readonly Suppression[] = []): Suppression[] {
   const [, code = "", resource] = /^\s*([^=\s]*)\s*(?:=\s*(\S.*?)\s*)?$/.exec(text) ?? [];
-  const isKnown = /^IST\d{4}$/.test(code) || [...CODES.keys()].some((it) => namesCode(code, it));
+  const isKnown =
+    /^IST\d{4}$/.test(code) || MOVE_CODES.has(code) || [...CODES.keys()].some((it) => namesCode(code, it));
   if (!isKnown) invalid("CODE or 'CODE=Kind namespace/name', with a code that a finding shows, such as missing-host");
   return [...earlier, { code, resource }];
 }
@@ -30,6 +31,7 @@ export function addCheckCommand(program: Command): void {
       "leave out a code, or only for 'Kind namespace/name', in which * is any text (repeats)",
       addSuppression,
     )
+    .option("--no-move", "with --kubeconfig, do not also say whether the cluster can move from istiod to Luff")
     .addOption(
       new Option("-o, --output <format>", "the output format").choices(["text", "json", "sarif"]).default("text"),
     )

@@ -1,7 +1,14 @@
 /** SARIF 2.1.0, which code scanning and editors read. */
 import { isAbsolute, relative, sep } from "node:path";
 import { pathToFileURL } from "node:url";
-import { CODES, type Diagnostic, formatDiagnostic, resourceText, type Source } from "../../../core/index.ts";
+import {
+  CODES,
+  type Diagnostic,
+  formatDiagnostic,
+  MOVE_CODES,
+  resourceText,
+  type Source,
+} from "../../../core/index.ts";
 import { VERSION } from "../version.ts";
 
 const LEVELS = { error: "error", warning: "warning", info: "note" } as const;
@@ -26,10 +33,11 @@ function locationOf(source: Source) {
   };
 }
 
-export function toSarif(diagnostics: readonly Diagnostic[]): object {
+/** `properties` are of the whole run. */
+export function toSarif(diagnostics: readonly Diagnostic[], properties?: object): object {
   const codes = [...new Set(diagnostics.map(({ code }) => code))].toSorted();
   const rules = codes.map((id) => {
-    const { summary = id, istio = [] } = CODES.get(id) ?? {};
+    const { summary = MOVE_CODES.get(id)?.effect ?? id, istio = [] } = CODES.get(id) ?? {};
     return { id, shortDescription: { text: summary }, properties: { tags: istio } };
   });
   const results = diagnostics.map((diagnostic) => {
@@ -47,6 +55,6 @@ export function toSarif(diagnostics: readonly Diagnostic[]): object {
   return {
     $schema: "https://json.schemastore.org/sarif-2.1.0.json",
     version: "2.1.0",
-    runs: [{ tool: { driver: { name: "luff", version: VERSION, rules } }, results }],
+    runs: [{ tool: { driver: { name: "luff", version: VERSION, rules } }, results, properties }],
   };
 }

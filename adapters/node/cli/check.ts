@@ -5,11 +5,13 @@ import {
   formatDiagnostic,
   inReadingOrder,
   isInvalidity,
+  type Move,
   namesCode,
   resourceText,
 } from "../../../core/index.ts";
 import { Failure } from "../failure.ts";
 import { toSarif } from "./check-sarif.ts";
+import { answered, loadMoving } from "./move.ts";
 import { type Line, paint, printLines } from "./paint.ts";
 import { progress } from "./progress.ts";
 import type { SourceFlags } from "./source-options.ts";
@@ -29,12 +31,15 @@ export interface CheckFlags extends SourceFlags {
   readonly outputThreshold: Severity;
   readonly suppress?: readonly Suppression[];
   readonly output: "text" | "json" | "sarif";
+  readonly move: boolean;
 }
 
 interface Checked {
   readonly diagnostics: readonly Diagnostic[];
   /** What was not looked at, in sentences. */
   readonly notes: readonly string[];
+  /** Its diagnostics are the last of the above. */
+  readonly move?: Move;
 }
 
 /** What a kustomization may hold and still leave its resources as they are written. */
@@ -55,14 +60,17 @@ async function checked(flags: CheckFlags): Promise<Checked> {
     const { diagnostics, omitted } = await (await import("./source-server.ts")).checkOnServer({ ...flags, server });
     return { diagnostics, notes: omitted > 0 ? [`the server left out ${omitted} more findings`] : [] };
   }
-  const { plane, documents, faults, diagnostics, notes, running } = await loadMesh(flags, { contain: true });
+  const moving = flags.kubeconfig && flags.move ? await loadMoving(flags.kubeconfig, flags) : undefined;
+  const { plane, documents, faults, diagnostics, notes, running } =
+    moving ?? (await loadMesh(flags, { contain: true }));
   // A step before it in a pipeline has failed, and that must not pass for a sound mesh.
   if (!running && documents.length + faults.length === 0) throw new Failure("the inputs are empty");
   progress.show("Checking the mesh");
   // A plane holds one document for each name, and none for text that does not parse.
   const refused = diagnostics.filter(({ severity }) => severity === "error");
   return {
-    diagnostics: inReadingOrder([...faults, ...refused, ...plane.check()]),
+    diagnostics: [...inReadingOrder([...faults, ...refused, ...plane.check()]), ...(moving?.move.diagnostics ?? [])],
+    move: moving?.move,
     notes: [...notes, ...unapplied(documents)],
   };
 }
@@ -102,7 +110,7 @@ function summaryOf(diagnostics: readonly Diagnostic[], leftOut: number): Line {
 }
 
 export async function check(flags: CheckFlags): Promise<void> {
-  const { diagnostics, notes } = await checked(flags);
+  const { diagnostics, notes, move } = await checked(flags);
   const kept = diagnostics.filter((it) => !isSuppressed(it, flags.suppress ?? []));
   const reaches = (threshold: Severity) => (it: Diagnostic) => RANKS[it.severity] >= RANKS[threshold];
   const fails = reaches(flags.failureThreshold);
@@ -112,9 +120,15 @@ export async function check(flags: CheckFlags): Promise<void> {
     notes.map((note) => `note: ${note}`),
     process.stderr,
   );
-  if (flags.output === "json") printJson({ diagnostics: shown });
-  else if (flags.output === "sarif") printJson(toSarif(shown));
+  const answer = move && answered(move, kept, flags.revision);
+  if (flags.output === "json") printJson({ diagnostics: shown, move: answer });
+  else if (flags.output === "sarif") printJson(toSarif(shown, answer && { move: answer }));
   else
-    printLines([...shown.map(lineOf), ...(shown[0] ? [[]] : []), summaryOf(shown, diagnostics.length - shown.length)]);
+    printLines([
+      ...shown.map(lineOf),
+      ...(shown[0] ? [[]] : []),
+      summaryOf(shown, diagnostics.length - shown.length),
+      ...(answer ? [[paint(`Verdict: ${answer.text}`, "bold")]] : []),
+    ]);
   if (kept.some(fails)) process.exitCode = 1;
 }

@@ -2,7 +2,7 @@ import { type ClusterObject, credentialsNamedBy, meshConfigMapName, printable } 
 import { Failure, reasonOf } from "../failure.ts";
 import { hasStatus, KubeClient, KubeError } from "../kubernetes/client.ts";
 import { readKubeconfig } from "../kubernetes/kubeconfig.ts";
-import { listCluster } from "../kubernetes/listing.ts";
+import { listCluster, type Onlooker } from "../kubernetes/listing.ts";
 import { progress } from "./progress.ts";
 import type { SourceFlags } from "./source-options.ts";
 import { type MeshCopy, settingsOf } from "./sources.ts";
@@ -14,12 +14,22 @@ function failureOf(error: unknown, server: string): unknown {
   return new Failure(printable(`${what}: ${reasonOf(error)}`));
 }
 
-export async function copyOfCluster(kubeconfig: string, flags: SourceFlags): Promise<MeshCopy> {
+/** For a command that needs more of a cluster than its mesh, with no second connection or listing. */
+interface Rider {
+  readonly see: Onlooker;
+  readonly listMore: (client: KubeClient) => Promise<void>;
+}
+
+export async function copyOfCluster(kubeconfig: string, flags: SourceFlags, rider?: Rider): Promise<MeshCopy> {
   const { systemNamespace: namespace, revision, context } = flags;
   const connection = await readKubeconfig(kubeconfig, context);
   const client = new KubeClient(connection);
   const { documents, unlisted, hasMeshConfig, hasRemotes } = await progress
-    .during("Listing the cluster", (report) => listCluster(client, { namespace, revision }, report))
+    .during("Listing the cluster", async (report) => {
+      const listing = await listCluster(client, { namespace, revision }, report, rider?.see);
+      await rider?.listMore(client);
+      return listing;
+    })
     .catch((error: unknown) => Promise.reject(failureOf(error, connection.server)))
     .finally(() => client.close());
   const named = documents.flatMap(({ value }) => credentialsNamedBy(value as ClusterObject));

@@ -38,12 +38,16 @@ function essentials({ manifestKind: kind, holds }: WatchedKind, apiVersion: stri
   return holds === "credentials" ? credentialEssentials("ConfigMap", object) : essentialsOf(apiVersion, kind, object);
 }
 
-async function list(client: KubeClient, watched: WatchedKind): Promise<Listed> {
+/** Is shown each object as the API server gave it. */
+export type Onlooker = (kind: string, object: KubeObject) => void;
+
+async function list(client: KubeClient, watched: WatchedKind, see?: Onlooker): Promise<Listed> {
   const call = { query: { limit: `${PAGE}`, fieldSelector: watched.fieldSelector } };
   for (const collection of watched.collections) {
     const objects: KubeObject[] = [];
     try {
       await listEach<KubeObject>(client, collection, { ...call, metadataOnly: watched.kind === "Secret" }, (object) => {
+        see?.(watched.kind, object);
         const kept = essentials(watched, collection.apiVersion, object);
         if (kept) objects.push(kept as KubeObject);
       });
@@ -69,10 +73,13 @@ export async function listCluster(
   client: KubeClient,
   settings: Pick<ClusterSettings, "namespace" | "revision">,
   report: (done: number, total: number) => void = () => {},
+  see?: Onlooker,
 ): Promise<Listing> {
   const kinds = watchedKinds(settings);
   let done = 0;
-  const all = await Promise.all(kinds.map((each) => list(client, each).finally(() => report(++done, kinds.length))));
+  const all = await Promise.all(
+    kinds.map((each) => list(client, each, see).finally(() => report(++done, kinds.length))),
+  );
   const refused = all.filter(({ objects }) => !objects).map(({ watched }) => watched);
   const needed = refused.filter((watched) => !isOptional(watched));
   if (needed.length > 0) {
