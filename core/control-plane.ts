@@ -1,3 +1,4 @@
+import type { Injector } from "./cluster/injection/index.ts";
 import { diffOf } from "./diff/diff.ts";
 import type { DiffOptions, MeshDiff } from "./diff/types.ts";
 import { explainerOf } from "./explain/explainer.ts";
@@ -6,8 +7,10 @@ import type { Explainer, Explanation, MeshRequest } from "./explain/types.ts";
 import { checkOf, findingsOf } from "./findings.ts";
 import type { Identity } from "./identity/spiffe.ts";
 import { parseManifests } from "./ingest/index.ts";
+import { injectorOf } from "./injector.ts";
 import { KeySets } from "./key-sets.ts";
 import { DEFAULT_SETTINGS, type Settings } from "./model/facts.ts";
+import type { InjectorConfig, InjectorOptions } from "./model/injection.ts";
 import type { Diagnostic, Origin } from "./model/origin.ts";
 import type { Proxy } from "./model/proxy.ts";
 import { perType, type ResourceType, type Snapshot } from "./model/resource.ts";
@@ -130,6 +133,11 @@ export class ControlPlane {
   /** The built-in GatewayClasses that a cluster should have. */
   gatewayClasses(): ReturnType<typeof wantedClasses> {
     return this.#mesh.read(() => wantedClasses(this.#mesh));
+  }
+
+  /** For injecting pods by the mesh as it is now. It costs nothing to make, so take a new one each time. */
+  injector(config: InjectorConfig, options: InjectorOptions = {}): Injector {
+    return injectorOf(this.#mesh, config, options);
   }
 
   /** The proxy that Istio would run for a known workload. */

@@ -3,6 +3,7 @@ export type { HostAddress } from "../ingest/istio/allocation.ts";
 export * from "./addresses.ts";
 export { acceptance, withCondition } from "./conditions.ts";
 export * from "./crds.ts";
+export * from "./injection/index.ts";
 export type { ClusterObject } from "./objects.ts";
 export * from "./presence.ts";
 export * from "./registration.ts";

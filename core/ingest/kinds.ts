@@ -1,3 +1,4 @@
+import { readProxyConfigResource } from "./injection/proxy-config.ts";
 import { readDestinationRule } from "./istio/destination-rule.ts";
 import { readServiceEntry } from "./istio/service-entry.ts";
 import { readSidecar } from "./istio/sidecar.ts";
@@ -54,7 +55,7 @@ const TABLE: Readonly<Record<string, Readonly<Record<string, Kind>>>> = {
     DestinationRule: { shortName: "dr", versions: NETWORKING, read: later(() => readDestinationRule) },
     EnvoyFilter: { versions: ["v1alpha3"], read: later(() => readEnvoyFilter) },
     Gateway: { shortName: "gw", versions: NETWORKING, read: later(() => readGateway) },
-    ProxyConfig: { versions: ["v1beta1"] },
+    ProxyConfig: { versions: ["v1beta1"], read: later(() => readProxyConfigResource) },
     ServiceEntry: { shortName: "se", versions: NETWORKING, read: later(() => readServiceEntry) },
     Sidecar: { versions: NETWORKING, read: later(() => readSidecar) },
     VirtualService: { shortName: "vs", versions: NETWORKING, read: later(() => readVirtualService) },

@@ -1,4 +1,6 @@
 import type { AuthorizationPolicy } from "./authorization.ts";
+import type { NamespaceIds, ProxyConfigRule } from "./injection.ts";
+import type { Entity } from "./origin.ts";
 import type { JwtPolicy } from "./jwt.ts";
 import type { MeshConfigSource } from "./mesh-config.ts";
 import type { PeerAuthentication } from "./peer-authentication.ts";
@@ -50,6 +52,10 @@ export interface Records {
   readonly telemetries: Telemetry;
   readonly trafficExtensions: TrafficExtension;
   readonly envoyFilters: EnvoyFilter;
+  readonly proxyConfigs: ProxyConfigRule;
+  readonly namespaceIds: NamespaceIds;
+  /** The Nodes whose kubelets are too old for native sidecars. */
+  readonly oldNodes: Entity;
 }
 
 /** What one resource says, by table. */

@@ -1,4 +1,5 @@
 import type { LabelSelector } from "../base/labels.ts";
+import type { InjectionDefaults } from "./injection.ts";
 import { LISTENER_DEFAULTS, type ListenerConfig } from "./mesh/listeners.ts";
 import { UPSTREAM_DEFAULTS, type UpstreamConfig } from "./mesh/upstreams.ts";
 import { INGRESS_DEFAULTS, type IngressConfig } from "./mesh/ingress.ts";
@@ -67,4 +68,6 @@ export const DEFAULT_MESH_CONFIG: MeshConfig = {
 export interface MeshConfigSource extends Entity {
   readonly rank: number;
   readonly config: MeshConfig;
+  /** Apart from `config`, so that a change to these derives nothing again. */
+  readonly injection: InjectionDefaults;
 }

@@ -2,6 +2,7 @@ import { compareText } from "../base/order.ts";
 import { derive, Graph } from "../graph/graph.ts";
 import { Table } from "../graph/table.ts";
 import type { Facts, Records, Settings } from "../model/facts.ts";
+import type { DeploymentReport } from "../model/gateway-deployment.ts";
 import type { FetchedKeys } from "../model/jwt.ts";
 import { DEFAULT_MESH_CONFIG, type MeshConfig, type MeshConfigSource } from "../model/mesh-config.ts";
 import { byAge, type Entity } from "../model/origin.ts";
@@ -38,12 +39,18 @@ export class Mesh extends Graph implements Tables {
   readonly telemetries = this.#table<"telemetries">();
   readonly trafficExtensions = this.#table<"trafficExtensions">();
   readonly envoyFilters = this.#table<"envoyFilters">();
+  readonly proxyConfigs = this.#table<"proxyConfigs">();
+  readonly namespaceIds = this.#table<"namespaceIds">();
+  readonly oldNodes = this.#table<"oldNodes">();
 
   /** Written by `KeySets`, not by resources. */
   readonly fetchedKeys = new Table<FetchedKeys>(this.tracker, (a, b) => compareText(a.id, b.id));
 
   /** Written by `SecretReviews`. */
   readonly secretReviews = new Table<SecretReview>(this.tracker, (a, b) => compareText(a.id, b.id));
+
+  /** Written by `GatewayDeployments`. */
+  readonly deploymentReports = new Table<DeploymentReport>(this.tracker, (a, b) => compareText(a.id, b.id));
 
   /** How many resources have been encoded so far. It is for metrics, and no output depends on it. */
   readonly encoded: Record<ResourceType, number> = perType(0);

@@ -1,10 +1,13 @@
+import { dequal } from "dequal";
 import { compact, isRecord } from "../../base/records.ts";
 import type { Facts } from "../../model/facts.ts";
+import type { InjectionDefaults } from "../../model/injection.ts";
 import { DEFAULT_MESH_CONFIG, type MeshConfig } from "../../model/mesh-config.ts";
 import { type Entity, refKey } from "../../model/origin.ts";
 import { toExportTo } from "../conventions.ts";
 import type { Path } from "../document.ts";
-import { errorAt, unsupportedAt } from "../problem.ts";
+import { readProxyConfig } from "../injection/proxy-config.ts";
+import { errorAt, type Problem, unsupportedAt } from "../problem.ts";
 import { metadata, type Reader, reader, type Reading } from "../resource.ts";
 import { check } from "../schema/check.ts";
 import { text } from "../schema/scalars.ts";
@@ -62,6 +65,15 @@ function toMeshConfig(settings: Settings, report: Report): MeshConfig {
   return config;
 }
 
+function toInjectionDefaults(settings: Settings, { root, problems }: Report): InjectionDefaults {
+  const found: Problem[] = [];
+  const { defaultConfig, enablePrometheusMerge: mergeMetrics } = settings;
+  const proxyConfig = defaultConfig ? readProxyConfig(defaultConfig, [...root, "defaultConfig"], found) : undefined;
+  // The sections that shape listeners have been read once already.
+  problems.push(...found.filter(({ path }) => !problems.some((earlier) => dequal(earlier.path, path))));
+  return compact({ proxyConfig, mergeMetrics });
+}
+
 /** Unlike a custom resource, MeshConfig may use protobuf's own field names. What Luff reads is two levels deep. */
 function withJsonNames(value: unknown, levels = 2): unknown {
   if (levels === 0 || !isRecord(value)) return value;
@@ -85,7 +97,8 @@ function toFacts(value: unknown, root: Path, entity: Entity, rank: number, { pro
   if (settings.discoverySelectors?.length && !discovered) {
     problems.push(unsupportedAt([...root, "discoverySelectors"], "applies only to resources read from a cluster"));
   }
-  return { meshConfigs: [{ ...entity, rank, config: toMeshConfig(settings, { root, problems }) }] };
+  const config = toMeshConfig(settings, { root, problems });
+  return { meshConfigs: [{ ...entity, rank, config, injection: toInjectionDefaults(settings, { root, problems }) }] };
 }
 
 export const readBareMeshConfig: Reader = (value, reading) => {

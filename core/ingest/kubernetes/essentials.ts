@@ -2,6 +2,7 @@
 import { isRecord } from "../../base/records.ts";
 import { SUPPRESS } from "../../model/notes.ts";
 import { CANARY_WEIGHT, REDIRECTION, TRAFFIC_DISTRIBUTION } from "../conventions.ts";
+import { GROUP_RANGES, USER_RANGE } from "../injection/cluster.ts";
 import { MAX_DEPTH, TOO_DEEP } from "../text/limits.ts";
 import { INJECTION_ANNOTATIONS } from "./injection.ts";
 
@@ -39,9 +40,13 @@ const VERSION = whole("uid", "resourceVersion", "generation");
 const SHAPES: Readonly<Record<string, Shape>> = {
   ConfigMap: { metadata: named, data: whole("mesh", "meshNetworks") },
   Namespace: {
-    metadata: { ...named, deletionTimestamp: true, annotations: whole(TRAFFIC_DISTRIBUTION, CANARY_WEIGHT, SUPPRESS) },
+    metadata: {
+      ...named,
+      deletionTimestamp: true,
+      annotations: whole(TRAFFIC_DISTRIBUTION, CANARY_WEIGHT, SUPPRESS, USER_RANGE, GROUP_RANGES),
+    },
   },
-  Node: { metadata: named, status: whole("addresses") },
+  Node: { metadata: named, status: { addresses: true, nodeInfo: whole("kubeletVersion") } },
   Service: {
     metadata: { ...named, ...VERSION, annotations: keysThat((key) => key.includes("istio.io/")) },
     spec: true,

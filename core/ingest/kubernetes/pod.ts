@@ -1,4 +1,3 @@
-import type { Labels } from "../../base/labels.ts";
 import type { Facts } from "../../model/facts.ts";
 import type { Health, Workload } from "../../model/workload.ts";
 import { labelledLocality, labelledSidecar, statedTunnel, WORKLOAD_NAME_LABEL } from "../conventions.ts";
@@ -7,6 +6,7 @@ import { annotations, ipAddress, objectLabels } from "../schema/names.ts";
 import { anything, belongsIn, flag, oneOf, orUnset, portNumber, text } from "../schema/scalars.ts";
 import { listOf, type Output, required, someFields } from "../schema/structure.ts";
 import { injectionOf } from "./injection.ts";
+import { workloadOwning } from "./owner.ts";
 import { placeholderWorkloadIp } from "./placeholder.ts";
 import { isTcp, transport } from "./transport.ts";
 
@@ -88,14 +88,6 @@ function toWorkload({ metadata, spec = {} }: PodTemplate, { entity }: Context, p
   };
 }
 
-/** Undoes the suffixes that Deployments, Argo Rollouts and CronJobs add to what they create. */
-function ownerName({ kind, name = "" }: { kind?: string; name?: string }, labels: Labels): string {
-  if (kind === "Job") return name.replace(/-\d{8,10}$/, "");
-  if (kind === "ReplicationController") return labels.deploymentconfig || name;
-  const hash = labels["pod-template-hash"] || labels["rollouts-pod-template-hash"];
-  return kind === "ReplicaSet" && hash && name.endsWith(`-${hash}`) ? name.slice(0, -hash.length - 1) : name;
-}
-
 /** A pod written by hand has an address and no conditions, and is taken to be ready. */
 function healthOf({ metadata, status = {} }: Pod, addressed: boolean): Health {
   if (metadata.deletionTimestamp) return "terminating";
@@ -115,7 +107,7 @@ export const readPod = reader(pod, (resource, context) => {
   const workload = toWorkload(resource, context, {
     type: "pod",
     uid: metadata.uid,
-    workloadName: (owner && ownerName(owner, metadata.labels ?? {})) || ref.name,
+    workloadName: (owner && workloadOwning(owner, metadata.labels ?? {}).name) || ref.name,
     addresses,
     health: healthOf(resource, addresses.length > 0),
     sidecar: hasSidecar(resource, !settings.offline || metadata.uid !== undefined),

@@ -4,8 +4,8 @@ import { isRecord } from "../../base/records.ts";
 import { SUPPRESS } from "../../model/notes.ts";
 import { TEMPLATE_PATHS } from "../../model/workload.ts";
 import type { Path } from "../document.ts";
-import { nearMiss, type Problem, quote } from "../problem.ts";
-import { readYaml } from "../text/yaml.ts";
+import { readProxyAnnotation } from "../injection/proxy-config.ts";
+import { isError, nearMiss, type Problem, quote } from "../problem.ts";
 
 /** Names by their prefix, under the kinds that they act on. */
 const HOMES: Readonly<Record<string, Readonly<Record<string, string>>>> = {
@@ -19,9 +19,9 @@ const HOMES: Readonly<Record<string, Readonly<Record<string, string>>>> = {
     "ambient.istio.io": "bypass-inbound-capture dns-capture",
     "inject.istio.io": "templates",
     "istio.io": "reroute-virtual-interfaces",
-    "prometheus.istio.io": "merge-metrics",
+    "prometheus.istio.io": "merge-metrics scrape-targets secure-port",
     "readiness.status.sidecar.istio.io": "applicationPorts failureThreshold initialDelaySeconds periodSeconds",
-    "sidecar.istio.io": `agentLogLevel bootstrapOverride componentLogLevel discoveryAddress extraStatTags inject
+    "sidecar.istio.io": `agentLogLevel bootstrapOverride capNetBindService componentLogLevel discoveryAddress extraStatTags inject
       interceptionMode logLevel nativeSidecar proxyCPU proxyCPULimit proxyImage proxyImageType proxyMemory
       proxyMemoryLimit rewriteAppHTTPProbers statsCompression statsEvictionInterval statsFlushInterval
       statsHistogramBins statsHistogramBuckets statsInclusionPrefixes statsInclusionRegexps statsInclusionSuffixes
@@ -86,10 +86,10 @@ const listOf = (isItem: (text: string) => boolean) => (text: string) =>
 const [ports, ranges] = [listOf(isPort), listOf((text) => text.includes("/") && parseCidr(text) !== undefined)];
 const shaped = (pattern: RegExp) => (text: string) => pattern.test(text);
 
-function isMapping(text: string): boolean {
-  let parses = true;
-  const value = readYaml(text, ({ severity }) => (parses &&= severity !== "error"));
-  return parses && (value == null || isRecord(value));
+function isProxyConfig(text: string): boolean {
+  const problems: Problem[] = [];
+  readProxyAnnotation(text, [], problems);
+  return !problems.some(isError);
 }
 
 /** The values that the injector refuses a pod for. */
@@ -107,8 +107,15 @@ const FORMS: readonly (readonly [name: RegExp, what: string, holds: (value: stri
     "a quantity, such as 500m or 1Gi",
     shaped(/^(?:\+?[\d.]+(?:[numkMGTPE]|[KMGTPE]i|[eE][-+]?\d+)?)?$/),
   ],
-  [/^proxy\.istio\.io\/config$/, "a ProxyConfig in YAML", isMapping],
+  [/^proxy\.istio\.io\/config$/, "a ProxyConfig in YAML", isProxyConfig],
+  [/[iI]nterfaces$/, "names of network interfaces with commas between", listOf(shaped(/^[a-z][\w.-]{0,14}$/i))],
 ];
+
+/** What is wrong with the value of one of a pod's annotations. */
+export function valueFault(name: string, value: string): string | undefined {
+  const [, what, holds] = (known().has(name) && FORMS.find(([pattern]) => pattern.test(name))) || [];
+  return holds && !holds(value) ? `${quote(value)} is not ${what}` : undefined;
+}
 
 function faultsOf(name: string, value: unknown, kind: string, labels: unknown): [code: string, message: string][] {
   const kinds = known().get(name);
@@ -120,13 +127,13 @@ function faultsOf(name: string, value: unknown, kind: string, labels: unknown): 
   const faults: [string, string][] = [];
   const successor = !(isRecord(labels) && name in labels) && SUCCESSORS[name];
   if (successor) faults.push(["deprecated-annotation", `is deprecated; use ${successor}`]);
-  const [, what, holds] = FORMS.find(([pattern]) => pattern.test(name)) ?? [];
+  const fault = typeof value === "string" && valueFault(name, value);
   if (kinds[0] !== "*" && !kinds.includes(kind)) {
     const template = kinds[0] === "Pod" && TEMPLATE_PATHS.get(kind);
     const home = template ? `in ${template.join(".")}.metadata` : `on the kind ${kinds[0]}`;
     faults.push(["misplaced-annotation", `has no effect here; it belongs ${home}`]);
-  } else if (holds && typeof value === "string" && !holds(value)) {
-    faults.push(["invalid-annotation", `${quote(value)} is not ${what}, so the injector refuses the pod`]);
+  } else if (fault) {
+    faults.push(["invalid-annotation", `${fault}, so the injector refuses the pod`]);
   }
   return faults;
 }

@@ -55,7 +55,7 @@ export const addedHeaderName = textThatIs(
 );
 
 /** Mappings whose keys are the user's own. */
-const MAPS = new Set(["includeAdditionalHeadersInCheck", "customTags", "proxyMetadata"]);
+const MAPS = new Set(["includeAdditionalHeadersInCheck", "customTags", "proxyMetadata", "runtimeValues"]);
 
 /** MeshConfig's fields may have protobuf's own names. */
 export function withJsonFields(value: unknown, field = ""): unknown {

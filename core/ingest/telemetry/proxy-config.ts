@@ -20,15 +20,14 @@ const enabled = fields({ enabled: flag });
 const timeout = durationThatIs('a duration such as "30s"', (millis) => millis >= 0);
 const atLeast = (min: number) => quotable(integer(min, 2 ** 31 - 1));
 
-/** Its other fields are for pilot-agent and the injector. */
-const proxyConfig = someFields({
-  proxyMetadata: anything,
-  tracing: someFields({
-    sampling: quotable(percent),
-    maxPathTagLength: quotable(count),
-    enableIstioTags: flag,
-    customTags: spanTags,
-  }),
+export const tracingFields = {
+  sampling: quotable(percent),
+  maxPathTagLength: quotable(count),
+  enableIstioTags: flag,
+  customTags: spanTags,
+};
+
+export const listenerSections = {
   proxyHeaders: fields({
     forwardedClientCert: forwarding,
     setCurrentClientCertDetails: fields({ subject: flag, cert: flag, chain: flag, dns: flag, uri: flag }),
@@ -66,7 +65,10 @@ const proxyConfig = someFields({
     listenerConnectionLimit: unsupported(atLeast(1)),
     globalDownstreamConnectionLimit: unsupported(atLeast(1)),
   }),
-});
+};
+
+/** Its other fields are for pilot-agent and the injector. */
+const proxyConfig = someFields({ proxyMetadata: anything, tracing: someFields(tracingFields), ...listenerSections });
 
 export function readProxyDefaults(written: unknown, path: Path, problems: Problem[]): ProxySettings {
   const value = withJsonFields(written ?? {});
