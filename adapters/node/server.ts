@@ -19,6 +19,7 @@ import { Metrics } from "./metrics.ts";
 import { Api } from "./resources/api.ts";
 import type { SecureOptions, SecurePort } from "./secure-port.ts";
 import { VERSION } from "./version.ts";
+import type { WebhookOptions, Webhooks } from "./webhooks/index.ts";
 
 /** A listener without an address is off. */
 export interface ServerOptions {
@@ -35,6 +36,8 @@ export interface ServerOptions {
   readonly grpc?: Address;
   /** Authenticated ADS and the CA, over TLS. */
   readonly secureGrpc?: SecureOptions;
+  /** Injection and validation. They need `cluster`, and `secureGrpc` for their certificate. */
+  readonly webhooks?: WebhookOptions;
   /** `/ready`. */
   readonly http?: Address;
   /** `/metrics` and `/version`. */
@@ -48,7 +51,7 @@ export interface ServerOptions {
 
 export interface RunningServer {
   /** Each listener's bound `host:port`. */
-  readonly addresses: Readonly<Partial<Record<"grpc" | "secureGrpc" | "http" | "monitoring", string>>>;
+  readonly addresses: Readonly<Partial<Record<"grpc" | "secureGrpc" | "webhooks" | "http" | "monitoring", string>>>;
   /** Ends every stream with UNAVAILABLE, and resolves once the ports are free. */
   close(): Promise<void>;
 }
@@ -118,6 +121,16 @@ async function serve(options: ServerOptions, log: Logger, stored?: Registry): Pr
     return joined;
   }
 
+  async function admit(inCluster: InCluster): Promise<Webhooks | undefined> {
+    if (!options.webhooks) return undefined;
+    if (!options.secureGrpc)
+      return void log.warn("the webhooks are off, since only the secure port's CA certifies them");
+    const { webhookPort } = await import("./webhooks/index.ts");
+    const webhooks = webhookPort(options.webhooks, inCluster, plane, metrics.registry, isReady);
+    parts.push(() => webhooks.close());
+    return webhooks;
+  }
+
   try {
     // A cluster may take long to read, and meanwhile Kubernetes must see that the pod is alive.
     const probes = options.cluster && (await bindProbes());
@@ -134,9 +147,12 @@ async function serve(options: ServerOptions, log: Logger, stored?: Registry): Pr
 
     const identity = inCluster && { ...inCluster, clusterId: plane.clusterId };
     const context = { plane, instance, metrics, log, registration: inCluster?.registration };
+    const webhooks = inCluster && (await admit(inCluster));
     secure =
       options.secureGrpc &&
-      (await (await import("./secure-port.ts")).securePort(options.secureGrpc, context, keepaliveMs, api, identity));
+      (await (
+        await import("./secure-port.ts")
+      ).securePort(options.secureGrpc, context, keepaliveMs, api, identity, webhooks));
     const grpc = createServer(HTTP2_OPTIONS);
     const router = new GrpcRouter(grpc, adsMethods(context), keepaliveMs);
     parts.push(() => Promise.all([router.close(), secure?.close()]));
@@ -144,6 +160,7 @@ async function serve(options: ServerOptions, log: Logger, stored?: Registry): Pr
     const addresses = {
       grpc: await bind(grpc, options.grpc, "gRPC"),
       secureGrpc: secure && (await bind(secure.server, options.secureGrpc?.address, "secure gRPC")),
+      webhooks: webhooks && (await bind(webhooks.server, options.webhooks?.address, "webhooks")),
       ...(probes ?? (await bindProbes())),
     };
     if (addresses.grpc && !isLoopback(addresses.grpc)) {

@@ -1,10 +1,11 @@
 /** What a Kubernetes cluster should hold. An adapter writes it. */
 export type { HostAddress } from "../ingest/istio/allocation.ts";
 export * from "./addresses.ts";
+export * from "./admission/index.ts";
 export { acceptance, withCondition } from "./conditions.ts";
 export * from "./crds.ts";
 export * from "./injection/index.ts";
-export type { ClusterObject } from "./objects.ts";
+export { type ClusterObject, fieldOf } from "./objects.ts";
 export * from "./presence.ts";
 export * from "./registration.ts";
 export * from "./status.ts";

@@ -52,7 +52,7 @@ afterEach(async () => {
 
 function launch(flags = [], env = {}) {
   const address = `127.0.0.1:${ports++}`;
-  const off = ["grpc", "http", "monitoring"].map((name) => `--${name}-addr=`);
+  const off = ["grpc", "http", "monitoring", "webhook"].map((name) => `--${name}-addr=`);
   const command = [...LUFF, "serve", "--kubeconfig", kubeconfig, "--secure-grpc-addr", address, ...off, ...flags];
   const program = network.hub.spawn(command, { env });
   running.push(program);

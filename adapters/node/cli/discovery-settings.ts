@@ -60,10 +60,14 @@ function logLevel(text: string): string {
   return ["debug", "info", "warn", "error"].includes(level) ? level : invalid("a level, such as default:info");
 }
 
+const nativeSidecars = (text: string) =>
+  text === "auto" || text === "true" || text === "false" ? text : invalid("auto, true or false");
+
 const registries = (text: string) =>
   list(text).every((name) => name === "Kubernetes") ? list(text).length > 0 : invalid("Kubernetes, or nothing");
 
 const OWN_CERTIFICATE = "Luff's TLS port presents a certificate from the mesh's CA, and trusts only that CA";
+const INJECTOR_FILE = "./var/lib/istio/inject/config";
 const TEN_YEARS_MS = 3650 * 86_400_000;
 
 /** istiod's environment variables, then its flags. Of two that choose the same thing, the later wins. */
@@ -87,6 +91,12 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
   METRICS_LOCALHOST_ACCESS_ONLY: acts((text) => ({ localMetrics: flag(text) })),
   PILOT_ENABLE_AMBIENT: acts((text) => ({ ambient: flag(text) })),
   CA_TRUSTED_NODE_ACCOUNTS: acts((text) => ({ trustedNodeAccounts: accounts(text) })),
+  INJECT_ENABLED: acts((text) => ({ injects: flag(text) })),
+  // As in istiod, a label finds the configurations, and these names say only whether to patch them.
+  INJECTION_WEBHOOK_CONFIG_NAME: acts((text) => ({ patchesInjectors: text !== "" })),
+  VALIDATION_WEBHOOK_CONFIG_NAME: acts((text) => ({ patchesValidators: text !== "" })),
+  ENABLE_NATIVE_SIDECARS: acts((text) => ({ nativeSidecars: nativeSidecars(text) })),
+  PLATFORM: acts((text) => ({ openshift: text === "openshift" })),
 
   AMBIENT_ENABLE_MULTI_NETWORK: stopsAmbientUnless(NO, "ztunnels would have no gateway to another network"),
   BLOCKED_CIDRS_IN_JWKS_URIS: stops("Luff would fetch keys from those addresses"),
@@ -155,7 +165,6 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
   GOMEMLIMIT: ignored(),
   JWT_RULE: ignored(),
   K8S_INGRESS_NS: ignored("istio-system"),
-  PLATFORM: ignored(),
   TOKEN_ISSUER: ignored(),
 
   "--domain": acts((text) => ({ domain: domainSuffix(text) })),
@@ -168,10 +177,12 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
   "--grpcAddr": acts((text) => ({ grpcAddr: address(text) })),
   "--secureGRPCAddr": acts((text) => ({ secureGrpcAddr: address(text) })),
   "--httpAddr": acts((text) => ({ httpAddr: address(text) })),
+  "--httpsAddr": acts((text) => ({ webhookAddr: address(text) })),
   "--monitoringAddr": acts((text) => ({ monitoringAddr: address(text) })),
   "--keepaliveInterval": acts((text) => ({ keepalive: interval(text) })),
   "--log_output_level": acts((text) => ({ logLevel: logLevel(text) })),
 
+  [INJECTOR_FILE]: stops("Luff reads the injector's ConfigMap, and would not apply the templates in this file"),
   "--caCertFile": stops(OWN_CERTIFICATE),
   "--tlsCertFile": stops(OWN_CERTIFICATE),
   "--tlsKeyFile": stops(OWN_CERTIFICATE),
@@ -183,7 +194,6 @@ export const SETTINGS: Readonly<Record<string, Treatment>> = {
   "--cniNamespace": ignored(),
   "--ctrlz_address": ignored(),
   "--ctrlz_port": ignored("0"),
-  "--httpsAddr": ignored(""),
   "--keepaliveMaxServerConnectionAge": ignored(),
   "--keepaliveTimeout": ignored(),
   "--kubernetesApiBurst": ignored(),
@@ -204,7 +214,11 @@ export const SWITCHES: readonly string[] = ["--log_as_json", "--profile"];
 export const MOUNTS: Readonly<Record<string, string>> = {
   "--meshConfig": "./etc/istio/config/mesh",
   "--tlsCertFile": "./var/run/secrets/istiod/tls/tls.crt",
+  [INJECTOR_FILE]: INJECTOR_FILE,
 };
+
+/** For these variables, being empty is not being unset. */
+export const MEANT_EMPTY: readonly string[] = ["INJECTION_WEBHOOK_CONFIG_NAME", "VALIDATION_WEBHOOK_CONFIG_NAME"];
 
 const ISTIOD_VARIABLE =
   /^(?:AMBIENT|CITADEL|DEBUG_ENDPOINT|DISABLE|ENABLE|EXTERNAL|INJECT(?:ION)?|ISTIOD?|JWKS|LABEL_CANONICAL|LOCAL_CLUSTER|MAX_CONNECTIONS|MCS|MUTEX_PROFILE|PILOT|PREFER_DESTINATIONRULE|RESOLVE_HOSTNAME|TRUSTED_GATEWAY|UNSAFE|USE_CACERTS|VALIDATION_WEBHOOK)_/;

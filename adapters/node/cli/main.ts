@@ -10,6 +10,7 @@ import { addDiscoveryCommand } from "./discovery-command.ts";
 import { fail } from "./exit.ts";
 import { addExplainCommands } from "./explain-commands.ts";
 import { addIdentityCommands, withSecurePort } from "./identity-commands.ts";
+import { addInjectCommand } from "./inject-command.ts";
 import { addInstallCommand } from "./install-command.ts";
 import {
   listenOption,
@@ -27,6 +28,7 @@ import { addRelayCommand } from "./relay-command.ts";
 import type { RenderFlags } from "./render.ts";
 import type { ServeFlags } from "./serve.ts";
 import { addSyncCommand } from "./sync-command.ts";
+import { withWebhooks } from "./webhook-options.ts";
 
 /** In a pod, probes and scrapes come from outside. */
 const LOCAL = IN_POD ? "" : "127.0.0.1";
@@ -38,7 +40,7 @@ const program = new Command("luff")
   .showHelpAfterError("Add --help for usage.")
   .exitOverride();
 
-const serve = withCluster(withSecurePort(withInputs(program.command("serve"), "optional")))
+const serve = withWebhooks(withCluster(withSecurePort(withInputs(program.command("serve"), "optional"))))
   .description(
     "serve proxies over xDS: from files or a cluster, following changes, or else from what luff apply stores",
   )
@@ -86,6 +88,7 @@ addRelayCommand(program);
 addSyncCommand(program);
 addIdentityCommands(program);
 addInstallCommand(program);
+addInjectCommand(program);
 
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   // A reader such as `head` has all that it wants.

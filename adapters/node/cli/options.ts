@@ -26,7 +26,7 @@ export function invalid(expected: string): never {
 
 export const path = (text: string): string => text || invalid("a path");
 
-const addPath = (text: string, earlier: readonly string[] = []): string[] => [...earlier, path(text)];
+export const addPath = (text: string, earlier: readonly string[] = []): string[] => [...earlier, path(text)];
 
 export const filesOption = (): Option =>
   new Option("-f, --filename <path>", "a manifest file, a directory, or - for standard input (repeats)").argParser(

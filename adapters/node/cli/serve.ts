@@ -9,8 +9,9 @@ import { type SecureFlags, secureOptionsOf } from "./identity-commands.ts";
 import { type InputFlags, inputsOf } from "./options.ts";
 import { keepHeapSmall } from "./server-heap.ts";
 import { onStopSignal } from "./signals.ts";
+import { injectorOptionsOf, type WebhookFlags, webhookOptionsOf } from "./webhook-options.ts";
 
-export interface ServeFlags extends InputFlags, SecureFlags, ClusterFlags {
+export interface ServeFlags extends InputFlags, SecureFlags, ClusterFlags, WebhookFlags {
   readonly grpcAddr: Address | "";
   readonly httpAddr: Address | "";
   readonly monitoringAddr: Address | "";
@@ -40,13 +41,15 @@ export async function runServer(options: ServerOptions & { readonly log: Logger 
 
 export async function serverOptionsOf(flags: ServeFlags): Promise<ServerOptions & { readonly log: Logger }> {
   const { domain: domainSuffix, systemNamespace, revision, clusterId, ambient, trustedNodeAccounts } = flags;
+  const cluster = flags.filename ? undefined : await clusterOptionsOf(flags);
   return {
     plane: new ControlPlane({ domainSuffix, systemNamespace, revision, clusterId, ambient, trustedNodeAccounts }),
-    cluster: flags.filename ? undefined : await clusterOptionsOf(flags),
+    cluster: cluster && { ...cluster, injector: injectorOptionsOf(flags) },
     inputs: flags.filename && inputsOf(flags),
     api: { stateDir: flags.stateDir },
     grpc: flags.grpcAddr || undefined,
     secureGrpc: secureOptionsOf(flags),
+    webhooks: webhookOptionsOf(flags),
     http: flags.httpAddr || undefined,
     monitoring: flags.monitoringAddr || undefined,
     keepaliveSeconds: flags.keepalive,

@@ -1,10 +1,11 @@
 import { once } from "node:events";
 import type { Logger } from "pino";
-import type { ControlPlane } from "../../../core/index.ts";
+import type { ControlPlane, InjectorOptions } from "../../../core/index.ts";
 import { assignAddresses } from "./addresses.ts";
 import { KubeClient } from "./client.ts";
 import { Cluster, type ClusterSettings } from "./cluster.ts";
 import { createGatewayClasses } from "./gateway-classes.ts";
+import { InjectorSource } from "./injector.ts";
 import type { Connection } from "./kubeconfig.ts";
 import { Leadership } from "./leadership.ts";
 import { Registration } from "./registration.ts";
@@ -23,6 +24,8 @@ export interface ClusterOptions extends ClusterSettings {
   readonly remoteWaitSeconds?: number;
   /** How long a registered machine's WorkloadEntry outlives its last stream. */
   readonly registrationGrace?: number;
+  /** For sidecars and for gateways that Luff deploys. */
+  readonly injector?: InjectorOptions;
 }
 
 export interface InCluster {
@@ -31,6 +34,7 @@ export interface InCluster {
   readonly source: ClusterSource;
   readonly remoteClient: (clusterId: string) => KubeClient | undefined;
   readonly registration: Registration;
+  readonly injector: InjectorSource;
 }
 
 /** Resolves once the cluster is in force in `plane`. Only then does this replica stand for leader. */
@@ -45,7 +49,8 @@ export async function joinCluster(
   const source = new ClusterSource(cluster, planeSink(plane, log));
   const remotes = new RemoteClusters(cluster, source, planeSink(plane, log), plane.clusterId);
   plane.secretReviews.answerWith(secretReviewer((name) => (name ? remotes.client(name) : cluster.client), log));
-  const loaded = source.synced.then(() => remotes.loaded(options.remoteWaitSeconds));
+  const injector = new InjectorSource(cluster, plane, options.injector);
+  const loaded = Promise.all([source.synced, injector.synced]).then(() => remotes.loaded(options.remoteWaitSeconds));
   await Promise.race([loaded, ...(signal ? [once(signal, "abort")] : [])]);
   if (signal?.aborted) cluster.close();
   signal?.throwIfAborted();
@@ -55,7 +60,7 @@ export async function joinCluster(
   leadership.whileLeading((term) => writeStatuses(cluster, source, plane, term));
   leadership.whileLeading((term) => createGatewayClasses(cluster, source, plane, term));
   const registration = new Registration(cluster, source, leadership, options.registrationGrace);
-  return { cluster, source, remoteClient: (name) => remotes.client(name), leadership, registration };
+  return { cluster, source, remoteClient: (name) => remotes.client(name), leadership, registration, injector };
 }
 
 export async function leaveCluster({ cluster, leadership, registration }: InCluster): Promise<void> {

@@ -1,0 +1,33 @@
+import { createServer, type Server } from "node:https";
+import type { Hono } from "hono";
+import { listenerOf } from "../http.ts";
+
+/** An API server waits 30 seconds for a webhook at most. */
+const REQUEST_MS = 30_000;
+
+/** Longer than an API server keeps an idle connection, since it does not send a review again if Luff closes first. */
+const IDLE_MS = 120_000;
+
+/** How long reviews that have begun may delay a stop. */
+const DRAIN_MS = 2000;
+
+/** HTTP/1.1, which API servers use for webhooks so that their calls spread over replicas. It has no certificate yet. */
+export const webhookServer = (app: Hono): Server =>
+  createServer(
+    {
+      handshakeTimeout: REQUEST_MS,
+      headersTimeout: REQUEST_MS,
+      requestTimeout: REQUEST_MS,
+      keepAliveTimeout: IDLE_MS,
+    },
+    listenerOf(app.fetch),
+  );
+
+/** Answers the reviews that have begun, since each one that is cut off fails a pod's creation. */
+export function drain(server: Server): Promise<unknown> {
+  const idle = setInterval(() => server.closeIdleConnections(), 20);
+  return new Promise((resolve) => {
+    const limit = setTimeout(() => resolve(server.closeAllConnections()), DRAIN_MS);
+    server.close(() => resolve(clearTimeout(limit)));
+  }).finally(() => clearInterval(idle));
+}
