@@ -5,6 +5,7 @@ import { explainerOf } from "./explain/explainer.ts";
 import type { Setting } from "./explain/stations.ts";
 import type { Explainer, Explanation, MeshRequest } from "./explain/types.ts";
 import { checkOf, findingsOf } from "./findings.ts";
+import { GatewayDeployments } from "./gateway-deployments.ts";
 import type { Identity } from "./identity/spiffe.ts";
 import { parseManifests } from "./ingest/index.ts";
 import { injectorOf } from "./injector.ts";
@@ -47,6 +48,7 @@ export interface ManifestFile {
 export class ControlPlane {
   readonly keySets: KeySets;
   readonly secretReviews: SecretReviews;
+  readonly gatewayDeployments: GatewayDeployments;
   readonly #mesh: Mesh;
   readonly #store: Store;
   readonly #fleet: Fleet;
@@ -59,6 +61,7 @@ export class ControlPlane {
     this.#store = new Store(this.#mesh);
     this.keySets = new KeySets(this.#mesh);
     this.secretReviews = new SecretReviews(this.#mesh);
+    this.gatewayDeployments = new GatewayDeployments(this.#mesh);
     const streams = new Set<XdsStream>();
     const inspected = {
       mesh: this.#mesh,

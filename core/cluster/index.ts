@@ -17,3 +17,5 @@ export { REVISION_LABEL } from "../ingest/revision.ts";
 export * from "./revision-signs.ts";
 export * from "./revisions.ts";
 export * from "./install/index.ts";
+export * from "./gateways/index.ts";
+export * from "./repair.ts";

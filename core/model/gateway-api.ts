@@ -1,5 +1,5 @@
 /** Gateway API resources with their defaults applied, before their references are followed. */
-import type { LabelSelector } from "../base/labels.ts";
+import type { Labels, LabelSelector } from "../base/labels.ts";
 import type { Entity } from "./origin.ts";
 import type { Forward, HeaderChanges, HttpMatch, HttpRoute, Redirect } from "./route.ts";
 
@@ -106,10 +106,10 @@ export interface ApiGateway extends ListenerOwner {
   readonly clientValidations: readonly FrontendValidation[];
   readonly clientCertificate?: Reference;
   readonly parameters?: Reference;
-  /** What Istio's annotations put in place of `<name>-<class>`, and of the class's type of address. */
-  readonly serviceName?: string;
-  readonly serviceAccount?: string;
-  readonly addressType?: string;
+  readonly labels: Labels;
+  readonly annotations: Labels;
+  /** For what is deployed. Where one is absent, the Gateway's own count. */
+  readonly infrastructure: { readonly labels?: Labels; readonly annotations?: Labels };
   readonly waypoint: WaypointSettings;
   /** Those in its status, whoever wrote them. */
   readonly writtenAddresses: readonly Required<Address>[];

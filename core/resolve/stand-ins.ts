@@ -9,11 +9,10 @@ import type { ApiGateway } from "../model/gateway-api.ts";
 import type { Gateway, Server } from "../model/gateway.ts";
 import type { Entity } from "../model/origin.ts";
 import type { Workload } from "../model/workload.ts";
-import { DATAPLANE_MODE, MANAGED } from "./ambient/tunnel.ts";
-import { GATEWAY_LABEL } from "./attachment.ts";
+import { DATAPLANE_MODE } from "./ambient/tunnel.ts";
 import { roleOf } from "./gateway-api/classes.ts";
-import { listenerSetsOf } from "./gateway-api/conflicts.ts";
 import { deploymentOf } from "./gateway-api/deployment.ts";
+import { planOf, servicePorts } from "./gateway-api/plan.ts";
 import { byRunner } from "./gateways/selection.ts";
 import { atHost, labelKeys } from "./indexes.ts";
 import type { Mesh } from "./mesh.ts";
@@ -54,31 +53,26 @@ function forApiGateway(mesh: Mesh, gateway: ApiGateway): StandIn[] {
   const role = roleOf(mesh, gateway);
   if (role !== "ingress" && role !== "waypoint") return [];
   const { namespace } = gateway.origin;
-  const { hosts, serviceAccount } = deploymentOf(mesh, gateway);
-  const listeners = [gateway, ...listenerSetsOf(mesh, gateway)].flatMap((owner) => owner.listeners);
-  const ports = listeners.map(({ port, protocol }) => ({ port, appProtocol: protocol.toLowerCase() }));
-  const managed = role === "waypoint" ? "istio.io-mesh-controller" : "istio.io-gateway-controller";
+  const plan = planOf(mesh, gateway);
   const suffix = `.${namespace}.svc.${mesh.settings.domainSuffix}`;
-  return hosts.flatMap((host): StandIn[] => {
+  return deploymentOf(mesh, gateway).hosts.flatMap((host): StandIn[] => {
     const name = host.endsWith(suffix) ? host.slice(0, -suffix.length) : undefined;
     const service = mesh.services
       .by(atHost)
       .get(host)
       .find((it) => !isStandIn(it));
-    const own = serviceAccount === undefined ? name && chartLabels(name) : { [GATEWAY_LABEL]: gateway.origin.name };
+    const own = plan?.selector ?? (name && chartLabels(name));
     const selector = service ? service.selector : own;
     if (!name || !selector) return [];
     const running = isRunning(mesh, selector, namespace);
-    const labels = running
-      ? selector
-      : { ...selector, ...(serviceAccount !== undefined && { ...own, [MANAGED]: managed }), ...UNCAPTURED };
+    const labels = running ? selector : { ...selector, ...(plan?.podLabels ?? UNCAPTURED) };
     return [
       {
         namespace,
         name,
         labels,
-        serviceAccount: running ? undefined : (serviceAccount ?? name),
-        ports: service ? undefined : ports,
+        serviceAccount: running ? undefined : (plan?.serviceAccount ?? name),
+        ports: service ? undefined : servicePorts(mesh, gateway),
       },
     ];
   });

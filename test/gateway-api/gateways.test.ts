@@ -28,7 +28,7 @@ describe("a Gateway's status", () => {
     const state = () => [troubles(doorStatus(plane)).Programmed, doorStatus(plane).addresses];
     expect(state()).toEqual(["AddressNotUsable", undefined]);
     expect(findings(plane)).toEqual([
-      expect.stringContaining("no Service door-istio.edge.svc.cluster.local; Luff deploys no gateway"),
+      expect.stringContaining("no Service door-istio.edge.svc.cluster.local; create it and its pods"),
     ]);
     put(plane, [CAST[0]]);
     expect(state()).toEqual(["AddressNotAssigned", undefined]);

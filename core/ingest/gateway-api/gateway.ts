@@ -1,5 +1,6 @@
 /** GatewayClass, Gateway and ListenerSet. */
 import { canonicalIp } from "../../base/ip.ts";
+import { omit } from "../../base/records.ts";
 import type { FrontendValidation } from "../../model/gateway-api.ts";
 import { reader } from "../resource.ts";
 import { oneOf, portNumber, text, textUpTo } from "../schema/scalars.ts";
@@ -101,7 +102,7 @@ const gateway = apiResource(
     gatewayClassName: required(objectName),
     listeners,
     addresses,
-    infrastructure: unsupported(infrastructure, { severity: "info" }),
+    infrastructure,
     allowedListeners: fields({
       namespaces: fields({ from: oneOf("All", "Selector", "Same", "None"), selector: namespaceSelector }),
     }),
@@ -112,7 +113,7 @@ const gateway = apiResource(
 
 export const readGateway = reader(gateway, (resource, context) => {
   const { spec, metadata } = resource;
-  const { labels, annotations = {} } = metadata;
+  const { labels = {}, annotations = {} } = metadata;
   const { from = "None", selector } = spec.allowedListeners?.namespaces ?? {};
   const clientCertificate = spec.tls?.backend?.clientCertificateRef;
   return {
@@ -126,9 +127,9 @@ export const readGateway = reader(gateway, (resource, context) => {
         clientValidations: spec.tls?.frontend ? toValidations(spec.tls.frontend) : [],
         clientCertificate: clientCertificate && toReference(clientCertificate, "Secret"),
         parameters: spec.infrastructure?.parametersRef,
-        serviceName: annotations["gateway.istio.io/name-override"] || undefined,
-        serviceAccount: annotations["gateway.istio.io/service-account"] || undefined,
-        addressType: annotations["networking.istio.io/address-type"],
+        labels,
+        annotations: omit(annotations, ["kubectl.kubernetes.io/last-applied-configuration"]),
+        infrastructure: { labels: spec.infrastructure?.labels, annotations: spec.infrastructure?.annotations },
         waypoint: toWaypointSettings(metadata, context.problems),
         writtenAddresses: writtenAddresses(resource.status),
         remembered: context.discovered ?? false,

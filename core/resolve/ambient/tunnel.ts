@@ -1,9 +1,10 @@
+import { MANAGED } from "../../model/gateway-deployment.ts";
 import { offersTunnel, type Tunnel, type Workload } from "../../model/workload.ts";
 import type { Mesh } from "../mesh.ts";
 import { namespaceOf } from "../topology.ts";
 import { DATAPLANE_MODE, isAmbient } from "./mode.ts";
 
-export { DATAPLANE_MODE };
+export { DATAPLANE_MODE, MANAGED };
 
 const choosesAmbient = (mesh: Mesh, { labels, origin }: Workload): boolean =>
   (labels[DATAPLANE_MODE] ?? namespaceOf(mesh, origin)?.labels[DATAPLANE_MODE]) === "ambient";
@@ -30,9 +31,6 @@ export function tunnelOf(mesh: Mesh, workload: Workload): Tunnel | undefined {
   if (hasSidecar(mesh, workload)) return awaitsSidecar(workload) && isAmbient(mesh) ? "native" : undefined;
   return choosesAmbient(mesh, workload) ? "captured" : undefined;
 }
-
-/** Whoever deploys a waypoint or an east-west gateway labels its pods and its Service so. */
-export const MANAGED = "gateway.istio.io/managed";
 
 export const isWaypointPod = ({ labels }: Pick<Workload, "labels">): boolean =>
   labels[MANAGED] === "istio.io-mesh-controller";

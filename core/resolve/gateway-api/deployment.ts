@@ -8,7 +8,7 @@ import { endpointsOf } from "../endpoints.ts";
 import { atHost } from "../indexes.ts";
 import type { Mesh } from "../mesh.ts";
 import { roleOf } from "./classes.ts";
-import { serviceHost } from "./references.ts";
+import { serviceHost, typeOf } from "./references.ts";
 
 export interface Deployment {
   readonly hosts: readonly string[];
@@ -17,17 +17,29 @@ export interface Deployment {
   readonly flaw?: Flaw;
 }
 
-/**
- * No address, or one IP address, asks for a deployment named `<name>-<class>`, or `<name>` for a waypoint.
- * Hostnames name existing Services.
- */
+/** No address, or one IP address, asks for a deployment named `<name>-<class>`, or `<name>` for a waypoint. */
+export function managedNames(mesh: Mesh, gateway: ApiGateway): { name: string; serviceAccount: string } | undefined {
+  const { addresses, annotations, origin } = gateway;
+  if (addresses.length > 1 || addresses.some(({ type }) => type !== "IPAddress")) return undefined;
+  const name = roleOf(mesh, gateway) === "waypoint" ? origin.name : `${origin.name}-${gateway.className}`;
+  return {
+    name: annotations["gateway.istio.io/name-override"] || name,
+    serviceAccount: annotations["gateway.istio.io/service-account"] || name,
+  };
+}
+
+export function parametersFlaw({ parameters }: ApiGateway): Flaw | undefined {
+  if (!parameters || typeOf(parameters) === "ConfigMap") return undefined;
+  const message = `must be a ConfigMap, not ${typeOf(parameters)}`;
+  return { reason: "InvalidParameters", message, field: "spec.infrastructure.parametersRef" };
+}
+
+/** Hostnames name existing Services. */
 export function deploymentOf(mesh: Mesh, gateway: ApiGateway): Deployment {
   const { addresses, origin } = gateway;
-  if (addresses.length <= 1 && addresses.every(({ type }) => type === "IPAddress")) {
-    const name = roleOf(mesh, gateway) === "waypoint" ? origin.name : `${origin.name}-${gateway.className}`;
-    const host = serviceHost(mesh, gateway.serviceName ?? name, origin.namespace);
-    return { hosts: [host], serviceAccount: gateway.serviceAccount ?? name };
-  }
+  const managed = managedNames(mesh, gateway);
+  if (managed)
+    return { hosts: [serviceHost(mesh, managed.name, origin.namespace)], serviceAccount: managed.serviceAccount };
   const names = addresses.flatMap(({ type, value }) => (type === "Hostname" && value) || []);
   const message = "must be one IPAddress, or Hostnames that name Services";
   return {
@@ -65,7 +77,8 @@ function exposureOf(mesh: Mesh, host: string, gateway: ApiGateway, ports: readon
     !gateway.remembered && roleOf(mesh, gateway) === "waypoint" && offered.some((it) => ports.includes(it.number));
   const failing = (...flaws: Flaw[]) => ({ host, services: lasting ? services : [], flaws });
   if (services.length === 0) {
-    return failing(unusable(`${namespace} has no Service ${host}; Luff deploys no gateway, so create it and its pods`));
+    const advice = gateway.remembered && managedNames(mesh, gateway) ? " yet" : "; create it and its pods";
+    return failing(unusable(`${namespace} has no Service ${host}${advice}`));
   }
   const ids = services.map(({ id }) => id);
   const backed = offered.filter(({ number }) => isBacked(mesh, ids, number)).map(({ number }) => number);
@@ -105,7 +118,9 @@ export function reachOf(
   const exposures = hosts.map((host) => exposureOf(mesh, host, gateway, [...new Set(ports)]));
   const flaws = exposures.flatMap((it) => it.flaws);
   const worst = flaws.find(({ reason }) => reason === "AddressNotUsable") ?? flaws[0];
-  const addressType = gateway.addressType ?? (roleOf(mesh, gateway) === "waypoint" ? undefined : "Hostname");
+  const addressType =
+    gateway.annotations["networking.istio.io/address-type"] ??
+    (roleOf(mesh, gateway) === "waypoint" ? undefined : "Hostname");
   return {
     addresses: addressesOf(exposures, addressType)
       .slice(0, MAX_ADDRESSES)

@@ -8,10 +8,10 @@ import type { Mesh } from "../mesh.ts";
 import { gatewayAddresses, gatewayReach, joinedListeners } from "./addresses.ts";
 import { idleReport, roleOf } from "./classes.ts";
 import { mayJoin } from "./conflicts.ts";
-import { deploymentOf, reachOf } from "./deployment.ts";
+import { deploymentOf, parametersFlaw, reachOf } from "./deployment.ts";
 import { certificateFlaw } from "./listener-tls.ts";
 import { isValid, listenersOf, portsOf, type SettledListener } from "./listeners.ts";
-import { gatewayAt, typeOf } from "./references.ts";
+import { gatewayAt } from "./references.ts";
 import { at, condition, NO_REPORT, present, type Report, stating } from "./reports.ts";
 import { settledRoute } from "./routes.ts";
 
@@ -48,12 +48,6 @@ const listenerFlaws = (listeners: readonly SettledListener[]): Flaw[] =>
 const noneValid = (listeners: readonly SettledListener[]): Flaw | undefined =>
   listeners.some(isValid) ? undefined : { reason: "ListenersNotValid", message: "no listener is valid" };
 
-function parametersFlaw({ parameters }: ApiGateway): Flaw | undefined {
-  if (!parameters || typeOf(parameters) === "ConfigMap") return undefined;
-  const message = `must be a ConfigMap, not ${typeOf(parameters)}`;
-  return { reason: "InvalidParameters", message, field: "spec.infrastructure.parametersRef" };
-}
-
 function acceptance(
   gateway: ApiGateway,
   listeners: readonly SettledListener[],
@@ -69,8 +63,11 @@ const INSECURE = { reason: "ConfigurationChanged", message: "Clients without a v
 function servedReport(mesh: Mesh, gateway: ApiGateway): Report {
   const { origin, clientCertificate } = gateway;
   const listeners = listenersOf(mesh, gateway.id);
-  const refusal = deploymentOf(mesh, gateway).flaw ?? parametersFlaw(gateway);
-  const { addresses, flaw: unreached } = gatewayReach(mesh, gateway);
+  const undeployed = mesh.deploymentReports.get(gateway.id)?.flaw;
+  const misconfigured = undeployed?.reason === "InvalidParameters" ? undeployed : undefined;
+  const refusal = deploymentOf(mesh, gateway).flaw ?? parametersFlaw(gateway) ?? misconfigured;
+  const { addresses, flaw } = gatewayReach(mesh, gateway);
+  const unreached = misconfigured || (!flaw && undeployed?.reason === "AddressNotUsable") ? flaw : (undeployed ?? flaw);
   const unresolved =
     clientCertificate && certificateFlaw(mesh, clientCertificate, origin, "InvalidClientCertificateRef");
   const insecure = gateway.clientValidations.some((it) => it.insecure);
