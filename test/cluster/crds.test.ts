@@ -10,11 +10,7 @@ const MAIN = join(import.meta.dirname, "../../adapters/node/cli/main.ts");
 const install = (...args) => spawnSync(process.execPath, [MAIN, "install", ...args], { encoding: "utf8", env: {} });
 
 test("luff install --crds prints the CRDs, and nothing else", () => {
-  expect(loadAll(install("--crds").stdout)).toEqual(customResourceDefinitions());
-  expect(install("--crds", "--kubeconfig", "a")).toMatchObject({
-    status: 2,
-    stderr: expect.stringContaining("kubectl"),
-  });
+  expect(loadAll(install("--crds", "--offline").stdout)).toEqual(customResourceDefinitions());
 });
 
 /** Where our schema would refuse or drop what theirs takes. */

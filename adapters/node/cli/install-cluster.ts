@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import type { Manifest } from "../../../core/index.ts";
+import { CRD_MARK, type CustomResourceDefinition, type Manifest } from "../../../core/index.ts";
 import { Failure, reasonOf } from "../failure.ts";
 import { KubeClient, pathOf, unlessGone } from "../kubernetes/client.ts";
 import { readKubeconfig } from "../kubernetes/kubeconfig.ts";
@@ -36,7 +36,7 @@ export function usualKubeconfig(): string | undefined {
   return file;
 }
 
-async function holdingsOf(client: KubeClient, namespace: string): Promise<Holdings> {
+export async function holdingsOf(client: KubeClient, namespace: string): Promise<Holdings> {
   const lists = Object.entries(KINDS).map(async ([kind, apiVersion]) => {
     const collection = { apiVersion, plural: `${kind.toLowerCase()}s`, ...(apiVersion !== WEBHOOKS && { namespace }) };
     const { items } = await client.call<{ items: Manifest[] }>(pathOf(collection), CALL);
@@ -51,14 +51,27 @@ async function holdingsOf(client: KubeClient, namespace: string): Promise<Holdin
   return { objects: objects.flat(), hasNamespace, hasCrds };
 }
 
+/** Those that the cluster has from another, which check more and may belong to a Helm release. */
+export async function othersCrds(client: KubeClient, crds: readonly CustomResourceDefinition[]): Promise<string[]> {
+  const collection = { apiVersion: "apiextensions.k8s.io/v1", plural: "customresourcedefinitions" };
+  const held = await Promise.all(
+    crds.map(({ metadata }) =>
+      client.call<CustomResourceDefinition>(pathOf(collection, metadata.name), CALL).catch(unlessGone),
+    ),
+  );
+  return held.flatMap((it) =>
+    it && it.spec.versions[0]?.schema.openAPIV3Schema.description !== CRD_MARK ? it.metadata.name : [],
+  );
+}
+
 /** A cluster that Luff cannot read may be one that kubectl can write, so that is a failure and not a warning. */
-export async function readHoldings(kubeconfig: string, namespace: string): Promise<Holdings> {
+export async function readCluster<T>(kubeconfig: string, read: (client: KubeClient) => Promise<T>): Promise<T> {
   const connection = await readKubeconfig(kubeconfig).catch((error: unknown) => {
     throw new Failure(`${reasonOf(error)}. ${SKIP}`);
   });
   const client = new KubeClient(connection);
   try {
-    return await holdingsOf(client, namespace);
+    return await read(client);
   } catch (error) {
     throw new Failure(`cannot read the cluster at ${connection.server}: ${reasonOf(error)}. ${SKIP}`);
   } finally {

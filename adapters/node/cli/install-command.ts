@@ -24,11 +24,6 @@ export function addInstallCommand(program: Command): void {
     .option("--kubeconfig <file>", "the cluster to read first (default: $KUBECONFIG, else ~/.kube/config)", path)
     .addOption(new Option("--offline", "read no cluster, and so check nothing in it").conflicts(["kubeconfig", "like"]))
     .addOption(new Option("--crds", "print only the CRDs of Istio's kinds").conflicts(NOT_FOR_CRDS))
-    .addOption(new Option("--print", "what the command always does").hideHelp())
-    .action(async (flags: InstallFlags, command: Command) => {
-      if (flags.crds && flags.kubeconfig) {
-        command.error("error: --crds reads no cluster; run: luff install --crds | kubectl create -f -");
-      }
-      await (await import("./install.ts")).install(flags);
-    });
+    .addOption(new Option("--print").implies({ offline: true }).hideHelp())
+    .action(async (flags: InstallFlags) => (await import("./install.ts")).install(flags));
 }

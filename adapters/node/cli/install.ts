@@ -11,12 +11,14 @@ import {
   type Remark,
   remarksOn,
   valuesOf,
+  variablesOf,
   writeYaml,
 } from "../../../core/index.ts";
 import { Failure, InvalidInput } from "../failure.ts";
 import { InputReader } from "../files/reader.ts";
 import { VERSION } from "../version.ts";
-import { type Holdings, readHoldings, usualKubeconfig } from "./install-cluster.ts";
+import { readSettings } from "./discovery-reading.ts";
+import { type Holdings, holdingsOf, othersCrds, readCluster, usualKubeconfig } from "./install-cluster.ts";
 
 export interface InstallFlags {
   readonly namespace: string;
@@ -63,24 +65,43 @@ function copied(revision: string, namespace: string, held: Holdings | undefined)
   if (!held) throw new Failure("--like needs a cluster; give --kubeconfig FILE");
   const like = likeness(revision, namespace, held.objects);
   if (!like) throw new Failure(`--like: the namespace ${namespace} has no MeshConfig of the revision ${revision}`);
+  remark(like.remarks.map((it) => ({ ...it, message: `--like ${revision}: ${it.message}` })));
   return { value: like.values, file: `--like ${revision}` };
+}
+
+/** What `luff discovery` would say of its variables, said before a pod fails for them. */
+function onVariables(objects: readonly Manifest[]): Remark[] {
+  const variables = Object.entries(variablesOf(objects.find(({ kind }) => kind === "Deployment")));
+  const { obstacles, ignored } = readSettings(new Map([["KUBECONFIG", "the pod's own"], ...variables]));
+  if (obstacles.length > 0)
+    throw new Failure(["Luff would not start under these values of env:", ...obstacles].join("\n  "));
+  return ignored.length > 0 ? [{ severity: "warning", message: `Luff does not act on ${ignored.join(", ")}` }] : [];
 }
 
 function missing({ hasNamespace, hasCrds }: Holdings, namespace: string): Remark[] {
   return [
     ...(hasNamespace ? [] : [`the namespace is missing; first run: kubectl create namespace ${namespace}`]),
-    ...(hasCrds ? [] : ["the cluster lacks Istio's CRDs; to add them, run: luff install --crds | kubectl create -f -"]),
+    ...(hasCrds ? [] : ["the cluster lacks Istio's CRDs; to add them, run: luff install --crds | kubectl apply -f -"]),
   ].map((message) => ({ severity: "warning", message }));
+}
+
+const clusterOf = ({ offline, kubeconfig }: InstallFlags) => (offline ? undefined : (kubeconfig ?? usualKubeconfig()));
+
+async function printCrds(kubeconfig: string | undefined): Promise<void> {
+  const crds = customResourceDefinitions();
+  const others = kubeconfig ? await readCluster(kubeconfig, (client) => othersCrds(client, crds)) : [];
+  const message = `left out ${others.length} of ${crds.length} CRDs, since the cluster has Istio's own, which serve as well`;
+  if (others.length > 0) remark([{ severity: "warning", message }]);
+  print(crds.filter(({ metadata }) => !others.includes(metadata.name)));
 }
 
 /** Prints all or nothing, so that a refusal leaves kubectl with nothing to apply. */
 export async function install(flags: InstallFlags): Promise<void> {
-  if (flags.crds) return print(customResourceDefinitions());
+  if (flags.crds) return printCrds(clusterOf(flags));
   const { namespace, revision, image, like, set = [] } = flags;
   const files = await readValues(flags.values ?? []);
-  const readsCluster = !flags.offline && (like || !flags.printValues);
-  const kubeconfig = readsCluster ? (flags.kubeconfig ?? usualKubeconfig()) : undefined;
-  const held = kubeconfig ? await readHoldings(kubeconfig, namespace) : undefined;
+  const kubeconfig = like || !flags.printValues ? clusterOf(flags) : undefined;
+  const held = kubeconfig ? await readCluster(kubeconfig, (client) => holdingsOf(client, namespace)) : undefined;
   const layers = [
     ...(like ? [copied(like, namespace, held)] : []),
     ...files,
@@ -90,9 +111,9 @@ export async function install(flags: InstallFlags): Promise<void> {
   const release = { version: VERSION, namespace };
   const first = checkedInstallation(layers, release);
   report(first.diagnostics);
+  remark(onVariables(first.objects));
   if (flags.printValues) return print([valuesOf(layers)]);
   if (held) remark([...remarksOn(first.objects, held.objects), ...missing(held, namespace)]);
   const isUpgrade = held && isInstalled(first.objects, held.objects);
-  const objects: readonly Manifest[] = checkedInstallation(layers, { ...release, isUpgrade }).objects;
-  print(objects);
+  print(checkedInstallation(layers, { ...release, isUpgrade }).objects);
 }

@@ -4,6 +4,8 @@ import { call, choose, each, type Hole, merged, text, value, when } from "./temp
 
 export const CLASS_DEFAULTS_LABEL = "gateway.istio.io/defaults-for-class";
 
+export const WEBHOOK_SWITCHES = ["enableNamespacesByDefault", "reinvocationPolicy", "rewriteAppHTTPProbe"];
+
 const configMap = (name: Hole, data: object, labels?: object) => ({
   apiVersion: "v1",
   kind: "ConfigMap",
@@ -36,7 +38,9 @@ function injector(): object {
     global: merged(value("global"), { istioNamespace: namespace }),
     gateways: call("or", value("gateways"), {}),
     pilot: { cni: value("cni") },
-    sidecarInjectorWebhook: { rewriteAppHTTPProbe: value("sidecarInjectorWebhook.rewriteAppHTTPProbe") },
+    sidecarInjectorWebhook: Object.fromEntries(
+      WEBHOOK_SWITCHES.map((key) => [key, value(`sidecarInjectorWebhook.${key}`)]),
+    ),
   };
   return { config: call("toYaml", config), values: call("toPrettyJson", values) };
 }

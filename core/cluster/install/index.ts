@@ -1,5 +1,5 @@
 export { writeYaml } from "../../ingest/text/write.ts";
 export { checkedInstallation, valuesOf } from "./given.ts";
 export { installation, type Manifest } from "./installation.ts";
-export { likeness } from "./like.ts";
+export { likeness, variablesOf } from "./like.ts";
 export { isInstalled, type Remark, remarksOn } from "./neighbours.ts";

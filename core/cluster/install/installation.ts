@@ -2,6 +2,7 @@ import { errorAt, isError, type Problem } from "../../ingest/problem.ts";
 import { check } from "../../ingest/schema/check.ts";
 import type { Labels } from "../../base/labels.ts";
 import { readBareMeshConfig } from "../../ingest/istio/mesh-config.ts";
+import { readInjectorConfig } from "../../ingest/injection/config.ts";
 import { DEFAULT_SETTINGS } from "../../model/facts.ts";
 import { mappingIn } from "./neighbours.ts";
 import { configMaps } from "./config-maps.ts";
@@ -44,7 +45,17 @@ export const templates = (): Readonly<Record<string, unknown[]>> => ({
 export function refusals(): readonly { readonly test: Hole; readonly field: string; readonly why: string }[] {
   const { revision, tags } = names();
   const ifScaling = (test: Hole) => call("and", value("autoscaleEnabled"), test);
+  const variable = (name: string, why: string) => ({
+    test: call("hasKey", call("or", value("env"), {}), name),
+    field: `env.${name}`,
+    why,
+  });
   return [
+    variable("REVISION", "set revision instead, which also names the objects"),
+    variable("POD_NAMESPACE", "Luff's namespace is the one that it is installed in"),
+    ...["REPAIR_LABEL_PODS", "REPAIR_DELETE_PODS"].map((it) =>
+      variable(it, "set podRepair instead, which also grants what it needs"),
+    ),
     { test: call("has", revision, tags), field: "revisionTags", why: "a tag cannot have the name of its revision" },
     {
       test: ifScaling(call("gt", call("int", value("autoscaleMin")), call("int", value("autoscaleMax")))),
@@ -76,6 +87,16 @@ function meshProblems(objects: readonly Manifest[]): Problem[] {
   return problems.map((it) => ({ ...it, path: ["meshConfig", ...it.path] }));
 }
 
+/** Each with the path of the value that it came from. */
+function injectorProblems(objects: readonly Manifest[]): Problem[] {
+  const data = objects.find((it) => it.data?.values)?.data;
+  return (data ? readInjectorConfig(data).problems : []).map(({ path: [, key, ...path], ...problem }) => {
+    if (path[0] === "policy") return { ...problem, path: ["global", "proxy", "autoInject"] };
+    if (key === "config") return { ...problem, path: ["sidecarInjectorWebhook", ...path] };
+    return { ...problem, path: path[0] === "pilot" ? path.slice(1) : path };
+  });
+}
+
 /** The objects that run Luff under these values, or none if there are problems. */
 export function installation(given: unknown, release: Release): { objects: Manifest[]; problems: Problem[] } {
   const scope = scopeOf(given, release);
@@ -84,6 +105,6 @@ export function installation(given: unknown, release: Release): { objects: Manif
   const refused = problems.length > 0 ? [] : refusals().filter(({ test }) => fill(test, scope));
   problems.push(...refused.map(({ field, why }) => errorAt(field.split("."), why)));
   const objects = problems.some(isError) ? [] : (fill(Object.values(templates()).flat(), scope) as Manifest[]);
-  problems.push(...meshProblems(objects));
+  problems.push(...meshProblems(objects), ...injectorProblems(objects));
   return { objects: problems.some(isError) ? [] : objects, problems };
 }

@@ -14,6 +14,7 @@ export interface Remark {
 }
 
 const isLuffs = ({ metadata }: Manifest): boolean => metadata.labels?.[NAME_LABEL] === "luff";
+const isNamedForLuff = ({ metadata }: Manifest): boolean => metadata.name.startsWith("luff");
 const revisionOf = ({ metadata }: Manifest): string | undefined => metadata.labels?.[REVISION_LABEL];
 const nameOf = ({ kind, metadata }: Manifest): string => `${kind} ${metadata.name}`;
 const isAmong = (objects: readonly Manifest[], it: Manifest) => objects.some((other) => nameOf(other) === nameOf(it));
@@ -26,12 +27,15 @@ function isPartOf(wanted: readonly Manifest[], it: Manifest): boolean {
   return isLuffs(it) && revisionOf(it) === metadata.labels?.[REVISION_LABEL] && namespace === metadata.namespace;
 }
 
-/** Whether applying `wanted` changes an installation that is already there. */
+/** Whether this installation is there already, and has answered its validation webhook. */
 export const isInstalled = (wanted: readonly Manifest[], held: readonly Manifest[]): boolean =>
-  held.some((it) => it.kind === "ValidatingWebhookConfiguration" && isPartOf(wanted, it));
+  held
+    .filter((it) => it.kind === "ValidatingWebhookConfiguration" && isPartOf(wanted, it))
+    .flatMap((it) => listAt(it, "webhooks"))
+    .some((webhook) => fieldOf(webhook, "failurePolicy") === "Fail");
 
 function overwritten(wanted: readonly Manifest[], held: readonly Manifest[]): Remark[] {
-  const lost = held.filter((it) => isAmong(wanted, it) && !isPartOf(wanted, it));
+  const lost = held.filter((it) => isAmong(wanted, it) && !isPartOf(wanted, it) && !isNamedForLuff(it));
   const [only, another] = lost;
   if (!only) return [];
   const advice = lost.every((it) => it.metadata.labels?.["istio.io/tag"])
@@ -93,7 +97,7 @@ function meshesApart(wanted: readonly Manifest[], held: readonly Manifest[]): Re
     const { name } = it.metadata;
     const like = `--like ${name.slice("istio-".length) || "default"} copies its settings`;
     if (!trusts(ours, theirs)) {
-      const message = `ConfigMap ${name} has the trust domain ${String(domainOf(theirs))}, whose workloads this MeshConfig would not trust; ${like}`;
+      const message = `ConfigMap ${name} has the trust domain ${JSON.stringify(domainOf(theirs))}, whose workloads this MeshConfig would not trust; ${like}`;
       return [{ severity: "error", message }];
     }
     const paths = departures(theirs, ours).filter((path) => path !== "defaultConfig.discoveryAddress");

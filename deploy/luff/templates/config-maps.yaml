@@ -26,7 +26,7 @@ metadata:
     istio.io/rev: {{ $revision | toJson }}
 data:
   config: {{ toYaml (dict "policy" (or $.Values.global.proxy.autoInject "enabled") "defaultTemplates" (or $.Values.sidecarInjectorWebhook.defaultTemplates (list "sidecar")) "neverInjectSelector" (or $.Values.sidecarInjectorWebhook.neverInjectSelector (list)) "alwaysInjectSelector" (or $.Values.sidecarInjectorWebhook.alwaysInjectSelector (list)) "injectedAnnotations" (or $.Values.sidecarInjectorWebhook.injectedAnnotations (dict))) | toJson }}
-  values: {{ toPrettyJson (dict "revision" (ternary "" $revision (eq $revision "default")) "global" (mergeOverwrite (deepCopy (or $.Values.global (dict))) (dict "istioNamespace" $namespace)) "gateways" (or $.Values.gateways (dict)) "pilot" (dict "cni" $.Values.cni) "sidecarInjectorWebhook" (dict "rewriteAppHTTPProbe" $.Values.sidecarInjectorWebhook.rewriteAppHTTPProbe)) | toJson }}
+  values: {{ toPrettyJson (dict "revision" (ternary "" $revision (eq $revision "default")) "global" (mergeOverwrite (deepCopy (or $.Values.global (dict))) (dict "istioNamespace" $namespace)) "gateways" (or $.Values.gateways (dict)) "pilot" (dict "cni" $.Values.cni) "sidecarInjectorWebhook" (dict "enableNamespacesByDefault" $.Values.sidecarInjectorWebhook.enableNamespacesByDefault "reinvocationPolicy" $.Values.sidecarInjectorWebhook.reinvocationPolicy "rewriteAppHTTPProbe" $.Values.sidecarInjectorWebhook.rewriteAppHTTPProbe)) | toJson }}
 {{- range $item := sortAlpha (keys (or $.Values.gatewayClasses (dict))) }}
 {{- if get (or $.Values.gatewayClasses (dict)) $item }}
 ---

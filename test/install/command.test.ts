@@ -1,0 +1,75 @@
+import { load, loadAll } from "js-yaml";
+import { expect, test } from "vitest";
+import { folder, LUFF, luff } from "../support/cli.ts";
+
+/** With a home of its own, so that it finds only the kubeconfigs that a test writes. */
+function install(args, files = {}, { stdin = "", env = [] } = {}) {
+  const cwd = folder(files);
+  return luff(["install", ...args], { cwd, stdin, command: ["env", "KUBECONFIG=", `HOME=${cwd}`, ...env, ...LUFF] });
+}
+
+test("with no cluster at hand it prints, and never a Namespace, a CRD or a Secret", async () => {
+  const { code, stdout, stderr } = await install([]);
+  expect([code, stderr]).toEqual([0, ""]);
+  const kinds = loadAll(stdout).map(({ kind }) => kind);
+  expect(kinds).toContain("Deployment");
+  expect(kinds.filter((kind) => /Namespace|Definition|Secret/.test(kind))).toEqual([]);
+});
+
+test("later values win, from files as editors save them, standard input and flags", async () => {
+  const files = {
+    "a.yaml": "\uFEFFimage: a\r\nrevision: a\r\nenv:\r\n  A: a\r\n  B: a\r\nnodeSelector:\r\n",
+    b: Buffer.from("\uFEFFenv: { B: b, C: b }", "utf16le"),
+    "empty.yaml": "# Nothing yet.\n",
+  };
+  const args = ["--revision=z", "--set=env.D=set", ...["a.yaml", "b", "empty.yaml", "-"].flatMap((it) => ["-f", it])];
+  const { stdout } = await install([...args, "--print-values"], files, { stdin: '{"env": {"C": "in", "D": "in"}}' });
+  expect(load(stdout)).toEqual({
+    image: "a",
+    revision: "z",
+    nodeSelector: null,
+    env: { A: "a", B: "b", C: "in", D: "set" },
+  });
+});
+
+/** Nothing listens on port 1 of loopback. */
+const KUBECONFIG = JSON.stringify({
+  "current-context": "a",
+  contexts: [{ name: "a", context: { cluster: "a", user: "a" } }],
+  clusters: [{ name: "a", cluster: { server: "https://127.0.0.1:1" } }],
+  users: [{ name: "a", user: { token: "a" } }],
+});
+
+test("a cluster that cannot be checked is refused, unless it is not to be", async () => {
+  const files = { ".kube/config": KUBECONFIG, other: KUBECONFIG };
+  const [usual, several, offline] = await Promise.all([
+    install([], files),
+    install([], files, { env: ["KUBECONFIG=.kube/config:other"] }),
+    install(["--offline"], files),
+  ]);
+  expect(usual).toEqual({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringMatching(/127\.0\.0\.1:1: connection refused.*--offline/),
+  });
+  expect(several).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining("choose one with --kubeconfig") });
+  expect(offline).toMatchObject({ code: 0, stderr: "" });
+});
+
+test.for([
+  ["image: a\nautoscaleMn: 3", /^v\.yaml:2: autoscaleMn: unknown field; did you mean "autoscaleMin"\?\n$/],
+  ["meshConfig:\n  outboundTrafficPolicy:\n    mode: CLOSED", /^v\.yaml:3: meshConfig\.outboundTrafficPolicy\.mode: /],
+  ["global:\n  proxy:\n    privileged: [1]", /^v\.yaml:3: global\.proxy\.privileged: /],
+  ["env:\n  XDS_AUTH_PLAINTEXT: true", /Luff would not start.*\n.*XDS_AUTH_PLAINTEXT/],
+  ["env:\n  REPAIR_DELETE_PODS: true", /^v\.yaml:2: env\.REPAIR_DELETE_PODS: .*podRepair/],
+  ["apiVersion: install.istio.io/v1alpha1\nkind: IstioOperator", /^v\.yaml:1: must be a mapping of values/],
+  ["image: [", /^v\.yaml:\d: not valid YAML/],
+])("the values %j are refused, and nothing is printed", async ([text, message]) => {
+  const stderr = expect.stringMatching(message);
+  expect(await install(["-f", "v.yaml"], { "v.yaml": text })).toEqual({ code: 1, stdout: "", stderr });
+});
+
+test.for(["--set=image", "--set=tolerations[0].key=a", "--set=a={b", "--namespace=default", "--offline --like=a"])(
+  "%s is wrong usage",
+  async (args) => expect(await install(args.split(" "))).toMatchObject({ code: 2, stdout: "" }),
+);
