@@ -1,13 +1,15 @@
 import { once } from "node:events";
 import type { Logger } from "pino";
-import type { ControlPlane, InjectorOptions } from "../../../core/index.ts";
+import type { ControlPlane, InjectorOptions, RepairMode } from "../../../core/index.ts";
 import { assignAddresses } from "./addresses.ts";
 import { KubeClient } from "./client.ts";
 import { Cluster, type ClusterSettings } from "./cluster.ts";
 import { createGatewayClasses } from "./gateway-classes.ts";
+import { deployGateways } from "./gateway-deployments.ts";
 import { InjectorSource } from "./injector.ts";
 import type { Connection } from "./kubeconfig.ts";
 import { Leadership } from "./leadership.ts";
+import { repairPods } from "./pod-repair.ts";
 import { Registration } from "./registration.ts";
 import { RemoteClusters } from "./remotes.ts";
 import { writeStatuses } from "./route-status.ts";
@@ -26,6 +28,11 @@ export interface ClusterOptions extends ClusterSettings {
   readonly registrationGrace?: number;
   /** For sidecars and for gateways that Luff deploys. */
   readonly injector?: InjectorOptions;
+  /** By default, Gateways that ask for proxies get them. */
+  readonly deployGateways?: boolean;
+  /** By default, what is deployed for a Gateway takes its labels and annotations unless `infrastructure` gives some. */
+  readonly copyMetadata?: boolean;
+  readonly repairPods?: RepairMode;
 }
 
 export interface InCluster {
@@ -55,6 +62,9 @@ export async function joinCluster(
   if (signal?.aborted) cluster.close();
   signal?.throwIfAborted();
   const leadership = new Leadership(cluster, options.leaseSeconds);
+  const { deployGateways: deploys = true, repairPods: repair } = options;
+  if (deploys) leadership.whileLeading((term) => deployGateways(cluster, source, plane, injector, options, term));
+  if (repair) leadership.whileLeading((term) => repairPods(cluster, source, repair, term));
   leadership.whileLeading((term) => assignAddresses(cluster, source, term));
   leadership.whileLeading((term) => reportStatus(cluster, source, plane, term));
   leadership.whileLeading((term) => writeStatuses(cluster, source, plane, term));
