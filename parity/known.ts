@@ -62,7 +62,10 @@ export const GENERAL: readonly Known[] = Object.entries(REASONS).flatMap(([reaso
 
 /** Each reason as a row of the table in docs/compatibility.md. */
 export const reasonRows = (): string[] =>
-  Object.values(REASONS).map((it) => `| ${it.case} | ${it.istiod} | ${it.luff} | ${it.effect} |`);
+  Object.entries(REASONS).map(([name, it]) => {
+    const code = it.effect === EFFECTS.none ? "No effect" : `\`move-${name}\``;
+    return `| ${it.case} | ${it.istiod} | ${it.luff} | ${it.effect} | ${code} |`;
+  });
 
 const literal = (text: string) => text.replaceAll(/[^\w ]/g, "\\$&");
 const globs = (pattern: string, text: string) =>

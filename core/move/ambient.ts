@@ -60,14 +60,17 @@ function ofAuthorization(scene: Scene, policy: AuthorizationPolicy): Sighting[] 
 function ofPeerPolicy(scene: Scene, policy: PeerAuthentication): Sighting[] {
   const { mesh } = scene;
   const { origin, mode, ports } = policy;
-  if (namespaceMode(mesh, origin.namespace) !== "strict" || ports.length === 0) return [];
-  if (!governed(scene, policy).some((it) => isCaptured(scene, it))) return [];
+  const isStrictIn = (namespace: string) => namespaceMode(mesh, namespace) === "strict";
+  if (ports.length === 0 || !governed(scene, policy).some((it) => isCaptured(scene, it))) return [];
   const place = at(origin, "spec.portLevelMtls");
   if (mode === "permissive" || mode === "disable")
-    return ports.some((it) => it.mode === "strict") ? [sighted("ztunnel-strict-ports", place)] : [];
+    return isStrictIn(meshConfig(mesh).rootNamespace) && ports.some((it) => it.mode === "strict")
+      ? [sighted("ztunnel-strict-ports", place)]
+      : [];
   const passesOver = unsetDefaults(scene).has(origin.namespace);
   const open = ports.filter((it) => it.mode !== "strict");
-  const differs = !mode && open[0] && (passesOver || open.every((it) => it.mode === "disable"));
+  const differs =
+    !mode && isStrictIn(origin.namespace) && open[0] && (passesOver || open.every((it) => it.mode === "disable"));
   return differs ? [sighted("ztunnel-open-ports", place)] : [];
 }
 

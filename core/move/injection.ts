@@ -48,8 +48,11 @@ const injector: Detector = (scene) => {
     if (path[2] !== "templates") return sighted("injector-setting", origin, message);
     const user = users?.get(String(path[3]));
     return user
-      ? sighted("custom-template", origin, `is no template of Istio's, and is used by ${user}`)
-      : { ...sighted("custom-template", origin, "is no template of Istio's, and is not in use now"), severity: "info" };
+      ? sighted("custom-template", origin, `is no template of Istio 1.28 to 1.31, and is used by ${user}`)
+      : {
+          ...sighted("custom-template", origin, "is no template of Istio 1.28 to 1.31, and is not in use now"),
+          severity: "info",
+        };
   });
 };
 

@@ -17,7 +17,7 @@ export function carriersOf({ inventory, mesh }: Scene): Carrier[] {
 /** Istio supports a control plane this many minor releases ahead of its proxies. */
 const SKEW = 2;
 
-const others = (count: number) => (count > 1 ? `, as do ${count - 1} more workloads` : "");
+const others = (count: number) => (count > 1 ? ` (${count} workloads)` : "");
 
 /** One finding for each kind of thing, at the first workload that has it. */
 function pooled(found: readonly Sighting[]): Sighting[] {

@@ -87,14 +87,15 @@ const symmetricKeys: Detector = (scene) =>
     ),
   );
 
-const authorizers: Detector = ({ mesh }) =>
-  mesh.authorizationPolicies.rows().flatMap(({ origin, provider }) => {
+const authorizers: Detector = (scene) =>
+  scene.mesh.authorizationPolicies.rows().flatMap(({ origin, provider }) => {
+    const { mesh } = scene;
     const authorizer = meshConfig(mesh).authorizers.find(({ name }) => name === provider);
     if (!authorizer) return [];
     const place = at(origin, "spec.provider");
     if (usableAuthorizer(mesh, authorizer.name)) return authorizer.clearRouteCache ? sighted("route-cache", place) : [];
     // With no such service at all, istiod denies too.
-    const exists = mesh.services.rows().some(({ host }) => host === authorizer.host);
+    const exists = servicesAt(scene, authorizer.host).length > 0;
     return exists && authorizer.failOpen ? sighted("unusable-authorizer", place) : [];
   });
 
