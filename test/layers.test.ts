@@ -24,7 +24,7 @@ const MAY_IMPORT = {
   diff: ["base", "graph", "model", "ingest", "resolve", "gen", "render", "explain", "examples"],
   reach: ["base", "model", "resolve", "render", "explain", "examples"],
   cases: ["base", "model", "ingest", "explain"],
-  cluster: ["base", "model", "identity", "ingest", "xds"],
+  cluster: ["base", "model", "identity", "ingest", "xds", "check"],
   move: ["base", "model", "ingest", "resolve", "check", "cluster"],
   wiring: [
     "move",

@@ -11,7 +11,7 @@ export interface Placed<Match> {
   readonly gateways: readonly string[];
 }
 
-function takesCallers(outer: CallerMatch, inner: CallerMatch, gateways: readonly string[]): boolean {
+export function takesCallers(outer: CallerMatch, inner: CallerMatch, gateways: readonly string[]): boolean {
   return (
     (outer.port === undefined || outer.port === inner.port) &&
     (outer.sourceNamespace === undefined || outer.sourceNamespace === inner.sourceNamespace) &&

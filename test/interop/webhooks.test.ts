@@ -83,14 +83,12 @@ test("validation fails open until the API server reaches Luff, and injection nev
 });
 
 test("a created pod comes back injected, and a dry run stores nothing", async () => {
-  const created = await eventually(() => create(pod()));
-  expect(namesOf(created)).toEqual(["istio-init", "istio-proxy", "app"]);
-  expect((await tryPod()).spec).toEqual(created.spec);
-  const copy = await create(
-    pod({ name: "copy", annotations: created.metadata.annotations }, created.spec),
-    "--dry-run=server",
-  );
-  expect(copy.spec).toEqual(created.spec);
+  const trial = await tryPod({ name: "web" });
+  expect(namesOf(trial)).toEqual(["istio-init", "istio-proxy", "app"]);
+  // The API server has filled in its defaults, as it has when it invokes a webhook again.
+  const { labels, annotations } = trial.metadata;
+  expect((await create(pod({ labels, annotations }, trial.spec), "--dry-run=server")).spec).toEqual(trial.spec);
+  expect((await create(pod())).spec).toEqual(trial.spec);
   expect(namesOf(await tryPod({ name: undefined, generateName: "web-" }))).toContain("istio-proxy");
   expect(namesOf(await tryPod({ namespace: "default" }))).toEqual(["app"]);
   await expect(tryPod({ annotations: { "traffic.sidecar.istio.io/excludeInboundPorts": "http" } })).rejects.toThrow(
@@ -134,7 +132,9 @@ test("a caBundle is put right, a tag's too, and none of another control plane's 
 
 describe("a rotation of the root", () => {
   const ca = async (command) =>
-    JSON.parse(await network.hub.run([...LUFF, "ca", command, "-o=json", `--kubeconfig=${kubernetes.kubeconfig}`]));
+    JSON.parse(
+      await network.hub.run([...LUFF, "ca", command, "--output=json", `--kubeconfig=${kubernetes.kubeconfig}`]),
+    );
   const presented = async () => {
     const script = `const s = require("tls").connect({ host: "127.0.0.1", port: 15017, servername: "istiod.${SYSTEM}.svc", ca: process.argv[1] },
       () => s.end(() => console.log(s.getPeerX509Certificate().toString())))`;
@@ -217,9 +217,7 @@ test.skipIf(!PILOT_AGENT || !PILOT_AGENT_TEMPLATE)(
       ["front", "cart"].map(async (name, index) => {
         const own = await network.addHost(name, `10.244.1.${index + 1}`);
         await own.listen([8100]);
-        const stored = await create(
-          pod({ name, labels: { app: name } }, { containers, serviceAccountName: "default" }),
-        );
+        const stored = await create(pod({ name, labels: { app: name } }, { containers }));
         const status = { phase: "Running", podIP: own.address, conditions: [{ type: "Ready", status: "True" }] };
         await patch(`pod/${name}`, { status }, "-n=shop", "--subresource=status");
         const envoy = await startInjected(own, kubernetes, stored, { [`istiod.${SYSTEM}.svc`]: clusterIp });

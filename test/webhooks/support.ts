@@ -12,7 +12,7 @@ export const pod = (metadata: object = {}, spec: object = {}) => ({
   apiVersion: "v1",
   kind: "Pod",
   metadata: { name: "web", namespace: "shop", ...metadata },
-  spec: { containers: [{ name: "app", image: "app" }], ...spec },
+  spec: { serviceAccountName: "default", containers: [{ name: "app", image: "app" }], ...spec },
 });
 
 export const containersOf = ({ spec }) => [...(spec.initContainers ?? []), ...spec.containers];

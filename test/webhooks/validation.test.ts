@@ -40,6 +40,32 @@ test("admits a kind that it does not know, with a warning if the group is the me
   expect(judge({ ...INVALID, apiVersion: "example.com/v1" })).toEqual(ALLOWED);
 });
 
+test("warns of what luff check finds in the resource alone, unless its annotation suppresses that", () => {
+  const { spec, ...rest } = virtualService();
+  const doubtful = (first, annotations = {}) => ({
+    ...rest,
+    metadata: { ...rest.metadata, annotations },
+    spec: { ...spec, http: [{ ...spec.http[0], match: [first] }, ...spec.http] },
+  });
+  const everything = { uri: { prefix: "/" } };
+  const object = doubtful(everything, { "networking.istio.io/exportto": "." });
+  const plane = new ControlPlane();
+  plane.apply({ put: [{ value: object }] });
+  const checked = plane.check().map(formatDiagnostic).join("\n");
+  const { warnings } = judge(object) as never as { warnings: string[] };
+  expect(warnings).toEqual([expect.stringContaining("spec.http[1]: never"), expect.stringContaining("exportto")]);
+  for (const warning of warnings) expect(checked).toContain(warning);
+  expect(judge(doubtful(everything, { "galley.istio.io/analyze-suppress": "shadowed-route" }))).toEqual(ALLOWED);
+  const narrower = [
+    { port: 80 },
+    { gateways: ["edge"] },
+    { sourceLabels: { a: "b" } },
+    { sourceNamespace: "a" },
+    { method: { exact: "GET" } },
+  ];
+  for (const more of narrower) expect(judge(doubtful({ ...everything, ...more }))).toEqual(ALLOWED);
+});
+
 test("lists ten faults at most, and none with a control character", () => {
   const headers = Object.fromEntries(Array.from({ length: 25 }, (_, at) => [`h${at}`, { regex: "\u009b(" }]));
   const { message } = judge(virtualService({ match: [{ headers }] })) as never as { message: string };

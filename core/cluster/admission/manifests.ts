@@ -1,3 +1,4 @@
+import { dequal } from "dequal";
 import type { Document } from "../../ingest/document.ts";
 import { diagnose } from "../../ingest/locate.ts";
 import type { Problem } from "../../ingest/problem.ts";
@@ -6,7 +7,7 @@ import { type Injector, injectResource } from "../injection/index.ts";
 import { fieldOf } from "../objects.ts";
 import { textAt } from "./review.ts";
 
-/** A document as `luff inject` prints it. One that is not injected is given back as it is. */
+/** A document as `luff inject` prints it. One that injection does not change is given back as it is. */
 export function injectManifest(
   injector: Injector,
   document: Document,
@@ -26,7 +27,7 @@ export function injectManifest(
   switch (outcome.type) {
     case "injected":
       return {
-        document: { value: outcome.resource },
+        document: dequal(outcome.resource, value) ? document : { value: outcome.resource },
         diagnostics: outcome.warnings.map((it) => remark("warning", it)),
       };
     case "skipped":

@@ -1,13 +1,13 @@
 /** Judges a resource on its way into a cluster, as it would be judged once it was there. */
 import { dequal } from "dequal";
+import { warningsAlone } from "../../check/alone.ts";
 import { isMeshGroup } from "../../ingest/identify.ts";
-import { formatDiagnostic, ingest } from "../../ingest/index.ts";
+import { formatDiagnostic, ingest, notesOf } from "../../ingest/index.ts";
 import { KINDS } from "../../ingest/kinds.ts";
 import { essentialsOf } from "../../ingest/kubernetes/essentials.ts";
 import { isError } from "../../ingest/problem.ts";
 import { REVISION_LABEL } from "../../ingest/revision.ts";
 import type { Settings } from "../../model/facts.ts";
-import type { Diagnostic } from "../../model/origin.ts";
 import { fieldOf } from "../objects.ts";
 import { type AdmissionRequest, shortList, textAt, type Verdict } from "./review.ts";
 
@@ -22,7 +22,8 @@ const revisionOf = (object: object) => metadataAt(object, "labels", REVISION_LAB
 interface Judged {
   /** As Luff would hold it, which is of bounded depth. */
   readonly value: object;
-  readonly diagnostics: readonly Diagnostic[];
+  readonly errors: readonly string[];
+  readonly warnings: readonly string[];
 }
 
 function judge(object: object, apiVersion: string, namespace: string, settings: Settings): Judged {
@@ -30,15 +31,17 @@ function judge(object: object, apiVersion: string, namespace: string, settings: 
   // The webhook's selector has given it to this control plane, perhaps by a tag.
   const label = revisionOf(object);
   const revision = typeof label === "string" ? label : settings.revision;
-  const { diagnostics = [] } = ingest({ value, namespace, discovered: true }, { ...settings, revision }) ?? {};
-  return { value, diagnostics };
+  const read = ingest({ value, namespace, discovered: true }, { ...settings, revision });
+  const errors = read?.diagnostics.filter(isError) ?? [];
+  const warnings = read ? warningsAlone(read.diagnostics, read.facts, notesOf(value, read.ref)) : [];
+  return { value, errors: errors.map(formatDiagnostic), warnings: warnings.map(formatDiagnostic) };
 }
 
 /** Whatever has been stored must be able to lose a finalizer or gain a label, and so to be deleted. */
 function isNoWorse(next: Judged, old: Judged): boolean {
-  const known = new Set(old.diagnostics.map(formatDiagnostic));
+  const known = new Set(old.errors);
   return (
-    next.diagnostics.filter(isError).every((error) => known.has(formatDiagnostic(error))) &&
+    next.errors.every((error) => known.has(error)) &&
     revisionOf(next.value) === revisionOf(old.value) &&
     dequal(fieldOf(next.value, "spec"), fieldOf(old.value, "spec"))
   );
@@ -60,10 +63,9 @@ export function validateAdmission({ write, resource, namespace }: AdmissionReque
   const version = versions.includes(resource.version) ? resource.version : versions[0];
   const apiVersion = [resource.group, version].filter(Boolean).join("/");
   const next = judge(object, apiVersion, namespace, settings);
-  const errors = next.diagnostics.filter(isError).map(formatDiagnostic);
+  const { errors, warnings } = next;
   if (errors.length > 0 && !(replaces && isNoWorse(next, judge(replaces, apiVersion, namespace, settings)))) {
     return { type: "refused", message: shortList(errors).join("; ") };
   }
-  const warnings = next.diagnostics.filter(({ severity }) => severity === "warning").map(formatDiagnostic);
   return { type: "allowed", warnings: shortList([...errors.map((error) => `still invalid: ${error}`), ...warnings]) };
 }
