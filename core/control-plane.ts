@@ -117,8 +117,14 @@ export class ControlPlane {
   }
 
   /** What is in use in a cluster that Luff would treat otherwise than istiod does. */
-  move(premises: Omit<Premises, "diagnostics">): Move {
-    const scene = { ...premises, mesh: this.#mesh, dossiers: this.#store.dossiers(), diagnostics: this.diagnostics() };
+  move(premises: Omit<Premises, "diagnostics" | "injector">): Move {
+    const scene = {
+      ...premises,
+      mesh: this.#mesh,
+      dossiers: this.#store.dossiers(),
+      diagnostics: this.diagnostics(),
+      injector: (config: InjectorConfig) => this.injector(config),
+    };
     return this.#mesh.read(() => moveOf(scene));
   }
 

@@ -43,6 +43,7 @@ const DIFFERENCES = {
   "pinned-address": differs("the proxy goes on using that control plane, whatever its namespace's revision", "change the address before istiod goes"),
   machines: note("machines outside the cluster dial the address in their own files", "give them Luff's before istiod goes"),
   "custom-template": blocks("Luff runs no Go templates, and refuses the pod", "upgrade an older istiod first, or say the same with annotations or an istio-proxy container in the pod"),
+  "refused-pod": blocks("Luff's injector refuses its pods", "correct the annotation"),
   "injector-setting": differs("Luff's injector treats this differently", "compare luff inject -f with istioctl kube-inject"),
   "revision-label": blocks("Luff under another revision does not read this resource", "remove the label, so that every revision does"),
   invalid: blocks("istiod may use this resource, and Luff leaves it out, or closes what it selects", "correct it"),

@@ -33,6 +33,8 @@ export interface Carrier {
     readonly variables: ReadonlyMap<string, string>;
   };
   readonly proxyConfig?: string;
+  /** Kept only if its annotations ask something of the injector. */
+  readonly pod?: object;
 }
 
 export interface Unread {
@@ -59,8 +61,12 @@ function proxyIn(spec: unknown): Carrier["proxy"] {
   };
 }
 
+const WISH = /^(?!sidecar\.istio\.io\/(?:status|inject)$)[\w.-]+\.istio\.io\//;
+
 function carrierOf(ref: ResourceRef, pod: unknown): Carrier {
   const annotation = (name: string) => textAt(pod, "metadata", "annotations", name);
+  const { labels, annotations = {} } = (fieldOf(pod, "metadata") ?? {}) as Partial<ClusterObject["metadata"]>;
+  const hasWishes = Object.keys(annotations).some((name) => WISH.test(name));
   return {
     ref,
     isPod: ref.kind === "Pod",
@@ -68,6 +74,7 @@ function carrierOf(ref: ResourceRef, pod: unknown): Carrier {
     templates: nameList(annotation("inject.istio.io/templates")),
     proxy: proxyIn(fieldOf(pod, "spec")),
     proxyConfig: annotation("proxy.istio.io/config"),
+    pod: hasWishes ? { metadata: { labels, annotations }, spec: fieldOf(pod, "spec") } : undefined,
   };
 }
 
@@ -128,7 +135,7 @@ export class Inventory {
 
   #keep(carrier: Carrier, object: ClusterObject): void {
     const { ref, proxy, templates, proxyConfig, revision } = carrier;
-    if (!proxy && !templates && !proxyConfig) return;
+    if (!proxy && !carrier.pod) return;
     const owner = listAt(object.metadata, "ownerReferences").find((it) => isRecord(it) && it.controller);
     const family = (carrier.isPod && textAt(owner, "name")) || ref.name;
     // Replicas that were injected at different times may differ.

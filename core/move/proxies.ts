@@ -70,7 +70,9 @@ function ofProxy({ ref, proxy }: Carrier): Sighting[] {
 
 const isPlaintext = (address: string) => address.endsWith(":15010");
 
-function addressOf({ ref, proxyConfig, proxy }: Carrier): Sighting[] {
+function addressOf({ ref, proxyConfig, proxy, templates }: Carrier): Sighting[] {
+  if (templates?.includes("grpc-simple"))
+    return [{ ...sighted("plaintext-xds", ref, "has the template grpc-simple"), advice: "use grpc-agent" }];
   const address = textAt(mappingIn(proxyConfig), "discoveryAddress");
   const used = address ?? textAt(mappingIn(proxy?.variables.get("PROXY_CONFIG")), "discoveryAddress") ?? "";
   if (isPlaintext(used)) return [sighted("plaintext-xds", ref, `dials ${used}`)];
@@ -78,12 +80,14 @@ function addressOf({ ref, proxyConfig, proxy }: Carrier): Sighting[] {
 }
 
 /** A template's pods speak for it, where it has any. */
-const ofCarriers: Detector = (scene) => {
+export function distinctCarriers(scene: Scene): Carrier[] {
   const all = carriersOf(scene);
   const homes = new Set(all.flatMap(({ isPod, ref }) => (isPod ? namesAbove(ref) : [])));
-  const own = all.filter(({ isPod, ref }) => isPod || !homes.has(`${ref.namespace}/${ref.name}`));
-  return pooled(own.flatMap((it) => [...versionOf(it), ...ofProxy(it), ...addressOf(it)]));
-};
+  return all.filter(({ isPod, ref }) => isPod || !homes.has(`${ref.namespace}/${ref.name}`));
+}
+
+const ofCarriers: Detector = (scene) =>
+  pooled(distinctCarriers(scene).flatMap((it) => [...versionOf(it), ...ofProxy(it), ...addressOf(it)]));
 
 /** A controller adds one or two words to the name of its workload. */
 const namesAbove = ({ namespace, name }: Carrier["ref"]) =>

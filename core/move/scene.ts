@@ -1,11 +1,13 @@
 import { groupBy } from "../base/order.ts";
 import { isRecord } from "../base/records.ts";
 import { once, type Survey, workloads } from "../check/survey.ts";
+import type { Injector } from "../cluster/injection/injector.ts";
 import type { ClusterObject } from "../cluster/objects.ts";
 import type { Document } from "../ingest/document.ts";
 import { meshConfigMapName } from "../ingest/istio/mesh-config.ts";
 import { inRevision } from "../ingest/revision.ts";
 import { readYaml } from "../ingest/text/yaml.ts";
+import type { InjectorConfig } from "../model/injection.ts";
 import { type Diagnostic, kindName, type Origin } from "../model/origin.ts";
 import { hasSidecar, isWaypointPod } from "../resolve/ambient/tunnel.ts";
 import { type Placed, place } from "../resolve/placement.ts";
@@ -27,6 +29,7 @@ export interface Premises {
   readonly documents: readonly Document[];
   /** What `check` has found. */
   readonly diagnostics: readonly Diagnostic[];
+  readonly injector: (config: InjectorConfig) => Injector;
   readonly judge: (settings: ReadonlyMap<string, string>) => Judgement;
 }
 

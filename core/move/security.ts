@@ -1,4 +1,5 @@
 /** Differences in TLS, tokens and the providers that proxies call. */
+import { isWildcard } from "../base/hosts.ts";
 import { selects } from "../base/labels.ts";
 import { rulesIn, rulesOver, services, servicesAt } from "../check/hosts.ts";
 import { at, named, once, selected } from "../check/survey.ts";
@@ -29,7 +30,9 @@ export function isFollowedIn(scene: Scene, rule: DestinationRule, namespaces: re
   return namespaces.some((namespace) => {
     const found = rulesIn(scene, namespace, rule.host);
     if (found) return found.rules.origins.some((it) => refKey(it) === refKey(rule.origin));
-    return new Caller(mesh, { namespace, selectors: [] }).sees(rule, meshConfig(mesh).ruleExportTo);
+    return (
+      isWildcard(rule.host) && new Caller(mesh, { namespace, selectors: [] }).sees(rule, meshConfig(mesh).ruleExportTo)
+    );
   });
 }
 

@@ -13,6 +13,7 @@ const slight = (initial: string, effect: string): Known => ({ initial, effect, s
 const OTHER_CLUSTERS = "Luff finds other clusters only by Secrets in its own namespace, with their credentials inline";
 const MCS = "Luff does not read ServiceExports or ServiceImports";
 const ADDRESSES = "ServiceEntries get addresses from 240.240.0.0/16 and 2001:2::/48";
+const OWN_ROOTS = "a key server needs a public certificate, or its root in NODE_EXTRA_CA_CERTS";
 const OWN_ISSUER = "Luff does not take that issuer's tokens under this setting";
 
 // oxfmt-ignore
@@ -75,6 +76,9 @@ const TABLE: Readonly<Record<string, Known>> = {
   USE_CACERTS_FOR_SELF_SIGNED_CA: felt("false", "Luff takes cacerts for a plugged-in CA, and does not renew it"),
   HTTPS_PROXY: felt("", "Luff fetches JWT keys directly"),
   HTTP_PROXY: felt("", "Luff fetches JWT keys directly"),
+  SSL_CERT_FILE: felt("", OWN_ROOTS),
+  SSL_CERT_DIR: felt("", OWN_ROOTS),
+  GRPC_KEEPALIVE_INTERVAL: slight("", "it pings proxies as --keepaliveInterval says"),
   GODEBUG: felt("", "Luff does not run on Go, or on its cryptography"),
   PILOT_ENABLE_ANALYSIS: slight("false", "no analysis is written to statuses, and luff check gives it"),
   "--keepaliveMaxServerConnectionAge": slight("30m", "a connection has no greatest age, so a new replica gets only the proxies that reconnect"),

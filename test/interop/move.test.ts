@@ -45,7 +45,7 @@ describe("luff check --kubeconfig, on whether a cluster can move", () => {
 
   /** An API server wants the volumes that are mounted. */
   function deployable(options) {
-    const deployment: any = istiod(options);
+    const deployment = istiod(options);
     delete deployment.spec.template.spec.containers[0].volumeMounts;
     return deployment;
   }
@@ -111,6 +111,12 @@ describe("luff check --kubeconfig, on whether a cluster can move", () => {
       .slice(0, -1)
       .map((line) => JSON.parse(line));
     expect(new Set(calls.filter(({ objectRef }) => objectRef).map(({ verb }) => verb))).toEqual(new Set(["list"]));
+  });
+
+  test("a revision that luff install made has moved", async () => {
+    await kubernetes.apply(await network.hub.run([...LUFF, "install", "--offline", "--revision", "luff"]));
+    expect(await answer(viewer, "--revision", "default")).toMatchObject({ verdict: "no" });
+    expect(await answer(kubernetes.kubeconfig, "--revision", "luff")).toMatchObject({ verdict: "moved", found: [] });
   });
 
   describe.skipIf(!ISTIO_CHARTS)("with Istio's own charts (needs ISTIO_CHARTS)", () => {

@@ -58,7 +58,7 @@ const route = (body) => spec("VirtualService", "shop/web", `hosts: [web], http: 
 const under = (options) => [[istiod(options)], [istiod()]];
 
 // oxfmt-ignore
-export const CASES: readonly any[] = [
+export const CASES = [
   { code: "unread", deployment: under({ env: { PILOT_X: { secretKeyRef: { name: "a", key: "b" } } } }), says: /^warning .* PILOT_X is not read/ },
   { code: "no-istiod", deployment: [[istiod({ revision: "canary" })], [istiod()]], says: /runs istiod as the revision default/ },
   { code: "other-revision", deployment: [[istiod(), istiod({ revision: "canary" })], [istiod()]], says: /istiod-canary: is istiod's revision canary/ },
@@ -85,6 +85,9 @@ export const CASES: readonly any[] = [
   { code: "pinned-address", text: HOMES + pod("web", { annotations: "proxy.istio.io/config: '¶'" }), pair: ["discoveryAddress: old:15012", "concurrency: 2"], says: /names old:15012/ },
   { code: "machines", text: "¶", pair: [spec("WorkloadGroup", "shop/db", "template: {}"), HOMES], says: /WorkloadGroup shop\/db/ },
   { code: "custom-template", text: injector("config: '{ templates: { ¶ } }'"), pair: ["sidecar: mine", ""], says: /^error .*used by every pod/ },
+  { code: "refused-pod", text: HOMES + pod("web", { annotations: "sidecar.istio.io/proxyCPU: ¶" }), pair: ["lots", "100m"], says: /^error .*Pod shop\/web: .*proxyCPU/ },
+  { code: "refused-pod", text: object("Namespace", "shop", "", "labels: { istio-injection: ¶ }") + "---\n{ apiVersion: apps/v1, kind: Deployment, metadata: { name: idle, namespace: shop }, spec: { template: { metadata: { annotations: { inject.istio.io/templates: none } }, spec: { containers: [{ name: a, image: a }] } } } }", pair: ["enabled", "disabled"], says: /Deployment shop\/idle: .*no template "none"/ },
+  { code: "plaintext-xds", text: HOMES + pod("web", { annotations: "inject.istio.io/templates: ¶" }), pair: ["grpc-simple", "grpc-agent"], says: /use grpc-agent/ },
   { code: "injector-setting", text: injector("config: 'policy: ¶'"), pair: ["maybe", "enabled"], says: /^error .*data\.config\.policy/ },
   { code: "revision-label", text: spec("PeerAuthentication", "shop/all", "mtls: { mode: STRICT }", "labels: { istio.io/rev: ¶ }"), pair: ["default", "canary"], says: /^error .*remove the label/ },
   { code: "invalid", text: WEB + route("redirect: { uri: /, redirectCode: ¶ }"), pair: ["305", "302"], says: /^error .*redirectCode/ },

@@ -12,7 +12,7 @@ import {
 const groupOf = ({ apiVersion }) => (apiVersion.includes("/") ? apiVersion.split("/")[0] : "");
 
 /** As `luff check --kubeconfig` would answer for a cluster that holds these objects. */
-export function moveOf(objects, { unread = [], ...settings }: any = {}) {
+export function moveOf(objects, { unread = [], ...settings } = {}) {
   const inventory = new Inventory("istio-system");
   inventory.unread.push(...unread);
   for (const object of objects) {
@@ -35,7 +35,7 @@ export function moveOf(objects, { unread = [], ...settings }: any = {}) {
 export function objectsIn(text) {
   const { documents, diagnostics } = parseManifests(text);
   if (diagnostics.length > 0) throw new Error(diagnostics.map(formatDiagnostic).join("\n"));
-  return documents.map(({ value }) => value as any);
+  return documents.map(({ value }) => value);
 }
 
 /** With the arguments, variables and mounts that Istio 1.31's chart gives it. */
@@ -46,7 +46,7 @@ export function istiod({
   args = [],
   mounts = [],
   ...more
-}: any = {}) {
+} = {}) {
   const variables = {
     REVISION: revision,
     PILOT_CERT_PROVIDER: "istiod",
