@@ -52,31 +52,57 @@ export function pageAfter(storage: ResourceStorage, filter: Filter, token: strin
   return { ...page, nextPageToken: page.complete ? "" : page.rows.at(-1)!.key };
 }
 
+/**
+ * A Worker learns that its client has gone only by writing to it, and then just stops reading. So a watch that is quiet
+ * for `patience` repeats its version, and one that is unread for as long stops listening until it is read again.
+ */
+export interface Watching {
+  readonly listen?: (listener: Listener) => () => void;
+  readonly patience?: number;
+}
+
 /** Everything, then each change. A reader that falls behind holds only keys, and gets each one's latest row. */
 export async function* watchPages(
   registry: Registry,
   filter: Filter,
   signal: AbortSignal,
-  listen = (listener: Listener) => registry.listen(listener),
+  { listen = (listener) => registry.listen(listener), patience }: Watching = {},
 ): AsyncGenerator<Page> {
-  const owed = new Set(keysIn(registry.storage, filter));
+  const owed = new Set<string>();
+  const oweAll = () => keysIn(registry.storage, filter).forEach((key) => owed.add(key));
   let wake: (() => void) | undefined;
-  const stop = listen((keys) => {
+  let stop: (() => void) | undefined;
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  function later(act?: () => void) {
+    if (timer !== undefined) clearTimeout(timer);
+    timer = act && patience ? setTimeout(act, patience) : undefined;
+  }
+  const onChange: Listener = (keys) => {
     for (const key of keys) if (passes(filter, key)) owed.add(key);
     if (owed.size > 0) wake?.();
-  });
-  const onAbort = () => {
-    stop();
-    wake?.();
   };
-  signal.addEventListener("abort", onAbort);
+  function release() {
+    later();
+    stop?.();
+    stop = undefined;
+    wake?.();
+  }
+  // Those that are gone by the time that it is read again are then sent as deleted.
+  function doze() {
+    oweAll();
+    release();
+  }
+  signal.addEventListener("abort", release);
   try {
     while (!signal.aborted) {
+      if (!stop) oweAll();
+      stop ??= listen(onChange);
+      later(doze);
       yield takePage(registry.storage, owed);
-      if (owed.size === 0 && !signal.aborted) await new Promise<void>((resolve) => (wake = resolve));
+      if (owed.size === 0 && stop !== undefined) await new Promise<void>((resolve) => later((wake = resolve)));
     }
   } finally {
-    signal.removeEventListener("abort", onAbort);
-    stop();
+    signal.removeEventListener("abort", release);
+    release();
   }
 }

@@ -12,6 +12,8 @@ export interface MeshServiceOptions {
   proxies(): readonly ProxyStatus[] | Promise<readonly ProxyStatus[]>;
 }
 
+const WATCH_PATIENCE_MS = 30_000;
+
 const resourcesOf = (registry: Registry, rows: readonly Row[]) =>
   registry.manifestsOf(rows).map((manifest, index) => {
     const { key, version } = rows[index]!;
@@ -80,7 +82,10 @@ export function addMeshService(router: ConnectRouter, options: MeshServiceOption
     },
 
     async *watch(request, { signal }) {
-      const pages = watchPages(registry, request, signal, (listener) => registry.listenWithStatus(listener));
+      const pages = watchPages(registry, request, signal, {
+        listen: (listener) => registry.listenWithStatus(listener),
+        patience: WATCH_PATIENCE_MS,
+      });
       for await (const { version, rows, removed, complete } of pages) {
         yield {
           version: BigInt(version),
