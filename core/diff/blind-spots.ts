@@ -1,6 +1,10 @@
 /** What changes, and lies on the way of no request that is tried. */
 import { dequal } from "dequal";
 import { sortedSet } from "../base/order.ts";
+import { isLeftToDefault } from "../explain/surprises.ts";
+import type { AuthorizationPolicy } from "../model/authorization.ts";
+import { type JwtRule, keySetId } from "../model/jwt.ts";
+import { ownPeerPolicy } from "../resolve/peers.ts";
 import type { Atlas, Guards } from "./atlas.ts";
 import { conditionsOf } from "./clauses.ts";
 import { calls, type Member } from "./members.ts";
@@ -20,17 +24,66 @@ function noteResources({ mesh }: Atlas, { gaps, isChanged }: Survey): void {
   }
 }
 
-function notePorts(atlas: Atlas, { gaps, isChanged }: Survey): void {
+const portTestsOf = (policy: AuthorizationPolicy | undefined) =>
+  (policy ? conditionsOf(policy) : []).flatMap((it) => (it.attribute === "port" ? it : []));
+
+const untried = (port: number) => `names port ${port}, which is not tried where no service targets it`;
+
+function notePorts(atlas: Atlas, other: Atlas, { gaps, isChanged }: Survey): void {
   for (const member of [...atlas.members.values()].filter(calls)) {
     const [{ authorization }] = atlas.siteAt(member).guards as [Guards];
     for (const policy of authorization.filter(isChanged)) {
-      const ports = conditionsOf(policy).flatMap((it) => (it.attribute === "port" ? it.anyOf : []));
-      for (const port of ports.filter((it) => !member.served.some(({ target }) => target === it))) {
-        const message = `${formatOrigin(policy.origin)} names port ${port}, which is not tried where no service targets it.`;
-        for (const { service } of member.served) gaps.add("rule", message, service.host);
-      }
+      const note = (what: string) => {
+        for (const { service } of member.served)
+          gaps.add("rule", `${formatOrigin(policy.origin)} ${what}.`, service.host);
+      };
+      const tests = portTestsOf(policy);
+      const unserved = tests
+        .flatMap((it) => it.anyOf)
+        .filter((it) => !member.served.some(({ target }) => target === it));
+      for (const port of unserved) note(untried(port));
+      const counterpart = other.mesh.authorizationPolicies.get(policy.id);
+      if (tests.some(({ negated }) => negated) || (counterpart && tests.length > portTestsOf(counterpart).length))
+        note("may change for the ports that it does not name, and those that no service targets are not tried");
     }
   }
+}
+
+function notePeerPorts(atlas: Atlas, { gaps, isChanged }: Survey): void {
+  for (const { placed, served } of atlas.members.values()) {
+    const policy = ownPeerPolicy(atlas.mesh, placed.namespace, placed.labels);
+    if (!policy || !isChanged(policy)) continue;
+    for (const { port } of policy.ports.filter((it) => !served.some(({ target }) => target === it.port))) {
+      gaps.add("rule", `${formatOrigin(policy.origin)} ${untried(port)}.`);
+    }
+  }
+}
+
+/** A token is tried as if its signature were good, so no request shows who else can now sign one. */
+function noteKeys({ atlases: [old, next], gaps, isChanged }: Survey): void {
+  const signersOf = ({ keys }: JwtRule) => (keys.type === "inline" ? keys : keySetId(keys));
+  const known = old.mesh.jwtPolicies.rows().flatMap(({ rules }) => rules);
+  for (const { origin, rules } of next.mesh.jwtPolicies.rows().filter(isChanged)) {
+    for (const rule of rules) {
+      const earlier = known.filter(({ issuer }) => issuer === rule.issuer);
+      if (earlier.length === 0 || earlier.some((it) => dequal(signersOf(it), signersOf(rule)))) continue;
+      gaps.add("risk", `${formatOrigin(origin)} trusts other keys for ${rule.issuer}, and so other tokens.`);
+    }
+  }
+}
+
+function noteInjection({ atlases: [old, next], gaps }: Survey): void {
+  const dropped = [...next.members.values()].filter(({ name, kind, workload }) => {
+    const before = old.members.get(name);
+    const wasMeshed = before && before.kind !== "none" && !isLeftToDefault(old.mesh, before.workload);
+    return kind === "sidecar" && wasMeshed && isLeftToDefault(next.mesh, workload);
+  });
+  if (dropped.length === 0) return;
+  const names = listed(sortedSet(dropped.map(({ label }) => label)));
+  gaps.add(
+    "risk",
+    `No label keeps these in the mesh any more: ${names}. They are compared with sidecars, but unless a cluster injects by default, they will have no proxy to enforce their policies.`,
+  );
 }
 
 function policiesAt(atlas: Atlas, member: Member): unknown {
@@ -58,9 +111,12 @@ function noteWorkloads({ atlases: [old, next], gaps }: Survey): void {
 }
 
 export function noteBlindSpots(survey: Survey): void {
-  for (const atlas of survey.atlases) {
+  noteInjection(survey);
+  noteKeys(survey);
+  for (const [side, atlas] of survey.atlases.entries()) {
     noteResources(atlas, survey);
-    notePorts(atlas, survey);
+    notePeerPorts(atlas, survey);
+    notePorts(atlas, survey.atlases[1 - side]!, survey);
   }
   noteWorkloads(survey);
 }

@@ -25,13 +25,17 @@ function keysAt(clients: Clients, { ways }: Target, identities: Identities): (cl
     ]),
   );
   const byNode = stops.some(({ site }) => site.services.some(({ nodeLocal }) => nodeLocal));
+  const listed = new Set<string | undefined>(
+    stops.flatMap(({ site }) => site.services.flatMap(({ addresses }) => addresses.map((it) => it.address))),
+  );
   const seen = onBoth([0, 0], () => new Map<number, string>());
-  return ({ faces, nodeName }) =>
+  return ({ name, faces, nodeName, ownHosts, address }) =>
     onBoth(faces, (face, side) => {
       const known = remembered(seen[side], face.view, () =>
         hosts.map((it) => clients.knowledge(side, face, it)).join(),
       );
-      return `${face.manner} ${known} ${identities.classOf(face.account)} ${byNode && nodeName}`;
+      const self = (ownHosts.some((it) => hosts.includes(it)) || listed.has(address)) && name;
+      return `${face.manner} ${known} ${identities.classOf(face.account)} ${byNode && nodeName} ${self}`;
     });
 }
 

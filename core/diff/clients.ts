@@ -37,6 +37,8 @@ export interface Client {
   /** Absent where it is made up, as a template's is. */
   readonly address: string | undefined;
   readonly nodeName: string | undefined;
+  /** The hosts whose name resolves to its own address in either mesh. What it sends there passes no proxy. */
+  readonly ownHosts: readonly string[];
   /** What may have changed about it. */
   readonly rows: readonly Entity[];
 }
@@ -107,6 +109,9 @@ export class Clients {
       faces: onBoth(members, (member, side) => this.#faceOf(this.#atlases[side], member, rows)),
       address: workload.type === "template" ? undefined : canonicalIp(workload.addresses[0] ?? ""),
       nodeName: workload.nodeName,
+      ownHosts: members.flatMap(({ served }) =>
+        served.flatMap(({ service }) => (service.addresses.length === 0 ? service.host : [])),
+      ),
       rows,
     };
   }

@@ -76,7 +76,7 @@ export interface ProxyChange {
 
 /** Something that may change, and that the outcomes do not show. */
 export interface Gap {
-  readonly code: "limit" | "rule" | "unknown" | "extension" | "workload" | "source";
+  readonly code: "limit" | "risk" | "rule" | "unknown" | "extension" | "workload" | "source";
   readonly message: string;
   /** The hosts that it concerns, if only some. */
   readonly hosts?: readonly string[];

@@ -12,6 +12,7 @@ import { objection } from "./handshake.ts";
 import type { Exits } from "./passage.ts";
 import { listenerIn } from "./resources.ts";
 import type { Station, Stations } from "./stations.ts";
+import { noteAssumedSidecar } from "./surprises.ts";
 import { type Trail, UNREACHABLE } from "./trail.ts";
 import { type Content, identityOf, type Wire } from "./wire.ts";
 import { ztunnelInbound } from "./ztunnel/index.ts";
@@ -71,6 +72,7 @@ export function arrive(exits: Exits, stations: Stations, station: Station, wire:
     trail.note("listener", `port ${port} is not captured, so no policy applies to it`, bypass.origin);
     return exits.deliver(station, wire, trail);
   }
+  noteAssumedSidecar(station, trail);
   if (isStandIn(workload)) trail.note("listener", `no pod of this ${kind} is among the inputs, so one is assumed`);
   const listener = listenerFor(station, wire.destination);
   if (listener) return exits.enter(station, listener, wire, trail);

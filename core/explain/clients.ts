@@ -7,6 +7,7 @@ import type { Network } from "./network.ts";
 import { listenerIn } from "./resources.ts";
 import { routeRequest } from "./router.ts";
 import type { Station, Stations } from "./stations.ts";
+import { noteAssumedSidecar } from "./surprises.ts";
 import { type Trail, UNREACHABLE } from "./trail.ts";
 import { type Content, socketText, type Wire } from "./wire.ts";
 import { ztunnelOutbound } from "./ztunnel/index.ts";
@@ -26,6 +27,7 @@ function throughSidecar(network: Network, station: Station, wire: Wire, trail: T
     return network.send(station, wire, trail);
   }
   trail.reach(station.name, "sidecar");
+  noteAssumedSidecar(station, trail);
   return network.enter(station, taking, wire, trail);
 }
 

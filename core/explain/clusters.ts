@@ -4,6 +4,7 @@ import { Cluster_DiscoveryType as Discovery } from "../gen/envoy/config/cluster/
 import type { LbEndpoint } from "../gen/envoy/config/endpoint/v3/endpoint_pb.ts";
 import { ORIGINAL_DST } from "../render/envoy/hbone/names.ts";
 import { ANY_HOST_CLUSTER, BLACK_HOLE_CLUSTER, PASSTHROUGH_CLUSTER } from "../render/envoy/names.ts";
+import { noteSkippedWaypoint } from "./surprises.ts";
 import { plaintextBehind, subsetBehind, targetNamed, tlsBehind } from "./attribution.ts";
 import { headerOf, type Socket } from "./connection.ts";
 import { Undecidable, understood } from "./decoding.ts";
@@ -47,7 +48,7 @@ function toEndpoint(passage: Passage, upstream: Upstream, { socket, endpoint }: 
   if (upstream.manager) trail.awaiting = handshake ?? (internal ? "answer" : "connection");
   const rule =
     (target && tlsBehind(station, resource, target)) ?? (handshake ? undefined : plaintextBehind(station, socket));
-  const fault = secretFault(station, secretsOf(transport));
+  const fault = secretFault(station, secretsOf(transport), trail);
   if (fault) return trail.stop(UNREACHABLE, "tls", `every handshake fails: ${fault}`, rule);
   if (handshake || !internal) {
     trail.note("tls", securityText(handshake, upstream), rule);
@@ -130,6 +131,8 @@ function noteCluster({ station }: Passage, upstream: Upstream, targets: readonly
         : "which has no ready endpoint";
     const origin = subsetBehind(station, resource, target.subset)?.origin ?? resource.origins[0];
     trail.note("cluster", `sends it to ${headingText(target)}, ${where}`, origin);
+    if (!targets.some(({ endpoint }) => tunnelMetadata(endpoint, "waypoint")))
+      noteSkippedWaypoint(station, target.host, trail);
   }
 }
 

@@ -1,11 +1,12 @@
 import { arrive } from "./arrival.ts";
 import { imagined, workloadCalled } from "./cast.ts";
 import { depart } from "./clients.ts";
-import { resolve, serviceAt, SOME_CLIENT, workloadAt } from "./directory.ts";
+import { resolve, serviceAt, SOME_CLIENT, SOME_SERVER, workloadAt } from "./directory.ts";
 import { Network } from "./network.ts";
 import { type Call, callOf } from "./request.ts";
 import { type Setting, type Station, Stations } from "./stations.ts";
 import { summaryOf } from "./summary.ts";
+import { doubtAbout } from "./surprises.ts";
 import { Trail, UNREACHABLE } from "./trail.ts";
 import { type Explainer, type MeshRequest, RequestError } from "./types.ts";
 
@@ -55,6 +56,8 @@ function fromClient(stations: Stations, client: Station | undefined, call: Call)
       `${call.host} is not in the cluster; name the gateway through which the client enters`,
     );
   }
+  const doubt = addresses[0] === SOME_SERVER && !answer.origin && doubtAbout(mesh, answer.host);
+  if (doubt) trail.note("listener", doubt);
   const network = new Network(stations, cluster);
   const source = client?.address ?? call.sourceAddress ?? SOME_CLIENT;
   const choices = addresses.map((address) => ({ socket: { address, port }, weight: 1 }));

@@ -115,7 +115,7 @@ export function enter(exits: Exits, station: Station, resource: Resource, incomi
         isInbound(station, resource) ? inboundPortBehind(station, destination.port) : door,
       );
     }
-    const fault = secretFault(station, secretsOf(chain.transportSocket));
+    const fault = secretFault(station, secretsOf(chain.transportSocket), trail);
     if (fault) return trail.stop(UNREACHABLE, "tls", `every handshake fails: ${fault}`, door);
     const greeting = greet(chain.transportSocket, content, station.identity);
     // In TLS 1.3 a client has finished its handshake before the server refuses its certificate.

@@ -112,6 +112,7 @@ export function callOf(request: MeshRequest): Call {
   }
   const url = request.url.trim();
   if (url.length > MAX_BYTES) refuse(`a URL may have at most ${MAX_BYTES} bytes`);
+  if (/^(?:\w+:\/\/)?[^/?#]*@/.test(url)) refuse("a URL cannot have a user or password; give an Authorization header");
   const [, name = "http", written = "", digits, path = ""] = URL_PARTS.exec(url) ?? [];
   const known = [...SCHEMES.keys()].join(", ");
   const scheme = SCHEMES.get(name.toLowerCase()) ?? refuse(`the scheme ${quoted(name)} is not one of ${known}`);

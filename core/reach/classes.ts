@@ -109,15 +109,16 @@ function routingOf(mesh: Mesh, bearing: Bearing): (set: Replicas) => string {
       labels ? selectorText(labels) : [],
     ),
   );
-  // With no virtual address, a name resolves to its workloads, and one that dials itself passes no proxy.
-  const bare = new Set(
-    services
+  // With no virtual address, a name resolves to its workloads, and an entry may list a pod's. One that dials itself passes no proxy.
+  const bare = new Set([
+    ...services.flatMap(({ addresses }) => addresses.map(({ address }) => address)),
+    ...services
       .filter(({ addresses }) => addresses.length === 0)
       .flatMap(({ id, ports }) =>
         ports.flatMap(({ number }) => endpointsOf(mesh, { services: [id], port: number, labels: {} })),
       )
       .flatMap(({ addresses }) => addresses),
-  );
+  ]);
   const imports = new Map<string, string>();
   const importsOf = ({ scope, unknownTraffic }: Replicas) => {
     const caller = new Caller(mesh, scope);
@@ -134,7 +135,7 @@ function routingOf(mesh: Mesh, bearing: Bearing): (set: Replicas) => string {
     const key = isNarrowed && `${namespace} ${sidecar} ${JSON.stringify(set.unknownTraffic)}`;
     const imported = key ? remembered(imports, key, () => importsOf(set)) : "";
     const matched = own.filter((selector) => selectors.has(selector)).join(" ");
-    const self = bare.size > 0 && set.all[0].addresses.some((it) => bare.has(it)) ? set.all[0].id : "";
+    const self = set.all[0].addresses.some((it) => bare.has(it)) ? set.all[0].id : "";
     return `${self} ${set.outlook}\n${namespaces.has(namespace) ? namespace : ""}\n${matched}\n${imported}`;
   };
 }

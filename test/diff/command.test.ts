@@ -50,6 +50,17 @@ test("--fail-on fails for the effects that it names, and for a limit, after prin
   expect(results[3].stdout).toBe("Nothing changes that the mesh reads.\n");
 });
 
+test("--fail-on opened fails for a risk that no request can show", async () => {
+  const diff = versions(
+    ...(["istio-injection: enabled", ""].map(
+      (labels) => `apiVersion: v1\nkind: Namespace\nmetadata: { name: shop, labels: { ${labels} } }`,
+    ) as [string, string]),
+  );
+  const { code, stdout, stderr } = await diff("old", "new", "--fail-on", "opened");
+  expect(stdout).toContain("none changes. Access may be opened");
+  expect([code, stderr]).toEqual([1, expect.stringContaining("No label keeps these in the mesh any more: shop/cart")]);
+});
+
 test("an invalid new mesh is refused, an invalid old one is compared, and wrong usage exits with 2", async () => {
   const diff = versions(webMay("GET").replace("action: ALLOW", "action: PERMIT"), webMay("GET"));
   const [mistyped, mended, broken, ...misused] = await Promise.all([

@@ -221,3 +221,54 @@ test("a policy drains the inbound chains of its workload, a route drains nothing
   const [{ drains }] = diffOf(service("shop/db").replace("port: 80", "port: 81"), []).proxies;
   expect(drains).toEqual([{ listener: "0.0.0.0_81", reason: "removed" }]);
 });
+
+const gapsOf = (old, next) => diffOf(old, next).notCovered.map(({ code }) => code);
+
+test("a namespace that loses its injection label is a risk, and one that trades it for a revision is not", () => {
+  const labelled = (labels) => `apiVersion: v1\nkind: Namespace\nmetadata: { name: shop, labels: { ${labels} } }`;
+  const gaps = (labels) => gapsOf(labelled("istio-injection: enabled"), labelled(labels));
+  expect([gaps("team: a"), gaps("istio.io/rev: a")]).toEqual([["risk"], []]);
+});
+
+test("other keys for an issuer are a risk, and another timeout is not", () => {
+  const issuer = (rest) =>
+    manifest(
+      "RequestAuthentication",
+      "shop/login",
+      `selector: { matchLabels: { app: cart } }, jwtRules: [{ issuer: login, ${rest} }]`,
+    ).replace(/^apiVersion: .*/, "apiVersion: security.istio.io/v1");
+  const gaps = (rest) => gapsOf(issuer("jwksUri: https://a.test/keys"), issuer(rest));
+  expect([gaps("jwksUri: https://b.test/keys"), gaps("jwksUri: https://a.test/keys, timeout: 9s")]).toEqual([
+    ["risk"],
+    [],
+  ]);
+});
+
+test.each(["{ methods: [GET] }", '{ notPorts: ["80"] }'])(
+  "a rule for one port that becomes %s is not covered on the others",
+  (operation) => {
+    const rule = (it) => policy(`  - to: [{ operation: ${it} }]`);
+    expect(gapsOf(rule('{ ports: ["80"] }'), rule(operation))).toEqual(["rule"]);
+  },
+);
+
+test("the pod of a headless service, which dials itself past its own policy, speaks for no other caller", () => {
+  const database = [
+    deployment("data/db"),
+    manifest("Service", "data/db", "clusterIP: None, selector: { app: db }, ports: [{ name: tcp, port: 5432 }]"),
+  ];
+  const closed = manifest("AuthorizationPolicy", "data/none", "action: ALLOW").replace(
+    /^apiVersion: .*/,
+    "apiVersion: security.istio.io/v1",
+  );
+  const [inside] = diffOf(closed, [], [...database, ...SHOP]).outcomes;
+  expect(inside).toMatchObject({ effect: "opened", callers: ["*"], except: ["data/db"] });
+});
+
+test("plaintext that is let in on a port that no service targets is not covered", () => {
+  const spec =
+    "selector: { matchLabels: { app: cart } }, portLevelMtls: { 80: { mode: DISABLE }, 9090: { mode: DISABLE } }";
+  expect(diffOf([], manifest("PeerAuthentication", "shop/cart", spec)).notCovered).toMatchObject([
+    { code: "rule", message: expect.stringContaining("names port 9090") },
+  ]);
+});

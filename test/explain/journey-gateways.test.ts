@@ -71,18 +71,45 @@ describe("an ingress gateway that is installed elsewhere", () => {
     expect(cause(ask("https://b.pass.test", INGRESS), "route")).toBe("VirtualService passed spec.tls[1]");
   });
 
-  test("is sent no Secret that is absent while others are present", () => {
+  test("is taken to have a Secret that is absent, though others are present, and a step says so", () => {
     const { plane } = shopWith(SUBSETS, DOOR, PUBLISHED);
-    const withheld = (name) => ({
-      value: { apiVersion: "v1", kind: "Secret", metadata: { name, namespace: "istio-system" } },
-      withheld: true,
-    });
-    const verdictWith = (name) => {
-      plane.apply({ put: [withheld(name)] });
-      return plane.explain({ ...INGRESS, url: "https://shop.test/cart" }).verdict;
+    const answerWith = (name) => {
+      const value = { apiVersion: "v1", kind: "Secret", metadata: { name, namespace: "istio-system" } };
+      plane.apply({ put: [{ value, withheld: true }] });
+      const { verdict, steps } = plane.explain({ ...INGRESS, url: "https://shop.test/cart" });
+      return [verdict, steps.some(({ decision }) => decision.includes("istio-system/shop is not among"))];
     };
-    expect([verdictWith("other"), verdictWith("shop")]).toEqual(["unreachable", "allowed"]);
+    expect([...answerWith("other"), ...answerWith("shop")]).toEqual(["allowed", true, "allowed", false]);
   });
+
+  test("fails every handshake without its Secret in a mesh that runs", () => {
+    const pod = resource("Pod", "istio-system/door", "containers: [{ name: istio-proxy }]", {
+      metadata: "labels: { istio: ingressgateway }",
+      rest: "status: { podIP: 10.0.0.1, phase: Running }",
+    });
+    const { steps } = meshOf([pod, DOOR], { offline: false }).plane.explain({
+      from: "outside",
+      via: "istio-system/door",
+      url: "https://shop.test/cart",
+    });
+    expect(steps.at(-1).decision).toMatch(/^every handshake fails: Secret istio-system.shop does not exist/);
+  });
+});
+
+test("offline, a Gateway API listener whose certificate is made elsewhere serves, and a diff sees what it exposes", () => {
+  const door = apiGateway(
+    "shop/door",
+    "gatewayClassName: istio, listeners: [{ name: https, port: 443, protocol: HTTPS, tls: { certificateRefs: [{ name: issued }] } }]",
+  );
+  const route = resource(
+    "HTTPRoute",
+    "shop/cart",
+    "parentRefs: [{ name: door }], hostnames: [shop.test], rules: [{ backendRefs: [{ name: cart, port: 80 }] }]",
+  );
+  const ask = shopWith(door, route);
+  expect(ask("https://shop.test/", { from: "outside", via: "shop/door" }).verdict).toBe("allowed");
+  expect(shopWith(door).plane.diff(ask.plane).outcomes).toMatchObject([{ effect: "opened", host: "shop.test" }]);
+  expect(ask.plane.check().map(({ code }) => code)).toContain("missing-secret");
 });
 
 test("a gateway's own annotation says how many proxies stand before it", () => {

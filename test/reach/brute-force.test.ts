@@ -97,6 +97,16 @@ const resources = fc.oneof(
 const CAST = [
   ...SERVERS.flatMap((id) => [deployment(id), service(id, "{ name: http, port: 80 }, { name: tcp, port: 5432 }")]),
   ...SPACES.flatMap((at) => ["a", "b"].map((name) => deployment(`${at}/${name}`, { labels: { tier: name } }))),
+  // Its one pod dials its own address.
+  deployment("blue/peer"),
+  resource("v1", "Service", "blue/peer", {
+    clusterIP: "None",
+    selector: { app: "peer" },
+    ports: [
+      { name: "http", port: 80 },
+      { name: "tcp", port: 5432 },
+    ],
+  }),
   deployment("blue/bare", { labels: { "sidecar.istio.io/inject": "false" } }),
   deployment("red/tunnelled", { account: "a", labels: { "istio.io/dataplane-mode": "ambient" } }),
   resource("v1", "Namespace", "/red", undefined, { namespace: undefined }),

@@ -210,3 +210,23 @@ test.each([null, "all", { services: "a" }, { services: [1] }, { after: 1 }, { re
   "%j is no query",
   (query) => expect(() => offline(app("shop/api")).reach(query)).toThrow(RequestError),
 );
+
+test("a pod whose own address an entry lists speaks for no other caller", () => {
+  const pod = (name, podIP) =>
+    JSON.stringify({
+      apiVersion: "v1",
+      kind: "Pod",
+      metadata: { name, namespace: "shop" },
+      spec: { containers: [{ name: "app" }] },
+      status: { podIP, phase: "Running" },
+    });
+  const entry = networking("ServiceEntry", "shop/old", {
+    hosts: ["old.test"],
+    addresses: ["10.0.0.1"],
+    ports: [{ name: "tcp", number: 80, protocol: "TCP" }],
+    resolution: "STATIC",
+  });
+  const reach = offline(pod("a", "10.0.0.1"), pod("b", "10.0.0.2"), entry).reach();
+  const accessOf = (name) => grantOf(reach, `workload/shop/${name}`, "external/shop/old.test").access;
+  expect(["a", "b"].map(accessOf)).toEqual(["allowed", "unreachable"]);
+});

@@ -141,12 +141,13 @@ export function reportOf(
     changes.flatMap((it) => it.proxies).filter((it) => it !== "ztunnel").length;
   const draining = envoys(proxies.filter(({ drains }) => drains.length > 0));
   const effects = sections.map(({ effect, entries }) => `${entries.length} ${effect}`).join(", ");
+  const risk = notCovered.some(({ code }) => code === "risk") ? " Access may be opened: see what is not covered." : "";
   const changed = counted(resources.length, "resource changes", "resources change");
   return {
     summary:
       resources.length + proxies.length === 0
         ? "Nothing changes that the mesh reads."
-        : `${changed}. Outcomes: ${effects || "none changes"}.`,
+        : `${changed}. Outcomes: ${effects || "none changes"}.${risk}`,
     sections,
     proxiesTitle: `Proxies: ${envoys(proxies)} of ${compared.proxies} updated, ${draining || "none"} draining`,
     proxies: proxiesOf(proxies),

@@ -66,6 +66,8 @@ function gate({ outcomes, notCovered }: MeshDiff, failOn: readonly Effect[]): vo
   if (found.length > 0) throw new Failure(`--fail-on: outcomes are ${found.join(", ")}`);
   if (notCovered.some(({ code }) => code === "limit"))
     throw new Failure("--fail-on: a limit kept some requests from being tried");
+  const risk = failOn.includes("opened") && notCovered.find(({ code }) => code === "risk");
+  if (risk) throw new Failure(`--fail-on: access may be opened. ${risk.message}`);
 }
 
 export async function diff(paths: readonly string[], flags: DiffFlags): Promise<void> {

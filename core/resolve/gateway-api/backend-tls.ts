@@ -6,7 +6,7 @@ import { API_GATEWAY } from "../../model/origin.ts";
 import type { DestinationRule, OriginatedTls } from "../../model/traffic-policy.ts";
 import type { Mesh } from "../mesh.ts";
 import { isOurs } from "./attachment.ts";
-import { contentFlaw, sdsNameOf } from "./listener-tls.ts";
+import { contentFlaw, isFatal, sdsNameOf } from "./listener-tls.ts";
 import { GENERATED, hostsOf, idOf, isServiceType, servicesAt, typeOf } from "./references.ts";
 import { at, condition, present, type Report } from "./reports.ts";
 
@@ -36,7 +36,8 @@ function trustOf(mesh: Mesh, { authorities, origin }: BackendTlsPolicy): Trust {
       : { reason: "InvalidKind", message: `a CA must be in a ConfigMap, not ${typeOf(first)}` };
   if (!flaw) return { credentialName: sdsNameOf(first, origin) };
   const unresolved = { ...flaw, field: "spec.validation.caCertificateRefs[0]" };
-  return { credentialName: NO_CREDENTIAL, unresolved, refusal: { ...unresolved, reason: "NoValidCACertificate" } };
+  const credentialName = isFatal(mesh, flaw) ? NO_CREDENTIAL : sdsNameOf(first, origin);
+  return { credentialName, unresolved, refusal: { ...unresolved, reason: "NoValidCACertificate" } };
 }
 
 const tlsOf = (mesh: Mesh, policy: BackendTlsPolicy): OriginatedTls => ({

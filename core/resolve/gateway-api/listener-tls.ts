@@ -14,6 +14,10 @@ export function contentFlaw(mesh: Mesh, sdsName: string, from: ResourceRef, reas
   return fault && { reason, message: fault.message, lacksCredential: fault.type === "missing" };
 }
 
+/** Manifests seldom come with their credentials. Offline, one that is absent is reported, and taken to exist. */
+export const isFatal = (mesh: Mesh, flaw: Flaw | undefined): boolean =>
+  flaw !== undefined && !(flaw.lacksCredential && mesh.settings.offline);
+
 export function certificateFlaw(mesh: Mesh, to: Reference, from: ResourceRef, reason: string): Flaw | undefined {
   if (typeOf(to) !== "Secret") return { reason, message: `a certificate must be in a Secret, not ${typeOf(to)}` };
   if (to.name.endsWith(ROOTS_SUFFIX)) {
@@ -50,7 +54,7 @@ function certificatesOf(mesh: Mesh, { certificates }: ListenerTls, owner: Resour
     return { names: [], flaw: { reason: INVALID_CERTIFICATE, message: "certificateRefs must have one or two items" } };
   }
   const flaws = certificates.map((to) => certificateFlaw(mesh, to, owner, INVALID_CERTIFICATE));
-  const names = certificates.filter((_, index) => !flaws[index]).map((to) => sdsNameOf(to, owner));
+  const names = certificates.filter((_, index) => !isFatal(mesh, flaws[index])).map((to) => sdsNameOf(to, owner));
   return { names, flaw: flaws.find(Boolean) };
 }
 
@@ -71,7 +75,7 @@ export function terminationOf(
     gateway.clientValidations.find((it) => (it.port ?? port) === port) ?? {};
   // The Gateway names the CA, so a ListenerSet cannot put one of its own namespace in that place.
   const untrusted = authorityFlaw(mesh, authorities, gateway.origin);
-  if (untrusted) return { certificateFlaw: flaw, authorityFlaw: untrusted };
+  if (isFatal(mesh, untrusted)) return { certificateFlaw: flaw, authorityFlaw: untrusted };
 
   const [authority] = authorities;
   const roots = {
@@ -83,5 +87,5 @@ export function terminationOf(
       ? { roots, required: termination === "MUTUAL" }
       : authority && { roots, required: !insecure, acceptUntrusted: insecure };
   const certificates = names.map((name) => ({ type: "secret", name }) as const);
-  return { tls: { certificates, clients, cipherSuites }, certificateFlaw: flaw };
+  return { tls: { certificates, clients, cipherSuites }, certificateFlaw: flaw ?? untrusted };
 }
