@@ -143,6 +143,7 @@ rules:
   - istio-revision-tag-default
   verbs:
   - patch
+  - update
 - apiGroups:
   - admissionregistration.k8s.io
   resources:
@@ -152,6 +153,7 @@ rules:
   - istiod-default-validator
   verbs:
   - patch
+  - update
 - apiGroups:
   - ""
   resources:

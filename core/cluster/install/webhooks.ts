@@ -7,6 +7,9 @@ const REV = "istio.io/rev";
 const ENABLED = "istio-injection";
 const INJECT = "sidecar.istio.io/inject";
 
+/** The default, stated: server-side apply takes `rules` as a whole, and would see the filled-in list as a conflict. */
+const scope = "*";
+
 const is = (key: string, wanted: Hole | string) => ({ key, operator: "In", values: [wanted] });
 const isNot = (key: string, ...values: string[]) => ({ key, operator: "NotIn", values });
 const lacks = (key: string) => ({ key, operator: "DoesNotExist" });
@@ -23,7 +26,7 @@ function injection(prefix: string, namespaces: readonly object[], pods: readonly
   return {
     name: `${prefix}.sidecar-injector.istio.io`,
     ...served("/inject"),
-    rules: [{ operations: ["CREATE"], apiGroups: [""], apiVersions: ["v1"], resources: ["pods"] }],
+    rules: [{ operations: ["CREATE"], apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], scope }],
     failurePolicy: "Fail",
     reinvocationPolicy: value("sidecarInjectorWebhook.reinvocationPolicy"),
     namespaceSelector: { matchExpressions: [...namespaces, isNot("kubernetes.io/metadata.name", ...system)] },
@@ -54,7 +57,7 @@ function injector(metadata: object, name: Hole) {
 const validation = (name: string, resources: object) => ({
   name,
   ...served("/validate"),
-  rules: [{ operations: ["CREATE", "UPDATE"], apiGroups: istioGroups(), apiVersions: ["*"], resources: ["*"] }],
+  rules: [{ operations: ["CREATE", "UPDATE"], apiGroups: istioGroups(), apiVersions: ["*"], resources: ["*"], scope }],
   // Luff turns this to Fail once the webhook answers. An upgrade leaves it out, and so does not turn it back.
   failurePolicy: when(call("not", at("Release.IsUpgrade")), "Ignore"),
   objectSelector: { matchExpressions: [resources] },

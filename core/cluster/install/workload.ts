@@ -39,7 +39,10 @@ function environment(): unknown[] {
       { REVISION: revision },
     ),
   );
-  const ofPod = (name: string, fieldPath: string) => ({ name, valueFrom: { fieldRef: { fieldPath } } });
+  const ofPod = (name: string, fieldPath: string) => ({
+    name,
+    valueFrom: { fieldRef: { apiVersion: "v1", fieldPath } },
+  });
   return [
     ofPod("POD_NAME", "metadata.name"),
     ofPod("POD_NAMESPACE", "metadata.namespace"),

@@ -51,10 +51,12 @@ spec:
             - name: POD_NAME
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.name
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef:
+                  apiVersion: v1
                   fieldPath: metadata.namespace
             {{- range $item := sortAlpha (keys $variables) }}
             - name: {{ $item | toJson }}

@@ -28,6 +28,7 @@ webhooks:
         apiGroups: [""]
         apiVersions: ["v1"]
         resources: ["pods"]
+        scope: "*"
     failurePolicy: Fail
     reinvocationPolicy: {{ $.Values.sidecarInjectorWebhook.reinvocationPolicy | toJson }}
     namespaceSelector:
@@ -60,6 +61,7 @@ webhooks:
         apiGroups: [""]
         apiVersions: ["v1"]
         resources: ["pods"]
+        scope: "*"
     failurePolicy: Fail
     reinvocationPolicy: {{ $.Values.sidecarInjectorWebhook.reinvocationPolicy | toJson }}
     namespaceSelector:
@@ -95,6 +97,7 @@ webhooks:
         apiGroups: [""]
         apiVersions: ["v1"]
         resources: ["pods"]
+        scope: "*"
     failurePolicy: Fail
     reinvocationPolicy: {{ $.Values.sidecarInjectorWebhook.reinvocationPolicy | toJson }}
     namespaceSelector:
@@ -126,6 +129,7 @@ webhooks:
         apiGroups: [""]
         apiVersions: ["v1"]
         resources: ["pods"]
+        scope: "*"
     failurePolicy: Fail
     reinvocationPolicy: {{ $.Values.sidecarInjectorWebhook.reinvocationPolicy | toJson }}
     namespaceSelector:
@@ -160,6 +164,7 @@ webhooks:
         apiGroups: [""]
         apiVersions: ["v1"]
         resources: ["pods"]
+        scope: "*"
     failurePolicy: Fail
     reinvocationPolicy: {{ $.Values.sidecarInjectorWebhook.reinvocationPolicy | toJson }}
     namespaceSelector:
@@ -204,6 +209,7 @@ webhooks:
         apiGroups: [""]
         apiVersions: ["v1"]
         resources: ["pods"]
+        scope: "*"
     failurePolicy: Fail
     reinvocationPolicy: {{ $.Values.sidecarInjectorWebhook.reinvocationPolicy | toJson }}
     namespaceSelector:
@@ -236,6 +242,7 @@ webhooks:
         apiGroups: [""]
         apiVersions: ["v1"]
         resources: ["pods"]
+        scope: "*"
     failurePolicy: Fail
     reinvocationPolicy: {{ $.Values.sidecarInjectorWebhook.reinvocationPolicy | toJson }}
     namespaceSelector:
@@ -271,6 +278,7 @@ webhooks:
         apiGroups: [""]
         apiVersions: ["v1"]
         resources: ["pods"]
+        scope: "*"
     failurePolicy: Fail
     reinvocationPolicy: {{ $.Values.sidecarInjectorWebhook.reinvocationPolicy | toJson }}
     namespaceSelector:
@@ -302,6 +310,7 @@ webhooks:
         apiGroups: [""]
         apiVersions: ["v1"]
         resources: ["pods"]
+        scope: "*"
     failurePolicy: Fail
     reinvocationPolicy: {{ $.Values.sidecarInjectorWebhook.reinvocationPolicy | toJson }}
     namespaceSelector:
@@ -336,6 +345,7 @@ webhooks:
         apiGroups: [""]
         apiVersions: ["v1"]
         resources: ["pods"]
+        scope: "*"
     failurePolicy: Fail
     reinvocationPolicy: {{ $.Values.sidecarInjectorWebhook.reinvocationPolicy | toJson }}
     namespaceSelector:
@@ -379,6 +389,7 @@ webhooks:
         apiGroups: ["networking.istio.io","security.istio.io","telemetry.istio.io","extensions.istio.io"]
         apiVersions: ["*"]
         resources: ["*"]
+        scope: "*"
     {{- if not $.Release.IsUpgrade }}
     failurePolicy: Ignore
     {{- end }}
@@ -406,6 +417,7 @@ webhooks:
         apiGroups: ["networking.istio.io","security.istio.io","telemetry.istio.io","extensions.istio.io"]
         apiVersions: ["*"]
         resources: ["*"]
+        scope: "*"
     {{- if not $.Release.IsUpgrade }}
     failurePolicy: Ignore
     {{- end }}
