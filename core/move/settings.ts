@@ -69,6 +69,12 @@ function dualStack(scene: Scene, istiod: Istiod): Sighting[] {
   return lacks ? [sighted("dual-stack", at(istiod.ref, "ISTIO_DUAL_STACK"))] : [];
 }
 
+function plaintextWebhooks({ ref, settings }: Istiod): Sighting[] {
+  if (settings.get("--httpsAddr") !== "") return [];
+  const effect = "when it is empty, Luff serves no webhooks, and istiod serves them in plaintext";
+  return [{ ...sighted("setting-ignored", at(ref, "--httpsAddr")), effect, advice: "leave it out for Luff" }];
+}
+
 export function settingSightings(scene: Scene, istiod: Istiod): Sighting[] {
   const { ref, settings, mounts, hidden } = istiod;
   const given = new Map(settings);
@@ -90,6 +96,7 @@ export function settingSightings(scene: Scene, istiod: Istiod): Sighting[] {
   return [
     ...versionOf(istiod),
     ...dualStack(scene, istiod),
+    ...plaintextWebhooks(istiod),
     ...refused.map(([name, why]) => sighted("setting-refused", at(ref, name), why)),
     ...idle.flatMap(([name]) => {
       const { severity, effect } = KNOWN.get(name) ?? {};
@@ -99,7 +106,12 @@ export function settingSightings(scene: Scene, istiod: Istiod): Sighting[] {
     }),
     ...(tuning[0] ? [sighted("setting-unneeded", ref, listed(tuning, 20))] : []),
     ...actedOn
-      .filter((name) => !isStock(name, given.get(name)!, ref.namespace) && !refused.some(([it]) => it === name))
+      .filter(
+        (name) =>
+          given.get(name) !== "" &&
+          !isStock(name, given.get(name)!, ref.namespace) &&
+          !refused.some(([it]) => it === name),
+      )
       .map((name) => ({ ...sighted("carry-over", at(ref, name)), advice: `set ${valueFor(name)} for luff install` })),
     ...MOUNTED.flatMap(([folder, own]) =>
       mounts.some((it) => `${it}/`.startsWith(`${folder}/`)) ? { ...own, origin: ref, detail: `mounts ${folder}` } : [],

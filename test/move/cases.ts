@@ -66,6 +66,7 @@ export const CASES = [
   { code: "istiod-version", deployment: under({ image: "r.test:5000/pilot:1.30.3-distroless" }), says: /^warning .*is Istio 1\.30: .* in which a deployed gateway/ },
   { code: "setting-refused", deployment: under({ env: { COMPLIANCE_POLICY: "fips-140-2" } }), says: /^error .*COMPLIANCE_POLICY: Luff would not hold TLS/ },
   { code: "setting-ignored", deployment: [[istiod({ env: { PILOT_HTTP10: "1" } })], [istiod({ env: { PILOT_HTTP10: "False" } })]], says: /^error .*HTTP\/1\.0 is refused/ },
+  { code: "setting-ignored", deployment: [[istiod({ args: ["--httpsAddr="] })], [istiod({ args: ["--httpsAddr=:443"] })]], says: /serves no webhooks/ },
   { code: "setting-unneeded", deployment: under({ env: { PILOT_DEBOUNCE_MAX: "1s" }, args: ["--kubernetesApiQPS", "9"] }), says: /^info .*PILOT_DEBOUNCE_MAX, --kubernetesApiQPS/ },
   { code: "carry-over", deployment: under({ env: { PILOT_ENABLE_AMBIENT: "true" } }), says: /set ambient for luff install/ },
   { code: "remote-istiod", text: spec("Service", "istio-system/istiod", "¶, ports: [{ port: 15012 }]"), pair: ["clusterIP: 10.96.0.2", "selector: { app: istiod }"], deployment: [[], []], says: /^error .*outside this cluster/ },

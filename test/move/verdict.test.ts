@@ -88,6 +88,7 @@ describe("istiod's settings", () => {
     [{}, object("Secret", "istio-system/istiod-tls", ""), "--tlsCertFile"],
     [{}, object("Secret", "istio-system/istio-kubeconfig", ""), "reads its resources from another cluster"],
     [{ mounts: ["/etc/istio/config"] }, HOMES, "mounts /etc/istio/config"],
+    [{ mounts: ["/var/lib/istio/inject/config"] }, HOMES, "mounts /var/lib/istio/inject"],
     [{ mounts: ["/cacerts"] }, HOMES, "NODE_EXTRA_CA_CERTS"],
     [{ args: ["--meshConfig=/mine"] }, HOMES, "--meshConfig"],
     [{ env: { EXTERNAL_ISTIOD: "true" } }, HOMES, "for other clusters"],
