@@ -142,7 +142,6 @@ rules:
   - istio-sidecar-injector
   - istio-revision-tag-default
   verbs:
-  - patch
   - update
 - apiGroups:
   - admissionregistration.k8s.io
@@ -152,7 +151,6 @@ rules:
   - istio-validator-istio-system
   - istiod-default-validator
   verbs:
-  - patch
   - update
 - apiGroups:
   - ""

@@ -28,7 +28,7 @@ const bundlesOf = async (name) => [
 const policiesOf = async (name) => [...new Set((await get(name)).webhooks.map((it) => it.failurePolicy))];
 const roots = async () => (await get("configmap/istio-ca-root-cert", "-n", SYSTEM)).data["root-cert.pem"];
 
-/** It matches no request. Luff's role lets it patch only some names. */
+/** It matches no request. Luff's role lets it update only some names. */
 const idleInjector = (name, revision, home = SYSTEM) => ({
   apiVersion: "admissionregistration.k8s.io/v1",
   kind: "MutatingWebhookConfiguration",
@@ -141,7 +141,7 @@ describe("a rotation of the root", () => {
     return new X509Certificate(await host.run([process.execPath, "-e", script, "--", await roots()]));
   };
 
-  test("waits for a webhook that Luff may not patch, and refuses no pod", async () => {
+  test("waits for a webhook that Luff may not update, and refuses no pod", async () => {
     const old = new X509Certificate(await roots());
     await eventually(tryPod);
     await kubernetes.apply([idleInjector("forbidden", "default")]);

@@ -1,5 +1,12 @@
 import { describe, expect, test } from "vitest";
-import { ControlPlane, formatDiagnostic, ownWebhooks, readReview, validateAdmission } from "../../core/index.ts";
+import {
+  ControlPlane,
+  formatDiagnostic,
+  ownWebhooks,
+  readReview,
+  validateAdmission,
+  withOwnWebhooks,
+} from "../../core/index.ts";
 import { BAD_REGEX, reviewOf, virtualService } from "./support.ts";
 
 const { settings } = new ControlPlane();
@@ -110,4 +117,9 @@ test("a control plane keeps only Istio's webhooks, of its revision, that lead to
   const configuration = { metadata: { name: "all", labels: { "istio.io/rev": "luff" } }, webhooks };
   expect(ownWebhooks(configuration, { namespace: "istio-system", revision: "luff" })).toEqual(webhooks.slice(0, 2));
   expect(ownWebhooks(configuration, { namespace: "istio-system", revision: "default" })).toEqual([]);
+  const closed = withOwnWebhooks(configuration, { namespace: "istio-system", revision: "luff" }, (it) => ({
+    ...it,
+    failurePolicy: "Fail",
+  }));
+  expect(closed.webhooks?.map((it) => it.failurePolicy)).toEqual(["Fail", "Fail", undefined, undefined]);
 });

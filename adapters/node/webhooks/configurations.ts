@@ -6,6 +6,7 @@ import {
   type Webhook,
   type WebhookConfiguration,
   webhookSelector,
+  withOwnWebhooks,
 } from "../../../core/index.ts";
 import { reasonOf } from "../failure.ts";
 import { hasStatus, type KubeObject, KubeError, pathOf } from "../kubernetes/client.ts";
@@ -17,13 +18,12 @@ import type { WebhookMetrics } from "./metrics.ts";
 export type WebhookKind = "mutating" | "validating";
 
 interface Held {
-  readonly name: string;
-  readonly version: string | undefined;
+  readonly object: WebhookConfiguration;
+  /** Those that lead to this control plane. */
   readonly webhooks: readonly Webhook[];
 }
 
 const ENTRIES = { apiVersion: "networking.istio.io/v1beta1", plural: "workloadentries" };
-const STRATEGIC_MERGE = "application/strategic-merge-patch+json";
 const MAX_PROBE_GAP_MS = 30_000;
 
 const base64 = (text: string) => Buffer.from(text).toString("base64");
@@ -55,8 +55,7 @@ export class ConfigurationKeeper {
       labelSelector: webhookSelector(cluster.settings),
       optional: true,
       keep: (object: WebhookConfiguration & KubeObject) => ({
-        name: object.metadata.name,
-        version: object.metadata.resourceVersion,
+        object,
         webhooks: ownWebhooks(object, cluster.settings),
       }),
       changed: (keys) => keys.forEach((key) => this.#probes.delete(key)),
@@ -80,27 +79,22 @@ export class ConfigurationKeeper {
 
   #correct(key: string, signal: AbortSignal): Promise<void> | undefined {
     const held = this.#configurations.get(key);
-    if (!held) return undefined;
+    const { revisions, settings } = this.#cluster;
+    // An istiod of the same revision keeps these itself, and would undo any other spelling of the roots.
+    if (!held || revisions.standing.istiods.includes(settings.revision)) return undefined;
     const caBundle = base64(this.#roots.join(""));
-    const stale = held.webhooks.filter((webhook) => this.#isStale(webhook, caBundle));
-    if (stale.length > 0) return this.#patch(held, stale, { clientConfig: { caBundle } }, signal);
-    const open = held.webhooks.filter(({ failurePolicy }) => failurePolicy === "Ignore");
-    if (this.#kind === "mutating" || open.length === 0) return undefined;
+    if (held.webhooks.some(({ clientConfig }) => clientConfig.caBundle !== caBundle)) {
+      return this.#write(held, "caBundle", (it) => ({ ...it, clientConfig: { ...it.clientConfig, caBundle } }), signal);
+    }
+    if (this.#kind === "mutating" || !held.webhooks.some((it) => it.failurePolicy === "Ignore")) return undefined;
     const { at = 0, gap = 250 } = this.#probes.get(key) ?? {};
     if (performance.now() < at) return undefined;
     this.#probes.set(key, { at: performance.now() + gap, gap: Math.min(gap * 2, MAX_PROBE_GAP_MS) });
-    return this.#close(held, open, gap === MAX_PROBE_GAP_MS, signal);
-  }
-
-  /** An istiod of the same revision writes its own spelling of the same roots, and would undo any other. */
-  #isStale(webhook: Webhook, caBundle: string): boolean {
-    const { revisions, settings } = this.#cluster;
-    const isShared = revisions.standing.istiods.includes(settings.revision);
-    return isShared ? !trusts(webhook, this.#roots) : webhook.clientConfig.caBundle !== caBundle;
+    return this.#close(held, gap === MAX_PROBE_GAP_MS, signal);
   }
 
   /** A validator fails closed only once the API server is seen to reach Luff through it. */
-  async #close(held: Held, open: readonly Webhook[], isLate: boolean, signal: AbortSignal): Promise<void> {
+  async #close(held: Held, isLate: boolean, signal: AbortSignal): Promise<void> {
     const { client, settings, log } = this.#cluster;
     const path = pathOf({ ...ENTRIES, namespace: settings.namespace });
     let reason = "";
@@ -110,35 +104,34 @@ export class ConfigurationKeeper {
         reason ||= "the API server admitted a resource that Luff would refuse";
       } catch (error) {
         const isOurs = held.webhooks.some((webhook) => isRefusalBy(webhook, reasonOf(error)));
-        if (isOurs) return this.#patch(held, open, { failurePolicy: "Fail" }, signal);
-        reason ||= hasStatus(error, 404) ? "the cluster lacks Istio's CRDs" : reasonOf(error);
+        if (isOurs) return this.#write(held, "failurePolicy", (it) => ({ ...it, failurePolicy: "Fail" }), signal);
+        // Without Istio's CRDs there is nothing to validate.
+        if (hasStatus(error, 404)) return;
+        reason ||= reasonOf(error);
       }
     }
-    log[isLate ? "warn" : "debug"]({ configuration: held.name, reason }, "validation still fails open");
+    log[isLate ? "warn" : "debug"]({ configuration: held.object.metadata.name, reason }, "validation still fails open");
   }
 
-  /** The version keeps a webhook that has since been removed, or given to another revision, from being written. */
-  async #patch({ name, version }: Held, changed: readonly Webhook[], change: object, signal: AbortSignal) {
-    const { client, log } = this.#cluster;
+  /** Replaces the object at its version. That is all that istiod's ClusterRole allows for a validator. */
+  async #write({ object }: Held, field: string, edit: (webhook: Webhook) => Webhook, signal: AbortSignal) {
+    const { client, log, settings } = this.#cluster;
+    const { name } = object.metadata;
     const collection = this.#configurations.collection;
     if (!collection) return;
     const count = (failure?: string) =>
       this.#kind === "mutating"
         ? this.#metrics.patchedInjector(name, failure)
         : this.#metrics.patchedValidator(failure);
-    const body = { metadata: { resourceVersion: version }, webhooks: changed.map(({ name }) => ({ name, ...change })) };
-    const call = { method: "PATCH", contentType: STRATEGIC_MERGE, query: { fieldManager: "luff" } } as const;
+    const body = withOwnWebhooks(object, settings, edit);
     try {
-      await client.call(pathOf(collection, name), { ...call, body, signal });
+      await client.call(pathOf(collection, name), { method: "PUT", query: { fieldManager: "luff" }, body, signal });
     } catch (error) {
       count((error instanceof KubeError && STATUS_CODES[error.status]) || "Unknown");
-      if (!hasStatus(error, 403)) throw error;
+      if (!hasStatus(error, 403) || field !== "caBundle") throw error;
       throw new KubeError(403, `${reasonOf(error)}; a rotation of the root waits until its caBundle is current`);
     }
     count();
-    log.info(
-      { configuration: name, field: "clientConfig" in change ? "caBundle" : "failurePolicy" },
-      "webhook patched",
-    );
+    log.info({ configuration: name, field }, "webhook patched");
   }
 }

@@ -18,6 +18,7 @@ export const webhookServer = (app: Hono): Server =>
       handshakeTimeout: REQUEST_MS,
       headersTimeout: REQUEST_MS,
       requestTimeout: REQUEST_MS,
+      connectionsCheckingInterval: REQUEST_MS / 10,
       keepAliveTimeout: IDLE_MS,
     },
     listenerOf(app.fetch),

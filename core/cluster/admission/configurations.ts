@@ -29,6 +29,15 @@ export const ownWebhooks = ({ metadata, webhooks = [] }: WebhookConfiguration, h
       (!service || service.namespace === home.namespace),
   );
 
+export function withOwnWebhooks(
+  configuration: WebhookConfiguration,
+  home: Home,
+  edit: (webhook: Webhook) => Webhook,
+): WebhookConfiguration {
+  const own = ownWebhooks(configuration, home);
+  return { ...configuration, webhooks: configuration.webhooks?.map((it) => (own.includes(it) ? edit(it) : it)) };
+}
+
 export const webhookSelector = ({ revision }: Home): string => `${REVISION_LABEL}=${revision}`;
 
 /**

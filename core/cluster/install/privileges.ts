@@ -86,13 +86,13 @@ function admitting(): Privilege[] {
   const [mutating, validating] = ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"];
   return [
     may("list watch", group, `${mutating} ${validating}`, "Finding this revision's webhooks, and the revision tags"),
-    may("patch update", group, mutating, "The `caBundle` of this revision's injection webhooks, and of its tags'", [
+    may("update", group, mutating, "The `caBundle` of this revision's injection webhooks, and of its tags'", [
       injector,
       tagInjector("default"),
       each(call("without", tags, "default"), tagInjector),
     ]),
     may(
-      "patch update",
+      "update",
       group,
       validating,
       "The `caBundle` and `failurePolicy` of this revision's validation webhook, and of that of Istio's base chart when it names this revision",

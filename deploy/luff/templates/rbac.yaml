@@ -79,13 +79,13 @@ rules:
       {{- range $item := without $tags "default" }}
       - {{ print "istio-revision-tag-" $item $place | toJson }}
       {{- end }}
-    verbs: ["patch","update"]
+    verbs: ["update"]
   - apiGroups: ["admissionregistration.k8s.io"]
     resources: ["validatingwebhookconfigurations"]
     resourceNames:
       - {{ print "istio-validator" $suffix "-" $namespace | toJson }}
       - istiod-default-validator
-    verbs: ["patch","update"]
+    verbs: ["update"]
   {{- if $.Values.deployGateways }}
   - apiGroups: [""]
     resources: ["serviceaccounts","services"]
