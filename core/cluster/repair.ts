@@ -49,7 +49,7 @@ export function repairEvent({ name, namespace, uid }: StartingPod["metadata"], m
   return {
     apiVersion: "v1",
     kind: "Event",
-    metadata: { name: `luff-repair.${uid}`, namespace },
+    metadata: { name: `luff-${mode}.${uid}`, namespace },
     involvedObject: { apiVersion: "v1", kind: "Pod", name, namespace, uid },
     type: "Warning",
     reason: mode === "delete" ? "DeleteBrokenPod" : "LabelBrokenPod",

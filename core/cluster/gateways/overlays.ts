@@ -3,8 +3,8 @@ import { dequal } from "dequal";
 import type { Labels } from "../../base/labels.ts";
 import { compareText } from "../../base/order.ts";
 import { isRecord, omit } from "../../base/records.ts";
-import { advice, isError, type Problem, quote } from "../../ingest/problem.ts";
-import { readYaml } from "../../ingest/text/yaml.ts";
+import { advice, isError, quote } from "../../ingest/problem.ts";
+import { parseManifests } from "../../ingest/text/parse.ts";
 import type { GatewayPlan } from "../../model/gateway-deployment.ts";
 import type { Mapping } from "../../model/pod.ts";
 import { strategicMerge } from "../injection/merge.ts";
@@ -72,11 +72,13 @@ function identityOf(object: unknown): Mapping {
 
 /** The patched object, or what is wrong with the patch. */
 function patched(object: GatewayObject, text: string): GatewayObject | string {
-  const problems: Problem[] = [];
-  const patch = readYaml(text, (problem) => problems.push(problem)) ?? {};
-  const error = problems.find(isError);
-  if (error) return `line ${(error.linesBelow ?? 0) + 1}: ${error.message}`;
+  const { documents, diagnostics } = parseManifests(text);
+  const error = diagnostics.find(isError);
+  if (error) return `line ${error.source.line}: ${error.message}`;
+  if (documents.length > 1) return "has more than one document";
+  const patch = documents[0]?.value ?? {};
   if (!isRecord(patch)) return `must be a part of a ${object.kind}, such as "spec: …"`;
+  if (patch.$patch === "delete") return `cannot delete the ${object.kind}`;
   const result = strategicMerge(object, patch);
   const [before, after] = [identityOf(object), identityOf(result)];
   const moved = Object.keys({ ...before, ...after }).find((field) => !dequal(before[field], after[field]));
