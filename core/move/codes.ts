@@ -92,6 +92,7 @@ const DIFFERENCES = {
   "gateway-conflict": differs("Luff keeps one of them, where Envoy may refuse istiod's listener", "remove the other"),
   "refused-regex": differs("Luff drops this route alone, where Envoy refuses istiod's whole table", "correct the expression"),
   "invalid-mirror": differs("Luff serves this route without its mirror, and istiod drops the route", "correct or remove the mirror"),
+  "name-taken": differs("Luff then creates nothing for this Gateway, and istiod the rest", "remove that object, or give the Gateway its Service as a Hostname address"),
   "listener-set-ca": differs("Luff looks for the frontend CA in the Gateway's namespace, and istiod in the set's", "keep it in the Gateway's too"),
   "unknown-roots": blocks("Luff trusts nothing for this backend, and istiod the system's roots", "set wellKnownCACertificates to System"),
   "ingress-status": note("Ingresses report every gateway pod's node, and under istiod one", "see that whatever writes DNS from them takes several"),

@@ -3,6 +3,7 @@ import { inReadingOrder, isSuppressed } from "../check/index.ts";
 import type { Diagnostic, Origin } from "../model/origin.ts";
 import { ambientSightings } from "./ambient.ts";
 import { type Sighting, sighted, toDiagnostic } from "./codes.ts";
+import { DEPLOYMENTS } from "./deployments.ts";
 import { EXTENSIONS } from "./extensions.ts";
 import { GATEWAY_API } from "./gateway-api.ts";
 import { INJECTION } from "./injection.ts";
@@ -26,6 +27,7 @@ const detectors = (): readonly Detector[] => [
   ...RESOURCES,
   ...ROUTING,
   ...GATEWAY_API,
+  ...DEPLOYMENTS,
   ...SECURITY,
   ambientSightings,
   ...EXTENSIONS,

@@ -10,6 +10,7 @@ import { REVISION_LABEL } from "../ingest/revision.ts";
 import type { InjectorConfig } from "../model/injection.ts";
 import { type Origin, refKey } from "../model/origin.ts";
 import { roleOf } from "../resolve/gateway-api/classes.ts";
+import { managedNames } from "../resolve/gateway-api/deployment.ts";
 import { type Sighting, sighted } from "./codes.ts";
 import { type Carrier, textAt } from "./inventory.ts";
 import { carriersOf, distinctCarriers } from "./proxies.ts";
@@ -28,7 +29,7 @@ function usersOf(scene: Scene, config: InjectorConfig): Map<string, string> {
     ...carriersOf(scene).flatMap(({ ref, templates = [] }) => templates.map((name) => [name, named(ref)] as const)),
     ...mesh.apiGateways.rows().flatMap((gateway) => {
       const name = GATEWAY_TEMPLATES.get(roleOf(mesh, gateway));
-      const isDeployed = !gateway.addresses.some(({ type }) => type === "Hostname");
+      const isDeployed = managedNames(mesh, gateway) !== undefined;
       return name && isDeployed ? [[name, named(gateway.origin)] as const] : [];
     }),
   ];

@@ -1,8 +1,10 @@
 /** What a cluster holds of Istio's installation, beside the resources that a control plane reads. */
 import { isRecord } from "../base/records.ts";
+import { holdingOf } from "../cluster/gateways/holdings.ts";
 import { type ClusterObject, fieldOf, listAt } from "../cluster/objects.ts";
 import { REVISION_LABEL } from "../ingest/revision.ts";
-import type { ResourceRef } from "../model/origin.ts";
+import { MANAGED } from "../model/gateway-deployment.ts";
+import { refKey, type ResourceRef } from "../model/origin.ts";
 import { TEMPLATE_PATHS } from "../model/workload.ts";
 
 export const valueAt = (value: unknown, ...path: readonly string[]): unknown => path.reduce(fieldOf, value);
@@ -100,6 +102,8 @@ export class Inventory {
   /** Of the system namespace, by name. */
   readonly configMaps = new Map<string, ClusterObject>();
   readonly secrets = new Map<string, Pick<ClusterObject, "metadata">>();
+  /** By `refKey`, each Service and Deployment, with the Gateway that a controller made it for. */
+  readonly madeFor = new Map<string, string | undefined>();
   /** Of the kinds that Luff does not read. */
   readonly strangers: ResourceRef[] = [];
   readonly unread: Unread[] = [];
@@ -122,6 +126,8 @@ export class Inventory {
     if (kind === "ConfigMap" && isHome) this.configMaps.set(name, object);
     if (kind === "MutatingWebhookConfiguration" && labels?.[REVISION_LABEL]) this.injectorWebhooks.push(object);
     if (kind === "Deployment" && isControlPlane(object)) this.controlPlanes.push(object);
+    if (kind === "Service" || kind === "Deployment")
+      this.madeFor.set(refKey(ref), labels?.[MANAGED] && holdingOf({ metadata: object.metadata }).madeFor);
     if (kind === "DaemonSet" && isCni(object)) this.cniAgents.push(ref);
     if (kind === "Pod" && !HAS_ENDED.has(valueAt(object, "status", "phase")))
       this.#keep(carrierOf(ref, object), object);
