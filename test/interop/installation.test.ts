@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadAll } from "js-yaml";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -8,6 +8,7 @@ import { runPod } from "./harness/kubelet.ts";
 
 const { ISTIO_SRC = "", GATEWAY_API_SRC = "" } = process.env;
 const CHART = join(REPOSITORY, "deploy/luff");
+const ISTIOS_CHART = join(ISTIO_SRC, "manifests/charts/istio-control/istio-discovery");
 const HOME = ["-n", "istio-system"];
 const OURS = ["-l", "app.kubernetes.io/name=luff"];
 /** As docs/install.md lists them for uninstalling. */
@@ -25,7 +26,7 @@ const piped = (input, ...args) =>
 const namespace = (name, labels) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name, labels } });
 
 async function createPod(where, labels = {}) {
-  const spec = { containers: [{ name: "app", image: "app" }] };
+  const spec = { serviceAccountName: "default", containers: [{ name: "app", image: "app" }] };
   const pod = { apiVersion: "v1", kind: "Pod", metadata: { generateName: "app-", namespace: where, labels }, spec };
   const created = JSON.parse(await piped(JSON.stringify(pod), "create", "-o", "json"));
   return [...(created.spec.initContainers ?? []), ...created.spec.containers];
@@ -69,13 +70,14 @@ async function startReplicas(count) {
     return items;
   });
   replicas = await Promise.all(pods.slice(0, count).map((pod, index) => runPod(kubernetes, hosts[index], image, pod)));
-  await eventually(async () => expect(await failurePolicies()).toEqual(["Fail", "Fail"]));
+  await replicas[0].until(async () => expect(await failurePolicies()).toEqual(["Fail", "Fail"]));
 }
 
-/** There is no garbage collector or kubelet to do it. */
+/** There is no garbage collector or kubelet to do it, and an account that is gone cannot give up its Lease. */
 async function stopReplicas() {
   expect(await Promise.all(replicas.map((it) => it.stop("SIGTERM")))).toEqual(replicas.map(() => 0));
-  await kubectl("delete", "replicasets,pods", ...HOME, "--all");
+  await kubectl("delete", "replicasets,leases", ...HOME, "--all");
+  await kubectl("delete", "pods", ...HOME, "--all", "--force");
 }
 
 const failurePolicies = async () =>
@@ -181,7 +183,9 @@ test("the API server has refused Luff nothing", () => {
     .split("\n")
     .map((it) => JSON.parse(it));
   const forbidden = events.filter(({ annotations }) => annotations?.["authorization.k8s.io/decision"] === "forbid");
-  const first = events.findIndex(({ verb, objectRef }) => verb === "patch" && objectRef.resource.startsWith("validat"));
+  const first = events.findIndex(
+    ({ verb, objectRef }) => verb === "update" && objectRef.resource.startsWith("validat"),
+  );
   expect(first).toBeGreaterThan(0);
   expect(forbidden.map(({ verb, requestURI }) => `${verb} ${requestURI}`)).toEqual([]);
 });
@@ -209,48 +213,57 @@ test("Helm installs the same objects, which take up the same root, and upgrades 
   expect(await belongings()).toEqual(kept);
 });
 
-test.skipIf(!ISTIO_SRC)("beside istiod, it takes a revision and touches nothing else (needs ISTIO_SRC)", async () => {
-  const settings =
-    "meshConfig.trustDomain=corp.test,meshConfig.outboundTrafficPolicy.mode=REGISTRY_ONLY,global.tag=1.2.3";
-  const istio = join(ISTIO_SRC, "manifests/charts/istio-control/istio-discovery");
-  await helm("install", "istiod", istio, "--set", `${settings},autoscaleEnabled=false,replicaCount=0`);
-  const istiods = async () =>
-    (await get(KINDS, ...HOME, "-l", "release=istiod")).items.map((it) => ({
-      ...it,
-      metadata: it.metadata.uid,
-      status: undefined,
-    }));
-  const before = await istiods();
-  const refusal = async (...args) => {
-    const run = luff(...args);
-    expect([await run.exited, run.stdout]).toEqual([1, ""]);
-    return run.stderr;
-  };
-  expect(await refusal()).toMatch(/ConfigMap istio, .*Service istiod, .*--revision/);
-  expect(await refusal("--revision=luff")).toMatch(/trust domain "corp\.test.*--like default/);
-  const like = ["--revision=luff", "--like=default"];
-  expect(await refusal(...like, "--set=revisionTags={default}")).toContain("istio-sidecar-injector also injects");
+const refusal = async (...args) => {
+  const run = luff(...args);
+  expect([await run.exited, run.stdout]).toEqual([1, ""]);
+  return run.stderr;
+};
+
+test("neither way of installing replaces another's Service of its name", async () => {
+  await kubectl("create", "service", "clusterip", "istiod", "--tcp=15012", ...HOME);
+  expect(await refusal()).toMatch(/^error: .*Service istiod.*--revision\n$/);
   await expect(helm("install", "luff", CHART)).rejects.toThrow("cannot be imported");
-
-  const run = luff(...like);
-  await piped(await run.output(), "apply");
-  expect(run.stderr).toBe("warning: Luff does not act on PILOT_TRACE_SAMPLING\n");
-  const [mesh] = loadAll((await get("configmap", "istio-luff", ...HOME)).data.mesh);
-  expect(mesh).toMatchObject({
-    trustDomain: "corp.test",
-    outboundTrafficPolicy: { mode: "REGISTRY_ONLY" },
-    defaultConfig: { discoveryAddress: "istiod-luff.istio-system.svc:15012" },
-  });
-  const { values } = (await get("configmap", "istio-sidecar-injector-luff", ...HOME)).data;
-  expect(JSON.parse(values)).toMatchObject({ revision: "luff", global: { tag: "1.2.3" } });
-  const byFlags = await installed();
-  await kubectl("delete", KINDS, ...HOME, "-l", "app.kubernetes.io/name=luff,istio.io/rev=luff");
-  expect(await installed()).toEqual([]);
-
-  writeFileSync(join(network.hub.folder, "luff.yaml"), await luff(...like, "--print-values").output());
-  await helm("install", "luff", CHART, "-f", "luff.yaml");
-  expect(await installed()).toEqual(byFlags);
-  await helm("uninstall", "luff");
-  expect(await istiods()).toEqual(before);
-  expect(await belongings()).toEqual(kept);
+  await kubectl("delete", "service", "istiod", ...HOME);
 });
+
+test.skipIf(!existsSync(ISTIOS_CHART))(
+  "beside istiod, it touches nothing else (needs Istio's charts in ISTIO_SRC)",
+  async () => {
+    const settings =
+      "meshConfig.trustDomain=corp.test,meshConfig.outboundTrafficPolicy.mode=REGISTRY_ONLY,global.tag=1.2.3";
+    await helm("install", "istiod", ISTIOS_CHART, "--set", `${settings},autoscaleEnabled=false,replicaCount=0`);
+    const istiods = async () =>
+      (await get(KINDS, ...HOME, "-l", "release=istiod")).items.map((it) => ({
+        ...it,
+        metadata: it.metadata.uid,
+        status: undefined,
+      }));
+    const before = await istiods();
+    expect(await refusal()).toMatch(/ConfigMap istio, .*Service istiod, .*--revision/);
+    expect(await refusal("--revision=luff")).toMatch(/trust domain "corp\.test.*--like default/);
+    const like = ["--revision=luff", "--like=default"];
+    expect(await refusal(...like, "--set=revisionTags={default}")).toContain("istio-sidecar-injector also injects");
+
+    const run = luff(...like);
+    await piped(await run.output(), "apply");
+    expect(run.stderr).toBe("warning: Luff does not act on PILOT_TRACE_SAMPLING\n");
+    const [mesh] = loadAll((await get("configmap", "istio-luff", ...HOME)).data.mesh);
+    expect(mesh).toMatchObject({
+      trustDomain: "corp.test",
+      outboundTrafficPolicy: { mode: "REGISTRY_ONLY" },
+      defaultConfig: { discoveryAddress: "istiod-luff.istio-system.svc:15012" },
+    });
+    const { values } = (await get("configmap", "istio-sidecar-injector-luff", ...HOME)).data;
+    expect(JSON.parse(values)).toMatchObject({ revision: "luff", global: { tag: "1.2.3" } });
+    const byFlags = await installed();
+    await kubectl("delete", KINDS, ...HOME, "-l", "app.kubernetes.io/name=luff,istio.io/rev=luff");
+    expect(await installed()).toEqual([]);
+
+    writeFileSync(join(network.hub.folder, "luff.yaml"), await luff(...like, "--print-values").output());
+    await helm("install", "luff", CHART, "-f", "luff.yaml");
+    expect(await installed()).toEqual(byFlags);
+    await helm("uninstall", "luff");
+    expect(await istiods()).toEqual(before);
+    expect(await belongings()).toEqual(kept);
+  },
+);

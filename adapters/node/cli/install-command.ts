@@ -1,12 +1,10 @@
 import { type Command, Option } from "commander";
 import { assignments } from "./install-values.ts";
 import type { InstallFlags } from "./install.ts";
-import { invalid, meshName, namespaceName, path } from "./options.ts";
+import { addPath, invalid, meshName, namespaceName, path } from "./options.ts";
 
 const home = (text: string): string =>
   text === "default" ? invalid("a namespace for the control plane alone, such as istio-system") : namespaceName(text);
-
-const addPath = (text: string, earlier: readonly string[] = []): string[] => [...earlier, path(text)];
 
 const NOT_FOR_CRDS = ["revision", "image", "values", "set", "like", "printValues"];
 

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { writeFiles } from "../../support/cli.ts";
@@ -11,8 +11,13 @@ import type { Program } from "./program.ts";
 export async function runPod(kubernetes: Kubernetes, host: Host, image: Image, pod): Promise<Program> {
   const { name, namespace } = pod.metadata;
   const [{ args, env, readinessProbe, livenessProbe }] = pod.spec.containers;
-  const account = join(host.folder, name);
-  mkdirSync(account);
+  // A pod is no endpoint until it is on a node.
+  const node = { apiVersion: "v1", kind: "Node", metadata: { name: host.name } };
+  const binding = { apiVersion: "v1", kind: "Binding", metadata: { name, namespace }, target: { name: host.name } };
+  await kubernetes.apply([node]);
+  const create = ["kubectl", `--kubeconfig=${kubernetes.kubeconfig}`, "create", "-f", "-"];
+  await kubernetes.host.run(create, { input: JSON.stringify(binding) });
+  const account = join(host.folder, pod.metadata.uid);
   writeFiles(account, {
     token: await kubernetes.kubectl("create", "token", pod.spec.serviceAccountName, "-n", namespace),
     "ca.crt": readFileSync(join(kubernetes.host.folder, "certificates/apiserver.crt")),
