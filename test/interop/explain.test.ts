@@ -22,7 +22,7 @@ afterAll(() => rig.close());
 
 test.for(MESHES)("explain says what happens in mesh %i", async (number) => {
   const mesh = randomMesh(number, rig.keys);
-  const explainer = planeOf([mesh.input], { offline: true }).explainer();
+  const explainer = planeOf([mesh.input], { offline: !mesh.hasAddresses }).explainer();
   await rig.serve(mesh);
   const own: Trial[] = [];
   while (own.length < REQUESTS_PER_MESH) {
@@ -36,7 +36,7 @@ test.for(MESHES)("explain says what happens in mesh %i", async (number) => {
 
 test("a wrong explanation is caught", async () => {
   const mesh = randomMesh(3, rig.keys);
-  const explainer = planeOf([mesh.input], { offline: true }).explainer();
+  const explainer = planeOf([mesh.input], { offline: !mesh.hasAddresses }).explainer();
   await rig.serve(mesh);
   const probes = await Promise.all(Array.from({ length: 500 }, () => randomProbe(mesh, rig.keys)));
   const inside = probes
