@@ -123,8 +123,10 @@ async function serve(options: ServerOptions, log: Logger, stored?: Registry): Pr
 
   async function admit(inCluster: InCluster): Promise<Webhooks | undefined> {
     if (!options.webhooks) return undefined;
-    if (!options.secureGrpc)
-      return void log.warn("the webhooks are off, since only the secure port's CA certifies them");
+    if (!options.secureGrpc) {
+      log.warn("the webhooks are off, since only the secure port's CA certifies them");
+      return undefined;
+    }
     const { webhookPort } = await import("./webhooks/index.ts");
     const webhooks = webhookPort(options.webhooks, inCluster, plane, metrics.registry, isReady);
     parts.push(() => webhooks.close());

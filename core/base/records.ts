@@ -10,3 +10,7 @@ export const nonEmpty = <T extends object>(collection: T | undefined): T | undef
 
 export const omit = <T>(record: Readonly<Record<string, T>>, keys: readonly string[]): Record<string, T> =>
   Object.fromEntries(Object.entries(record).filter(([key]) => !keys.includes(key)));
+
+/** Empty unless the value is a record with text at that key. */
+export const textAt = (value: unknown, key: string): string =>
+  isRecord(value) && typeof value[key] === "string" ? value[key] : "";

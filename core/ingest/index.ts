@@ -1,4 +1,4 @@
-import { isRecord } from "../base/records.ts";
+import { isRecord, textAt } from "../base/records.ts";
 import type { Facts, Settings } from "../model/facts.ts";
 import { API_GATEWAY, type Diagnostic, kindName, type ResourceRef } from "../model/origin.ts";
 import type { Document } from "./document.ts";
@@ -26,10 +26,6 @@ export interface Ingested {
 }
 
 const BARE_MESH_CONFIG: Identity = { kind: { versions: [], read: readBareMeshConfig } };
-
-function textAt(value: unknown, key: string): string {
-  return isRecord(value) && typeof value[key] === "string" ? value[key] : "";
-}
 
 const groupOf = (value: unknown): string => textAt(value, "apiVersion").replace(/\/.*/, "");
 

@@ -31,7 +31,7 @@ async function open(judges: Partial<Judges> = {}) {
   const present = (settings) => server.setSecureContext(settings);
   const keeper = await Keeper.start({ stateDir: folder(), names: ["127.0.0.1"], lifetime: 3600, log, present });
   const address = await listen(server, { host: "127.0.0.1", port: 0 }, "webhooks");
-  onTestFinished(async () => void (await Promise.all([drain(server), keeper.close()])));
+  onTestFinished(() => drain(server).then(() => keeper.close()));
   const ca = keeper.authority.roots.map(({ pem }) => pem);
 
   function begin(path, options = {}) {

@@ -1,18 +1,18 @@
 import { compare } from "fast-json-patch";
 import { type Context, Hono } from "hono";
 import type { Logger } from "pino";
-import { ADMISSION_REVIEW, type AdmissionRequest, readReview, type Verdict } from "../../../core/index.ts";
+import { ADMISSION_REVIEW, type AdmissionRequest, readReview, type AdmissionVerdict } from "../../../core/index.ts";
 import { BodyReader, RequestFault } from "./bodies.ts";
 import type { WebhookMetrics } from "./metrics.ts";
 
 export interface Judges {
   /** Absent if injection is off. The API server then treats each pod as its webhook's failure policy says. */
-  readonly inject: ((request: AdmissionRequest, path: string) => Verdict) | undefined;
-  readonly validate: (request: AdmissionRequest) => Verdict;
+  readonly inject: ((request: AdmissionRequest, path: string) => AdmissionVerdict) | undefined;
+  readonly validate: (request: AdmissionRequest) => AdmissionVerdict;
   readonly isReady: () => boolean;
 }
 
-function responseTo({ uid, write }: AdmissionRequest, verdict: Verdict): object {
+function responseTo({ uid, write }: AdmissionRequest, verdict: AdmissionVerdict): object {
   if (verdict.type === "refused") return { uid, allowed: false, status: { code: 400, message: verdict.message } };
   const { warnings } = verdict;
   const steps = verdict.type === "changed" && write ? compare(write.object, verdict.object) : [];
@@ -23,14 +23,17 @@ function responseTo({ uid, write }: AdmissionRequest, verdict: Verdict): object 
   return { uid, allowed: true, ...(warnings.length > 0 && { warnings }), ...patch };
 }
 
-const FAULT: Verdict = { type: "refused", message: "a fault in Luff kept it from judging this; its log has the cause" };
+const FAULT: AdmissionVerdict = {
+  type: "refused",
+  message: "a fault in Luff kept it from judging this; its log has the cause",
+};
 
 /** Neither webhook changes anything, so a dry run is answered as any other request is. */
 export function webhookApp({ inject, validate, isReady }: Judges, metrics: WebhookMetrics, log: Logger): Hono {
   const bodies = new BodyReader();
 
   /** An error for the API server would let the object in wherever the failure policy is Ignore. A refusal does not. */
-  function judged(request: AdmissionRequest, judge: Judges["validate"]): [Verdict, object] {
+  function judged(request: AdmissionRequest, judge: Judges["validate"]): [AdmissionVerdict, object] {
     try {
       const verdict = judge(request);
       return [verdict, responseTo(request, verdict)];
@@ -43,7 +46,7 @@ export function webhookApp({ inject, validate, isReady }: Judges, metrics: Webho
   async function review(
     c: Context,
     judge: Judges["validate"],
-    count: (request: AdmissionRequest, verdict: Verdict) => void,
+    count: (request: AdmissionRequest, verdict: AdmissionVerdict) => void,
   ) {
     if (c.req.method !== "POST") throw new RequestFault(405, "the method must be POST");
     const request = readReview(await bodies.json(c.req.raw));
@@ -66,11 +69,13 @@ export function webhookApp({ inject, validate, isReady }: Judges, metrics: Webho
 
   return new Hono()
     .get("/ready", (c) => (isReady() ? c.text("ready\n") : c.text("not ready\n", 503)))
-    .all("/validate/*", (c) => review(c, validate, metrics.validated).catch(answering(metrics.notValidated, c)))
+    .all("/validate/*", (c) =>
+      review(c, validate, (...judgement) => metrics.validated(...judgement)).catch(answering(metrics.notValidated, c)),
+    )
     .all("/inject/*", (c) => {
       if (!inject) return c.text("injection is turned off\n", 404);
       const started = performance.now();
-      const count = (type: Verdict["type"]) => metrics.injected(type, (performance.now() - started) / 1000);
+      const count = (type: AdmissionVerdict["type"]) => metrics.injected(type, (performance.now() - started) / 1000);
       const judge = (request: AdmissionRequest) => inject(request, c.req.path);
       return review(c, judge, (_, { type }) => count(type)).catch(answering(() => count("refused"), c));
     });

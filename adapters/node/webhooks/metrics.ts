@@ -1,5 +1,5 @@
 import { Counter, Histogram, type Registry } from "prom-client";
-import { type AdmissionRequest, KINDS, pluralOf, type Verdict } from "../../../core/index.ts";
+import { type AdmissionRequest, KINDS, pluralOf, type AdmissionVerdict } from "../../../core/index.ts";
 
 /** Anything else is "other", so that a client cannot invent series. */
 function resourceLabels({ group, version, resource }: AdmissionRequest["resource"]) {
@@ -36,12 +36,12 @@ export function webhookMetrics(registry: Registry) {
   const lostUpdates = counter("galley_validation_config_update_error", "Those updates that failed.", "reason");
 
   return {
-    validated({ resource, dryRun }: AdmissionRequest, { type }: Verdict): void {
+    validated({ resource, dryRun }: AdmissionRequest, { type }: AdmissionVerdict): void {
       if (type !== "refused") passed.inc(resourceLabels(resource));
       else if (!dryRun) failed.inc({ ...resourceLabels(resource), reason: "invalid_resource" });
     },
     notValidated: (status: number): void => malformed.inc({ status }),
-    injected(type: Verdict["type"], seconds: number): void {
+    injected(type: AdmissionVerdict["type"], seconds: number): void {
       requests.inc();
       injections[type].inc();
       injectionTime.observe(seconds);

@@ -1,6 +1,6 @@
 import { printable } from "../../ingest/problem.ts";
 import { type Injector, injectPod } from "../injection/index.ts";
-import { type AdmissionRequest, shortList, type Verdict } from "./review.ts";
+import { type AdmissionRequest, shortList, type AdmissionVerdict } from "./review.ts";
 
 const NO_INJECTOR = "Luff cannot read the injector's ConfigMap, and admits no pod without it; its log has the fault";
 
@@ -15,7 +15,7 @@ export interface Admitting {
   readonly isLeftOut?: boolean;
 }
 
-export function injectAdmission(request: AdmissionRequest, { injector, path, isLeftOut }: Admitting): Verdict {
+export function injectAdmission(request: AdmissionRequest, { injector, path, isLeftOut }: Admitting): AdmissionVerdict {
   const { resource, write, namespace } = request;
   // A pod that exists cannot be given a container.
   if (resource.group !== "" || resource.resource !== "pods" || !write || write.replaces) {

@@ -1,10 +1,9 @@
-import { isRecord } from "../../base/records.ts";
+import { isRecord, textAt } from "../../base/records.ts";
 import type { Document } from "../../ingest/document.ts";
 import { diagnose } from "../../ingest/locate.ts";
 import type { Diagnostic } from "../../model/origin.ts";
 import { type InjectorConfig, readInjectorConfig } from "../injection/index.ts";
 import { fieldOf } from "../objects.ts";
-import { textAt } from "./review.ts";
 
 /** Reads the injector's ConfigMap, or the defaults for one that has no data. Without `config`, it is invalid. */
 export function readInjectorConfigMap(document: Document): {

@@ -1,11 +1,11 @@
 import { dequal } from "dequal";
+import { textAt } from "../../base/records.ts";
 import type { Document } from "../../ingest/document.ts";
 import { diagnose } from "../../ingest/locate.ts";
 import type { Problem } from "../../ingest/problem.ts";
 import type { Diagnostic } from "../../model/origin.ts";
 import { type Injector, injectResource } from "../injection/index.ts";
 import { fieldOf } from "../objects.ts";
-import { textAt } from "./review.ts";
 
 /** A document as `luff inject` prints it. One that injection does not change is given back as it is. */
 export function injectManifest(

@@ -1,5 +1,5 @@
 /** What an API server asks of an admission webhook, and the webhook's verdict. */
-import { isRecord } from "../../base/records.ts";
+import { isRecord, textAt } from "../../base/records.ts";
 import { printable } from "../../ingest/problem.ts";
 import { fieldOf } from "../objects.ts";
 
@@ -17,15 +17,10 @@ export interface AdmissionRequest {
   readonly write?: { readonly object: Fields; readonly replaces?: Fields };
 }
 
-export type Verdict =
+export type AdmissionVerdict =
   | { readonly type: "allowed"; readonly warnings: readonly string[] }
   | { readonly type: "changed"; readonly object: object; readonly warnings: readonly string[] }
   | { readonly type: "refused"; readonly message: string };
-
-export function textAt(value: unknown, key: string): string {
-  const text = fieldOf(value, key);
-  return typeof text === "string" ? text : "";
-}
 
 /** Gives the request, or what is wrong with the body. */
 export function readReview(body: unknown): AdmissionRequest | string {

@@ -1,5 +1,6 @@
 /** Judges a resource on its way into a cluster, as it would be judged once it was there. */
 import { dequal } from "dequal";
+import { textAt } from "../../base/records.ts";
 import { warningsAlone } from "../../check/alone.ts";
 import { isMeshGroup } from "../../ingest/identify.ts";
 import { formatDiagnostic, ingest, notesOf } from "../../ingest/index.ts";
@@ -9,7 +10,7 @@ import { isError } from "../../ingest/problem.ts";
 import { REVISION_LABEL } from "../../ingest/revision.ts";
 import type { Settings } from "../../model/facts.ts";
 import { fieldOf } from "../objects.ts";
-import { type AdmissionRequest, shortList, textAt, type Verdict } from "./review.ts";
+import { type AdmissionRequest, shortList, type AdmissionVerdict } from "./review.ts";
 
 /** istiod's annotation for a resource that tests the webhook. */
 export const ALWAYS_REJECT = "internal.istio.io/webhook-always-reject";
@@ -47,7 +48,10 @@ function isNoWorse(next: Judged, old: Judged): boolean {
   );
 }
 
-export function validateAdmission({ write, resource, namespace }: AdmissionRequest, settings: Settings): Verdict {
+export function validateAdmission(
+  { write, resource, namespace }: AdmissionRequest,
+  settings: Settings,
+): AdmissionVerdict {
   if (!write) return { type: "allowed", warnings: [] };
   const { object, replaces } = write;
   if (!replaces && metadataAt(object, "annotations", ALWAYS_REJECT) !== undefined) {
