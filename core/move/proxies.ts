@@ -1,5 +1,7 @@
 /** The proxies and node agents that run, and what they ask of a control plane. */
 import { groupBy } from "../base/order.ts";
+import { fieldOf } from "../cluster/objects.ts";
+import type { Origin } from "../model/origin.ts";
 import { type MoveCode, type Sighting, sighted } from "./codes.ts";
 import { type Carrier, textAt } from "./inventory.ts";
 import { minorOf } from "./istiod.ts";
@@ -79,6 +81,14 @@ function addressOf({ ref, proxyConfig, proxy, templates }: Carrier): Sighting[] 
   return address ? [sighted("pinned-address", ref, `names ${address} in proxy.istio.io/config`)] : [];
 }
 
+const STATUS_PORT = 15_020;
+
+function statusPortIn(config: unknown, origin: Origin): Sighting[] {
+  const port = fieldOf(config, "statusPort") ?? STATUS_PORT;
+  const effect = `Luff probes, scrapes and spares that port, where istiod keeps some of these on ${STATUS_PORT}`;
+  return port === STATUS_PORT ? [] : [{ ...sighted("proxy-setting", origin, "sets a statusPort"), effect }];
+}
+
 /** A template's pods speak for it, where it has any. */
 export function distinctCarriers(scene: Scene): Carrier[] {
   const all = carriersOf(scene);
@@ -87,7 +97,14 @@ export function distinctCarriers(scene: Scene): Carrier[] {
 }
 
 const ofCarriers: Detector = (scene) =>
-  pooled(distinctCarriers(scene).flatMap((it) => [...versionOf(it), ...ofProxy(it), ...addressOf(it)]));
+  pooled(
+    distinctCarriers(scene).flatMap((it) => [
+      ...versionOf(it),
+      ...ofProxy(it),
+      ...addressOf(it),
+      ...statusPortIn(mappingIn(it.proxyConfig), it.ref),
+    ]),
+  );
 
 /** A controller adds one or two words to the name of its workload. */
 const namesAbove = ({ namespace, name }: Carrier["ref"]) =>
@@ -99,7 +116,10 @@ const meshAddress: Detector = (scene) => {
   return isPlaintext(address) ? [sighted("plaintext-xds", origin)] : [];
 };
 
+const meshStatusPort: Detector = (scene) =>
+  statusPortIn(writtenMeshConfig(scene).defaultConfig, inMeshConfig(scene, "defaultConfig"));
+
 const cni: Detector = ({ inventory }) =>
   inventory.cniAgents.map((ref) => sighted("cni", ref, "runs Istio's CNI plugin"));
 
-export const PROXIES = [ofCarriers, meshAddress, cni];
+export const PROXIES = [ofCarriers, meshAddress, meshStatusPort, cni];

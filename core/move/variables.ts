@@ -74,6 +74,7 @@ const TABLE: Readonly<Record<string, Known>> = {
   PILOT_ENABLE_WORKLOAD_ENTRY_HEALTHCHECKS: felt("true", "a machine that fails its probe gets no traffic"),
   PILOT_JWT_PUB_KEY_REFRESH_INTERVAL: felt("20m", "keys are fetched every 20 minutes"),
   USE_CACERTS_FOR_SELF_SIGNED_CA: felt("false", "Luff takes cacerts for a plugged-in CA, and does not renew it"),
+  ENABLE_LEADER_ELECTION: felt("true", "it cannot see this istiod run, and side by side both write statuses and ServiceEntries' addresses"),
   HTTPS_PROXY: felt("", "Luff fetches JWT keys directly"),
   HTTP_PROXY: felt("", "Luff fetches JWT keys directly"),
   SSL_CERT_FILE: felt("", OWN_ROOTS),

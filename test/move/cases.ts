@@ -67,6 +67,7 @@ export const CASES = [
   { code: "setting-refused", deployment: under({ env: { COMPLIANCE_POLICY: "fips-140-2" } }), says: /^error .*COMPLIANCE_POLICY: Luff would not hold TLS/ },
   { code: "setting-ignored", deployment: [[istiod({ env: { PILOT_HTTP10: "1" } })], [istiod({ env: { PILOT_HTTP10: "False" } })]], says: /^error .*HTTP\/1\.0 is refused/ },
   { code: "setting-ignored", deployment: [[istiod({ args: ["--httpsAddr="] })], [istiod({ args: ["--httpsAddr=:443"] })]], says: /serves no webhooks/ },
+  { code: "setting-ignored", deployment: under({ env: { ENABLE_LEADER_ELECTION: "false" } }), says: /both write statuses/ },
   { code: "setting-unneeded", deployment: under({ env: { PILOT_DEBOUNCE_MAX: "1s" }, args: ["--kubernetesApiQPS", "9"] }), says: /^info .*PILOT_DEBOUNCE_MAX, --kubernetesApiQPS/ },
   { code: "carry-over", deployment: under({ env: { PILOT_ENABLE_AMBIENT: "true" } }), says: /set ambient for luff install/ },
   { code: "remote-istiod", text: spec("Service", "istio-system/istiod", "¶, ports: [{ port: 15012 }]"), pair: ["clusterIP: 10.96.0.2", "selector: { app: istiod }"], deployment: [[], []], says: /^error .*outside this cluster/ },
@@ -81,6 +82,8 @@ export const CASES = [
   { code: "proxy-setting", text: HOMES + pod("web", { role: "¶", env: "{ name: ISTIO_META_DNS_CAPTURE, value: 'true' }" }), pair: ["router", "sidecar"], says: /gateway that captures DNS/ },
   ...["DNS_PROXY_ADDR", "ISTIO_METAJSON_LABELS", "ISTIO_META_REQUESTED_NETWORK_VIEW", "ENVOY_SECURE_METRICS_PORT"].map((name) => (
     { code: "proxy-setting", text: HOMES + pod("web", { env: `{ name: ${name}, value: '¶' }` }), pair: ["x", ""], says: name })),
+  { code: "proxy-setting", text: HOMES + pod("web", { annotations: "proxy.istio.io/config: 'statusPort: ¶'" }), pair: ["16020", "15020"], says: /sets a statusPort/ },
+  { code: "proxy-setting", text: mesh("defaultConfig: { statusPort: ¶ }"), pair: ["16020", "15020"], says: /defaultConfig: sets a statusPort/ },
   { code: "own-certificates", text: HOMES + pod("web", { env: "{ name: ¶, value: /etc/a.pem }" }), pair: ["ISTIO_META_TLS_CLIENT_KEY", "KEY"], says: /^error / },
   { code: "plaintext-xds", text: mesh(`defaultConfig: { discoveryAddress: "istiod:¶" }`), pair: ["15010", "15012"], says: /^error .*discoveryAddress/ },
   { code: "pinned-address", text: HOMES + pod("web", { annotations: "proxy.istio.io/config: '¶'" }), pair: ["discoveryAddress: old:15012", "concurrency: 2"], says: /names old:15012/ },
