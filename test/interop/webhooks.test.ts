@@ -21,6 +21,9 @@ const create = async (object, ...flags) => JSON.parse(await creating(object, ...
 const tryPod = (metadata?) => create(pod({ name: "trial", ...metadata }), "--dry-run=server");
 const patch = (name, body, ...flags) => kubectl("patch", name, "-p", JSON.stringify(body), ...flags);
 
+const spoil = (name, webhook) =>
+  patch(name, { webhooks: [{ name: webhook, clientConfig: { caBundle: btoa("own") } }] });
+
 const namespace = (name, labels = {}) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name, labels } });
 const bundlesOf = async (name) => [
   ...new Set((await get(name)).webhooks.map((it) => atob(it.clientConfig.caBundle ?? ""))),
@@ -121,9 +124,7 @@ test("a resource that was stored while invalid gets its status, and can be delet
 test("a caBundle is put right, a tag's too, and none of another control plane's is touched", async () => {
   const others = [idleInjector("other-revision", "canary"), idleInjector("other-mesh", "default", "elsewhere")];
   await kubernetes.apply([...others, idleInjector("istio-revision-tag-default", "default")]);
-  await patch(INJECTOR, {
-    webhooks: [{ name: "namespace.sidecar-injector.istio.io", clientConfig: { caBundle: btoa("stale") } }],
-  });
+  await spoil(INJECTOR, "namespace.sidecar-injector.istio.io");
   for (const name of [INJECTOR, "mutatingwebhookconfiguration/istio-revision-tag-default"]) {
     await eventually(async () => expect(await bundlesOf(name)).toEqual([await roots()]));
   }
@@ -189,6 +190,18 @@ test("warns of a pod whose namespace the mesh leaves out", async () => {
   await eventually(async () => expect(await warnings()).toBe(""));
 });
 
+test("leaves each caBundle to an istiod of its own revision, until that one's lease lapses", async () => {
+  const before = luff.stderr.length;
+  const events = () => luff.stderr.slice(before).match(/"istiods":\[[^\]]*\]|webhook patched/g) ?? [];
+  const metadata = { name: "istio-gateway-deployment-default", namespace: SYSTEM };
+  const spec = { holderIdentity: "istiod-0", leaseDurationSeconds: 3 };
+  await create({ apiVersion: "coordination.k8s.io/v1", kind: "Lease", metadata, spec });
+  await luff.until(() => expect(events()).toContain('"istiods":["default"]'));
+  await spoil(INJECTOR, "object.sidecar-injector.istio.io");
+  await eventually(async () => expect(await bundlesOf(INJECTOR)).toEqual([await roots()]));
+  await luff.until(() => expect(events().join()).toContain('"istiods":["default"],"istiods":[],webhook patched'));
+});
+
 test("the old root leaves each caBundle at the end of a rotation", () =>
   eventually(async () => {
     const bundle = await roots();
@@ -242,8 +255,6 @@ test.skipIf(!PILOT_AGENT || !PILOT_AGENT_TEMPLATE)(
 
 test("istiod's variables turn patching off, and choose ordinary sidecars", async () => {
   await start({ VALIDATION_WEBHOOK_CONFIG_NAME: "", ENABLE_NATIVE_SIDECARS: "false" });
-  const spoil = (name, webhook) =>
-    patch(name, { webhooks: [{ name: webhook, clientConfig: { caBundle: btoa("own") } }] });
   await spoil(VALIDATOR, "validation.istio.io");
   await spoil(INJECTOR, "object.sidecar-injector.istio.io");
   await eventually(async () => expect(await bundlesOf(INJECTOR)).toEqual([await roots()]));

@@ -95,6 +95,11 @@ test.each([
   expect(Array.from(run.stderr.matchAll(/^ {2}(\S+): \S+ /gm), ([, name]) => name)).toEqual(names);
 });
 
+test("mounted injection templates stop the start", async () => {
+  const run = discovery([], FILES, { "var/lib/istio/inject/config": "templates: {}" });
+  expect([await run.exited, run.stderr]).toEqual([1, expect.stringContaining("./var/lib/istio/inject/config: ")]);
+});
+
 test.each(["--tls-min-verison=1.3", "--grpcAddr=15010"])("%s is wrong usage", async (flag) => {
   const run = discovery([], [...FILES, flag]);
   expect(await run.exited).toBe(2);
