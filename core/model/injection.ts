@@ -106,14 +106,20 @@ export interface InjectorValues {
 export const VARIANTS = ["sidecar", "gateway", "grpc-agent", "grpc-simple", "kube-gateway", "waypoint"] as const;
 export type Variant = (typeof VARIANTS)[number];
 
-export type Template =
-  | { readonly type: "custom" }
-  | {
-      readonly type: "stock";
-      readonly variant: Variant;
-      /** Older releases take the init container's image from the proxy's settings. */
-      readonly oneImage?: true;
-    };
+/** What one release's template does that the newest does not. */
+export interface Habits {
+  /** The init container's image comes from the proxy's settings. */
+  readonly oneImage?: true;
+  /** The agent is given `GOMAXPROCS`. */
+  readonly maxProcs?: true;
+}
+
+export interface StockTemplate extends Habits {
+  readonly type: "stock";
+  readonly variant: Variant;
+}
+
+export type Template = StockTemplate | { readonly type: "custom" };
 
 /** The injector's ConfigMap. */
 export interface InjectorConfig {

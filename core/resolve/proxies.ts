@@ -1,17 +1,31 @@
 import { compact } from "../base/records.ts";
 import { DEFAULT_LISTENER_OPTIONS, nodeId, type Proxy } from "../model/proxy.ts";
+import { readProxySettings } from "../model/proxy-settings.ts";
 import type { Workload } from "../model/workload.ts";
 import { isWaypointPod, tunnelOf } from "./ambient/tunnel.ts";
 import { looksLikeGateway } from "./gateways/selection.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
 import { place } from "./placement.ts";
+import { proxyConfigsFor } from "./proxy-configs.ts";
+
+/** By the injector's precedence. */
+function capturesDnsBy(mesh: Mesh, { origin, labels, injection }: Workload): boolean | undefined {
+  const { wide, own } = proxyConfigsFor(mesh, origin.namespace, labels, origin.cluster);
+  const layers = [
+    meshConfig(mesh).proxyDefaults,
+    ...wide.map(readProxySettings),
+    injection?.settings,
+    ...own.map(readProxySettings),
+  ];
+  return layers.findLast((layer) => layer?.capturesDns !== undefined)?.capturesDns;
+}
 
 /** The proxy that Istio would run for a known workload. */
 export function proxyBeside(mesh: Mesh, workload: Workload): Proxy {
   const { addresses, labels, origin } = workload;
   const { namespace, name, cluster } = origin;
   const { role: asked, settings: overrides } = workload.injection ?? {};
-  const { capturesDns } = { ...meshConfig(mesh).proxyDefaults, ...overrides };
+  const capturesDns = capturesDnsBy(mesh, workload);
   const metadata = tunnelOf(mesh, workload) === "native" ? { ENABLE_HBONE: "true" } : undefined;
   const sidecar: Proxy = {
     id: "",

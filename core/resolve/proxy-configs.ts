@@ -17,8 +17,8 @@ export function proxyConfigsFor(
       .get(name)
       .filter(({ origin }) => origin.cluster === undefined || origin.cluster === cluster);
   const wide = [meshConfig(mesh).rootNamespace, namespace].flatMap(
-    (name) => rulesIn(name).find(({ selector }) => !selector)?.config ?? [],
+    (name) => rulesIn(name).find(({ selector }) => !selector) ?? [],
   );
   const own = rulesIn(namespace).find(({ selector = {} }) => nonEmpty(selector) && matches(selector, labels));
-  return { wide, own: own ? [own.config] : [] };
+  return { wide: wide.map(({ config }) => config), own: own ? [own.config] : [] };
 }

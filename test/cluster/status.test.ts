@@ -22,7 +22,7 @@ test.each([
     expect.stringMatching(/^warning: spec.trafficPolicy.outlierDetection.consecutiveErrors: /),
   ],
   [
-    { ...rule({}), apiVersion: "networking.istio.io/v1beta1", kind: "ProxyConfig" },
+    { ...rule({}), apiVersion: "gateway.networking.k8s.io/v1alpha2", kind: "UDPRoute" },
     "False",
     "Unsupported",
     expect.stringContaining("no effect"),

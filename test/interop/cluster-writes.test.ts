@@ -96,7 +96,7 @@ function cases(namespace) {
       holds(name === "door" ? "proxyconfigs" : "virtualservices", name, (it) =>
         expect(conditionOf(it, "LuffAccepted")).toMatchObject(fields),
       );
-    await accepted("door", { status: "False", reason: "Unsupported" });
+    await accepted("door", { status: "True", reason: "Accepted" });
     const message = expect.stringMatching(/^error: spec\.http\[0\]/);
     const { status } = await accepted("till", { status: "False", reason: "Invalid", observedGeneration: 1, message });
 

@@ -81,7 +81,7 @@ function captureArguments(plan: ProxyPlan, user: number, cni: boolean): string[]
 }
 
 /** `own` is the user and group that the pod gives its proxy, whose traffic the rules must let through. */
-export function captureContainer(plan: ProxyPlan, own: Partial<ProxyPlan["ids"]>, oneImage: boolean): Container[] {
+export function captureContainer(plan: ProxyPlan, own: Partial<ProxyPlan["ids"]>): Container[] {
   const mode = modeOf(plan);
   if (mode === "NONE") return [];
   const { proxy, imagePullPolicy } = plan.global;
@@ -93,7 +93,7 @@ export function captureContainer(plan: ProxyPlan, own: Partial<ProxyPlan["ids"]>
     : { ...confined({ user: 0, group: 0 }, proxy.privileged, ["NET_ADMIN", "NET_RAW"]), readOnlyRootFilesystem: false };
   const container = {
     name: cni ? VALIDATION : INIT,
-    image: initImage(plan, oneImage),
+    image: initImage(plan),
     // Rules that spared root would spare the applications that run as root.
     args: captureArguments(plan, own.user || usual.user, cni),
     env: nonEmpty(proxyMetadata(plan)),

@@ -3,7 +3,7 @@ import { type Labels, selects } from "../../base/labels.ts";
 import type { Path } from "../../ingest/document.ts";
 import { customTemplate } from "../../ingest/injection/config.ts";
 import { advice, errorAt, type Problem, quote } from "../../ingest/problem.ts";
-import type { InjectorConfig, Template } from "../../model/injection.ts";
+import type { InjectorConfig, StockTemplate } from "../../model/injection.ts";
 import type { Pod } from "../../model/pod.ts";
 
 const INJECT = "sidecar.istio.io/inject";
@@ -35,9 +35,12 @@ export function whySkipped(
   return `the injector's policy is "disabled", and the pod has no label ${INJECT}`;
 }
 
-export type Stock = Extract<Template, { type: "stock" }>;
-
-export function templatesOf(config: InjectorConfig, annotations: Labels, root: Path, problems: Problem[]): Stock[] {
+export function templatesOf(
+  config: InjectorConfig,
+  annotations: Labels,
+  root: Path,
+  problems: Problem[],
+): StockTemplate[] {
   const written = annotations[TEMPLATES]?.split(",").map((name) => name.trim());
   const names = (written ?? config.defaultTemplates).flatMap((name) => config.aliases.get(name) ?? name);
   const path = written ? [...root, "annotations", TEMPLATES] : [];

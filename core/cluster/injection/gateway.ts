@@ -25,7 +25,7 @@ export function gateway(plan: PodPlan): Pod {
       env.CPU_LIMIT,
       env.proxyConfig(plan),
       env.podPorts(plan.ports),
-      env.GO_LIMITS,
+      env.goLimits(plan),
       env.compliance(plan),
       env.appContainers(plan.applications),
       env.clusterId(plan),

@@ -60,7 +60,7 @@ function router(plan: ProxyPlan): PodSpec {
       env.proxyConfig(plan),
       env.variable("ISTIO_META_POD_PORTS", "[]"),
       env.appContainers([]),
-      env.GO_LIMITS,
+      env.goLimits(plan),
       env.clusterId(plan),
       env.NODE_NAME,
       env.interception(plan.config.interceptionMode),
@@ -95,7 +95,7 @@ function waypoint(plan: ProxyPlan): PodSpec {
       env.CPU_LIMIT,
       env.proxyConfig(plan),
       env.proxyMetadata(plan),
-      env.GO_LIMITS,
+      env.goLimits(plan),
       env.clusterId(plan),
       env.ifSet(env.NETWORK, labels[env.NETWORK_LABEL] || global.network),
       env.interception(),
@@ -125,7 +125,9 @@ export function gatewayProxy(
   { role, name, ...gateway }: ManagedGateway,
 ): { readonly type: "built"; readonly spec: PodSpec } | Refused {
   const { namespace, labels, annotations } = gateway;
-  const custom = customTemplate(injector.config, role === "router" ? "kube-gateway" : "waypoint");
+  const templateName = role === "router" ? "kube-gateway" : "waypoint";
+  const template = injector.config.templates.get(templateName);
+  const custom = customTemplate(injector.config, templateName);
   const problems: Problem[] = custom ? [errorAt([], custom, "unsupported")] : [];
   // The agent reads this annotation from its pod, and would not start with a bad one.
   readProxyAnnotation(annotations[CONFIG] ?? "", ["metadata", "annotations", CONFIG], problems);
@@ -134,6 +136,7 @@ export function gatewayProxy(
     ...gateway,
     injector,
     global: injector.config.values.global,
+    habits: template?.type === "stock" ? template : {},
     config: proxyConfigOf(injector, namespace, { [GATEWAY_NAME]: labels[GATEWAY_NAME] ?? "" }, {}),
     workload: { apiVersion: "apps/v1", kind: "Deployment", name },
     ids: idsOr1337(injector.proxyIds(namespace)),

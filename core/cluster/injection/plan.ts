@@ -47,6 +47,7 @@ export function planOf(
   return {
     injector,
     global: injector.config.values.global,
+    habits: {},
     config: proxyConfigOf(injector, namespace, labels, wishes.proxyConfig),
     namespace,
     labels,

@@ -1,11 +1,12 @@
 import type { Path } from "../../ingest/document.ts";
 import { readPodToInject, readWishes } from "../../ingest/injection/pod.ts";
 import { isError, type Problem } from "../../ingest/problem.ts";
+import type { StockTemplate } from "../../model/injection.ts";
 import type { Owner, Pod } from "../../model/pod.ts";
 import type { PodPlan } from "./addition.ts";
 import { assembled } from "./assembly.ts";
 import { cautionsOf } from "./cautions.ts";
-import { type Stock, templatesOf, whySkipped } from "./decision.ts";
+import { templatesOf, whySkipped } from "./decision.ts";
 import { gateway } from "./gateway.ts";
 import { grpcAgent, grpcSimple } from "./grpc.ts";
 import { type Injector, problemText, type Refused, refused } from "./injector.ts";
@@ -32,10 +33,11 @@ export interface Within {
   readonly root: Path;
 }
 
-function additionOf(plan: PodPlan, { variant, oneImage = false }: Stock): Pod {
-  if (variant === "sidecar") return sidecar(plan, oneImage);
-  if (variant === "gateway") return gateway(plan);
-  return variant === "grpc-agent" ? grpcAgent(plan) : grpcSimple(plan);
+function additionOf(common: PodPlan, template: StockTemplate): Pod {
+  const plan = { ...common, habits: template };
+  if (template.variant === "sidecar") return sidecar(plan);
+  if (template.variant === "gateway") return gateway(plan);
+  return template.variant === "grpc-agent" ? grpcAgent(plan) : grpcSimple(plan);
 }
 
 /** The pod with its proxy. The argument is not changed, and the fields that Luff does not know are kept. */

@@ -1,7 +1,7 @@
 /** One proxy to be run, and the parts of its container that all variants share. */
 import type { Labels } from "../../base/labels.ts";
 import { compact, nonEmpty } from "../../base/records.ts";
-import type { InjectorValues, ProxyConfig, ProxyIds } from "../../model/injection.ts";
+import type { Habits, InjectorValues, ProxyConfig, ProxyIds } from "../../model/injection.ts";
 import type { Container, Handler, Mapping, Owner, SecurityContext } from "../../model/pod.ts";
 import type { Injector } from "./injector.ts";
 import { STATUS_PORT } from "./proxy-config.ts";
@@ -14,6 +14,7 @@ export const ENVOY_METRICS = { containerPort: 15090, name: "http-envoy-prom", pr
 export interface ProxyPlan {
   readonly injector: Injector;
   readonly global: InjectorValues["global"];
+  readonly habits: Habits;
   readonly config: ProxyConfig;
   readonly namespace: string;
   readonly labels: Labels;
@@ -54,9 +55,9 @@ function wholeImage(plan: ProxyPlan, configured: string): string | undefined {
 const builtProxyImage = (plan: ProxyPlan) =>
   taggedImage(plan, plan.global.proxy.image || "proxyv2", plan.config.image?.imageType);
 
-export function initImage(plan: ProxyPlan, oneImage: boolean): string {
+export function initImage(plan: ProxyPlan): string {
   const name = plan.global.proxy_init.image || "proxyv2";
-  return wholeImage(plan, name) ?? (oneImage ? builtProxyImage(plan) : taggedImage(plan, name));
+  return wholeImage(plan, name) ?? (plan.habits.oneImage ? builtProxyImage(plan) : taggedImage(plan, name));
 }
 
 export const proxyBase = (plan: ProxyPlan): Container => ({

@@ -56,7 +56,7 @@ const environmentOf = (plan: PodPlan) =>
     env.proxyConfig(plan),
     env.podPorts(plan.ports),
     env.appContainers(plan.applications),
-    env.GO_LIMITS,
+    env.goLimits(plan),
     env.compliance(plan),
     env.clusterId(plan),
     env.NODE_NAME,
@@ -69,7 +69,7 @@ const environmentOf = (plan: PodPlan) =>
     env.proxyMetadata(plan),
   );
 
-export function sidecar(plan: PodPlan, oneImage: boolean): Pod {
+export function sidecar(plan: PodPlan): Pod {
   const stock = filesOf(
     plan,
     ["credentialSocket", "certificates", "bootstrap", "envoy", "crl", "mounted", "tracer"],
@@ -88,7 +88,7 @@ export function sidecar(plan: PodPlan, oneImage: boolean): Pod {
     securityContext: compact({ ...privilegesOf(plan), seccompProfile: nonEmpty(plan.global.proxy.seccompProfile) }),
     volumeMounts: mounts,
   });
-  const capture = captureContainer(plan, plan.ownIds, oneImage);
+  const capture = captureContainer(plan, plan.ownIds);
   const kept = (label: string, usual: string) => ({ [label]: plan.labels[label] || usual });
   const tunnels = plan.config.proxyMetadata?.ISTIO_META_ENABLE_HBONE === "true";
   return {

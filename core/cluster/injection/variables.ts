@@ -2,7 +2,7 @@
 import type { Labels } from "../../base/labels.ts";
 import type { Container, ContainerPort, Variable } from "../../model/pod.ts";
 import { controlPlaneAddress, proxyConfigText, sortedEntries } from "./proxy-config.ts";
-import { asked, type ProxyPlan } from "./proxy.ts";
+import { asked, proxyBase, type ProxyPlan } from "./proxy.ts";
 
 export const CLUSTER_ID = "ISTIO_META_CLUSTER_ID";
 export const NETWORK = "ISTIO_META_NETWORK";
@@ -36,7 +36,18 @@ export const POD_NAMESPACE = fromField("POD_NAMESPACE", "metadata.namespace");
 export const INSTANCE_IP = fromField("INSTANCE_IP", "status.podIP");
 export const NODE_NAME = fromField("ISTIO_META_NODE_NAME", "spec.nodeName");
 export const CPU_LIMIT = fromLimit("ISTIO_CPU_LIMIT", "cpu");
-export const GO_LIMITS = [fromLimit("GOMEMLIMIT", "memory"), fromLimit("GOMAXPROCS", "cpu")];
+
+/** An image's tag and digest, whichever it has. */
+const versionOf = (image = "") => /^[^:@]*[:@](.+)/s.exec(image.slice(image.lastIndexOf("/") + 1))?.[1];
+
+/** From Istio 1.29 on, the agent's Go runtime finds its container's CPU limit by itself. */
+export function goLimits(plan: ProxyPlan): Variable[] {
+  const isOld = Number(/^1\.(\d+)/.exec(versionOf(proxyBase(plan).image) ?? "")?.[1]) < 29;
+  return [
+    fromLimit("GOMEMLIMIT", "memory"),
+    ...(isOld || plan.habits.maxProcs ? [fromLimit("GOMAXPROCS", "cpu")] : []),
+  ];
+}
 
 export const identity = ({ global, injector }: ProxyPlan): Variable[] => [
   variable("PILOT_CERT_PROVIDER", global.pilotCertProvider),
@@ -95,9 +106,6 @@ export function podPorts(ports: readonly ContainerPort[]): Variable {
   });
   return variable("ISTIO_META_POD_PORTS", ["[", ...lines, "]"].join("\n"));
 }
-
-/** An image's tag and digest, whichever it has. */
-const versionOf = (image = "") => /^(?:[^@]*\/)?[^/:@]*[:@]([^/]+)$/.exec(image)?.[1];
 
 /** OpenTelemetry's names for a service in Kubernetes, if a provider follows them. */
 export function serviceAttributes(plan: ProxyPlan, applications: readonly Container[]): Variable[] {

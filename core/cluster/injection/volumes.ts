@@ -21,6 +21,8 @@ const UNSTATED = {};
 
 const POD_INFO = ["labels", "annotations"].map((path) => ({ fieldRef: { fieldPath: `metadata.${path}` }, path }));
 
+const folderOf = (file = "") => file.slice(0, file.lastIndexOf("/") + 1) || undefined;
+
 function catalogue(plan: ProxyPlan, scratch: Mapping) {
   const { global, config, serviceAccount, injector } = plan;
   const fromIstiod = global.pilotCertProvider === "istiod";
@@ -62,8 +64,7 @@ function catalogue(plan: ProxyPlan, scratch: Mapping) {
       ? stored("istio-certs", secret(`istio.${serviceAccount}`), "/etc/certs/", true)
       : undefined,
     tracer:
-      tracerTls &&
-      stored("lightstep-certs", secret("lightstep.cacert"), tracerTls.caCertificates?.replace(/[^/]*$/, ""), true),
+      tracerTls && stored("lightstep-certs", secret("lightstep.cacert"), folderOf(tracerTls.caCertificates), true),
     // Nothing mounts these two, but a waypoint that changes hands would restart if they came and went.
     spareEnvoy: stored("go-proxy-envoy", IN_MEMORY),
     spareData: stored("go-proxy-data", ON_DISK),

@@ -39,7 +39,12 @@ const container = someFields({
   lifecycle: someFields({ postStart: handler, preStop: handler }),
 });
 
-const containerList = listOf(container);
+const MAX_CONTAINERS = 1000;
+
+const containerList = ruled(
+  listOf(container, { max: MAX_CONTAINERS }),
+  distinct((each) => each.name, "name"),
+);
 const containers = { initContainers: containerList, containers: containerList };
 const overrides = someFields(containers);
 
@@ -55,13 +60,6 @@ const pod = someFields({
   spec: required(
     someFields({
       ...containers,
-      containers: {
-        ...ruled(
-          containerList,
-          distinct((each) => each.name, "name"),
-        ),
-        layout: containerList.layout,
-      },
       volumes: listOf(someFields({ name })),
       imagePullSecrets: listOf(someFields({ name: text })),
       hostNetwork: flag,
