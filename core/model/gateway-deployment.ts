@@ -38,11 +38,11 @@ export interface PlanOptions {
 }
 
 /**
- * Why a Gateway's objects are not as it asks. `AddressNotUsable` says that others' objects have their names, which is
+ * Why a Gateway's objects are not as it asks. `NameTaken` says that others' objects have their names, which is
  * no fault if those serve the Gateway.
  */
 export interface DeploymentFlaw extends Flaw {
-  readonly reason: "InvalidParameters" | "Invalid" | "NoResources" | "AddressNotUsable";
+  readonly reason: "InvalidParameters" | "Invalid" | "NoResources" | "NameTaken";
 }
 
 export interface DeploymentReport {

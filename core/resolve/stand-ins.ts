@@ -27,7 +27,12 @@ export interface StandIn {
   readonly serviceAccount?: string | undefined;
   /** Those of its Service. Absent if it has one already, or needs none. */
   readonly ports?:
-    | readonly { readonly port: number; readonly targetPort?: number; readonly appProtocol: string }[]
+    | readonly {
+        readonly name?: string;
+        readonly port: number;
+        readonly targetPort?: number;
+        readonly appProtocol: string;
+      }[]
     | undefined;
 }
 

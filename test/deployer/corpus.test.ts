@@ -113,11 +113,15 @@ const LEFT_OUT = {
 };
 
 /** The cases give the templates almost no values, and Go prints a placeholder for each that is missing. */
+const BLANK = /<no value>|<nil>/;
+
+function anyFilling(text) {
+  const parts = text.replace("istiod-<", "istiod<").split(BLANK);
+  return expect.stringMatching(new RegExp(`^${parts.map((part) => RegExp.escape(part)).join(".*")}$`));
+}
+
 function withBlanks(value) {
-  if (typeof value === "string" && /<no value>|<nil>/.test(value)) {
-    const parts = value.replace("istiod-<", "istiod<").split(/<no value>|<nil>/);
-    return expect.stringMatching(new RegExp(`^${parts.map((part) => RegExp.escape(part)).join(".*")}$`));
-  }
+  if (typeof value === "string" && BLANK.test(value)) return anyFilling(value);
   if (Array.isArray(value)) return value.map(withBlanks);
   if (typeof value !== "object" || value === null) return value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withBlanks(item)]));

@@ -199,16 +199,16 @@ describe("what is in the way", () => {
       ALL,
     ],
     ["its own, on its way out", held("Service", { deletionTimestamp: "2020-01-01T00:00:00Z" }), ALL.slice(0, 2)],
-    ["a labelled Service made by hand", held("Service", BY_HAND), ["AddressNotUsable"]],
+    ["a labelled Service made by hand", held("Service", BY_HAND), ["NameTaken"]],
     [
       "another Gateway's Deployment",
       held("Deployment", { ownerReferences: [{ apiVersion: `${API}/v1`, kind: "Gateway", name: "b" }] }),
-      ["AddressNotUsable"],
+      ["NameTaken"],
     ],
     [
       "its own, with the label taken off one",
       { ...held("Service", { labels: {} }), ...held("Deployment") },
-      [ALL[1], "AddressNotUsable"],
+      [ALL[1], "NameTaken"],
     ],
     ["another's account", held("ServiceAccount", BY_HAND), ALL.slice(1)],
     ["an autoscaler no longer asked for", held("HorizontalPodAutoscaler"), [...ALL, "delete HorizontalPodAutoscaler"]],
@@ -234,7 +234,7 @@ describe("what is in the way", () => {
 test.each([
   ["InvalidParameters", { Accepted: "InvalidParameters" }, true],
   ["NoResources", { Programmed: "NoResources" }, true],
-  ["AddressNotUsable", {}, false],
+  ["NameTaken", {}, false],
 ])("a Gateway that serves, and is reported as %s, shows %j", (reason, expected, isKept) => {
   const plane = planeWith([gatewayOf()]);
   put(plane, CAST);

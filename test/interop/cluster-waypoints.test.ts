@@ -55,7 +55,8 @@ describe.skipIf(!GATEWAY_API_SRC || !ISTIO_SRC)("waypoints in a cluster (needs G
 
   test("a service is bound once its waypoint has a pod, beside what others wrote", async () => {
     const manifests = waypoint("shop/gate", 1).map((it) => it.replace("{ name: app }", "{ name: app, image: none }"));
-    await kubernetes.apply(manifests.join("\n---\n"));
+    // Its own Service comes first, or Luff would deploy one.
+    await kubernetes.apply(manifests.toReversed().join("\n---\n"));
     await Promise.all([tillSays("False WaypointIsNotReady"), guardSays("False AncestorNotBound")]);
     const ready = { phase: "Running", podIP: "10.1.9.1", conditions: [{ type: "Ready", status: "True" }] };
     await patchStatus("pod", "gate", ready);

@@ -13,7 +13,7 @@ describe.skipIf(!GATEWAY_API_SRC)("deploying gateways (needs GATEWAY_API_SRC)", 
   let network, kubernetes, luff;
 
   const inEdge = (...args) => kubernetes.kubectl(...args, "-n", "edge");
-  const once = (kind, name, check = (_) => {}) => cluster.once(kubernetes, kind, `edge/${name}`, check);
+  const once = (kind, name, check?) => cluster.once(kubernetes, kind, `edge/${name}`, check ?? (() => {}));
   const patch = (kind, name, body, ...flags) =>
     inEdge("patch", kind, name, "--type=merge", "-p", JSON.stringify(body), ...flags);
   const namesOf = async (kinds, gateway) =>
@@ -141,7 +141,7 @@ describe.skipIf(!GATEWAY_API_SRC)("deploying gateways (needs GATEWAY_API_SRC)", 
       { "gateway.istio.io/managed": "by-hand" },
     );
     await kubernetes.apply([theirs, object("v1", "ServiceAccount", "edge/till"), waypointOf({}, { name: "till" })]);
-    await says("till", "Programmed", "AddressNotUsable", "Service till was not made for this Gateway");
+    await says("till", "Programmed", "AddressNotAssigned", "Service till was not made for this Gateway");
     expect(writesTo(/ (deployments|services|serviceaccounts) edge\/till/)).toEqual([]);
     await inEdge("delete", "service", "till");
     await eventually(async () =>

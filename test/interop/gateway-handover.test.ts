@@ -82,8 +82,8 @@ describe.skipIf(!ISTIOD_BIN || !GATEWAY_API_SRC || !existsSync(CHART))(`gateways
       );
       const revisions = items.flatMap(({ spec }) => spec?.template?.metadata.annotations["istio.io/rev"] ?? []);
       expect([revisions, items.length]).toEqual([["REV", "REV", "REV", "REV"], 14]);
-      return items.map(({ metadata: { resourceVersion: _, generation: __, ...metadata }, kind, spec }) =>
-        parsed({ kind, metadata, spec }),
+      return items.map(({ kind, metadata, spec }) =>
+        parsed({ kind, metadata: { ...metadata, resourceVersion: null, generation: null }, spec }),
       );
     });
 

@@ -39,7 +39,9 @@ export function deployGateways(
   const flawed = new Map<string, ResourceRef>();
   const review = (ref: ResourceRef) => queue.add(refKey(ref), () => deploy(ref));
   const reviewAll = () =>
-    queue.add("all", () => void source.all(API_GATEWAY).forEach((found) => review(refOf(API_GATEWAY, found))));
+    queue.add("all", (): undefined => {
+      for (const found of source.all(API_GATEWAY)) review(refOf(API_GATEWAY, found));
+    });
   const usersOf = (keys: ReadonlySet<string>) =>
     [...keepers.values()].filter(({ keeper }) => keeper.keys.some((key) => keys.has(key)));
   const inputs = new GatewayInputs(cluster, term, (keys) =>
@@ -53,7 +55,7 @@ export function deployGateways(
     else flawed.delete(refKey(ref));
     if (!plane.gatewayDeployments.report(ref, flaw) || !flaw) return;
     const about = { gateway: `${ref.namespace}/${ref.name}`, reason: flaw.message };
-    log[flaw.reason === "AddressNotUsable" ? "info" : "warn"](about, "a Gateway is not deployed as it asks");
+    log[flaw.reason === "NameTaken" ? "info" : "warn"](about, "a Gateway is not deployed as it asks");
   }
 
   /** Its objects stay: they go with the Gateway, or pass to whoever has it now. */

@@ -98,8 +98,8 @@ export function gatewaySteps(
   if (!taken) return { steps };
   const message =
     `${taken.kind} ${taken.metadata.name} was not made for this Gateway, so nothing is created for it; ` +
-    "delete that, or choose another name with the annotation gateway.istio.io/name-override";
-  return { steps, flaw: { reason: "AddressNotUsable", message } };
+    "to have it deployed, delete that or choose another name with the annotation gateway.istio.io/name-override";
+  return { steps, flaw: { reason: "NameTaken", message } };
 }
 
 /** The last version of istiod's controller. It marks a Gateway with its own, and the highest wins. */

@@ -58,6 +58,12 @@ function acceptance(
   return stating(gateway, "Accepted", true, { reason: "ListenersNotValid", message: "some listeners are not valid" });
 }
 
+/** A name that is taken only explains a fault, since whatever has it may be serving the Gateway. */
+function unprogrammed(unreached: Flaw | undefined, undeployed: Flaw | undefined): Flaw | undefined {
+  if (undeployed?.reason !== "NameTaken") return undeployed ?? unreached;
+  return unreached && { ...unreached, message: `${unreached.message}; ${undeployed.message}` };
+}
+
 const INSECURE = { reason: "ConfigurationChanged", message: "Clients without a valid certificate are let in" };
 
 function servedReport(mesh: Mesh, gateway: ApiGateway): Report {
@@ -67,7 +73,7 @@ function servedReport(mesh: Mesh, gateway: ApiGateway): Report {
   const misconfigured = undeployed?.reason === "InvalidParameters" ? undeployed : undefined;
   const refusal = deploymentOf(mesh, gateway).flaw ?? parametersFlaw(gateway) ?? misconfigured;
   const { addresses, flaw } = gatewayReach(mesh, gateway);
-  const unreached = misconfigured || (!flaw && undeployed?.reason === "AddressNotUsable") ? flaw : (undeployed ?? flaw);
+  const unreached = misconfigured ? flaw : unprogrammed(flaw, undeployed);
   const unresolved =
     clientCertificate && certificateFlaw(mesh, clientCertificate, origin, "InvalidClientCertificateRef");
   const insecure = gateway.clientValidations.some((it) => it.insecure);
