@@ -1,12 +1,11 @@
 import { groupBy } from "../base/order.ts";
-import { isRecord } from "../base/records.ts";
 import { once, type Survey, workloads } from "../check/survey.ts";
 import type { Injector } from "../cluster/injection/injector.ts";
+import { mappingIn } from "../cluster/install/neighbours.ts";
 import type { ClusterObject } from "../cluster/objects.ts";
 import type { Document } from "../ingest/document.ts";
 import { meshConfigMapName } from "../ingest/istio/mesh-config.ts";
 import { inRevision } from "../ingest/revision.ts";
-import { readYaml } from "../ingest/text/yaml.ts";
 import type { InjectorConfig } from "../model/injection.ts";
 import { type Diagnostic, kindName, type Origin } from "../model/origin.ts";
 import { hasSidecar, isWaypointPod } from "../resolve/ambient/tunnel.ts";
@@ -60,10 +59,7 @@ export const inMeshConfig = ({ mesh: { settings } }: Survey, field: string): Ori
   field: `data.mesh.${field}`,
 });
 
-export function mappingIn(text: string | undefined): Readonly<Record<string, unknown>> {
-  const value = readYaml(text ?? "", () => {});
-  return isRecord(value) ? value : {};
-}
+export { mappingIn };
 
 export function writtenMeshConfig(scene: Scene): Readonly<Record<string, unknown>> {
   const { name } = inMeshConfig(scene, "");
