@@ -14,6 +14,8 @@ export interface Lock {
   readonly duty?: Duty;
   readonly isHeld: boolean;
   readonly seconds: number;
+  /** In milliseconds, by its holder's clock. NaN if it does not say. */
+  readonly renewed: number;
   readonly since?: string;
 }
 
@@ -45,8 +47,12 @@ const MAX_LOCK_SECONDS = 300;
 function lock(record: unknown, owner: Pick<Lock, "program" | "revision" | "duty" | "since">): Lock {
   const stated = fieldOf(record, "leaseDurationSeconds");
   const seconds = typeof stated === "number" && stated > 0 ? Math.min(stated, MAX_LOCK_SECONDS) : LOCK_SECONDS;
-  return { type: "lock", ...owner, isHeld: !!fieldOf(record, "holderIdentity"), seconds };
+  const renewed = Date.parse(String(fieldOf(record, "renewTime")));
+  return { type: "lock", ...owner, isHeld: !!fieldOf(record, "holderIdentity"), seconds, renewed };
 }
+
+/** Far more than clocks differ by. An uninstalled istiod leaves its locks held, having lost the right to release them. */
+export const isRelic = ({ renewed }: Lock, now: number): boolean => now - renewed > 3_600_000;
 
 /** An istiod in another cluster puts a caret before its revision. */
 const holderRevision = (key: unknown): string => (typeof key === "string" && key.replace(/^\^/, "")) || "default";

@@ -25,6 +25,11 @@ function locks(leaseDurationSeconds) {
   ];
 }
 
+/** Of a revision that was uninstalled long ago. It must never count as running. */
+const RELIC = object("coordination.k8s.io/v1", "Lease", `${SYSTEM}/istio-gateway-deployment-1-20`, {
+  spec: { holderIdentity: "istiod-1-20", leaseDurationSeconds: 300, renewTime: "2020-01-01T00:00:00.000000Z" },
+});
+
 const service = (name, labels) =>
   object("v1", "Service", `${SYSTEM}/${name}`, { spec: { ports: [{ port: 15012 }] } }, labels);
 
@@ -75,6 +80,7 @@ describe.skipIf(!process.env.GATEWAY_API_SRC)("a revision beside istiod's locks 
     await kubernetes.installLuffCrds();
     await kubernetes.apply([
       ...locks(300),
+      RELIC,
       service("istiod", rev("default")),
       cluster.INGRESS_SERVICE,
       namespace("old", { "istio.io/dataplane-mode": "ambient" }),

@@ -4,6 +4,7 @@ import {
   configMapSign,
   DEFAULT_VALIDATOR,
   injectorSign,
+  isRelic,
   leaseSign,
   type Lock,
   REVISION_LABEL,
@@ -48,7 +49,7 @@ const placesIn = (namespace: string): Place[] => [
 
 /**
  * Follows the other control planes of a cluster. Luff only reads istiod's locks: it never holds one, so an istiod that
- * comes back has its work again at once.
+ * comes back never has to wait for Luff.
  */
 export class Revisions {
   /** No replica leads before this. */
@@ -107,6 +108,8 @@ export class Revisions {
   #note(key: string, sign: Sign | undefined): void {
     // A lock that is given up runs out its time, in which the holder's next replica takes it.
     if (sign?.type === "lock" && !sign.isHeld) return;
+    // Only at the start, so that a holder with a wrong clock still counts from its next renewal.
+    if (sign?.type === "lock" && !this.#isSynced && isRelic(sign, Date.now())) return;
     this.#forget(key);
     if (sign) this.#signs.set(key, sign);
     if (sign?.type === "lock") this.#time(key, sign);
