@@ -92,6 +92,8 @@ describe.skipIf(!isPossible)(`from istiod to Luff and back (${NEEDS})`, { timeou
     for (const { proxy } of node.running.values()) await proxy?.expectSettled();
   }
 
+  const expectStanding = (standing) =>
+    eventually(() => expect(podOf("luff").program.logged("revisions changed").at(-1)).toMatchObject(standing));
   const expectQuiet = () => cluster.expectQuiet(kubernetes);
 
   beforeAll(async () => {
@@ -192,7 +194,7 @@ describe.skipIf(!isPossible)(`from istiod to Luff and back (${NEEDS})`, { timeou
       /denied the request.*spec\.http\[0\]\.route\[0\]\.weight/s,
     );
     // What istiod did comes to Luff when istiod's locks have run out.
-    await eventually(() => expect(podOf("luff").program.logged("revisions changed").at(-1).istiods).toEqual([]));
+    await expectStanding({ istiods: [] });
     await once("ingress", "late/door", ({ status }) =>
       expect(status.loadBalancer.ingress).toEqual([{ ip: "192.0.2.80" }]),
     );
@@ -200,6 +202,8 @@ describe.skipIf(!isPossible)(`from istiod to Luff and back (${NEEDS})`, { timeou
 
   test("istiod comes back, takes everything again, and Luff is removed", async () => {
     await follow("Bring istiod back");
+    // It first waits out the locks that its last pod left.
+    await expectStanding({ leftToIstiod: ["addresses", "ambient", "ingress", "roots"] });
     await expectQuiet();
     for (const space of SPACES) await follow("Move a namespace back", space);
     await follow("Remove Luff");

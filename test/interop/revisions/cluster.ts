@@ -55,7 +55,8 @@ export async function expectQuiet(kubernetes: Kubernetes): Promise<void> {
     await eventually(() => expect(renewals()).toBeGreaterThanOrEqual(goal));
     return writes(kubernetes);
   }
-  const before = await renewed(1);
+  // One whole period, for what the last step set going.
+  const before = await renewed(2);
   const since = (await renewed(2)).slice(before.length);
   expect(since.filter((it) => !LOCKS.test(it))).toEqual([]);
   const luffs = new Set(since.filter((it) => it.startsWith("luff")));
