@@ -8,7 +8,7 @@ import { isStandIn, type StandIn, standInsOf } from "./resolve/stand-ins.ts";
 function manifestsOf({ namespace, name, labels, serviceAccount, ports }: StandIn): unknown[] {
   const metadata = { namespace, name };
   const template = { metadata: { labels }, spec: { serviceAccountName: serviceAccount } };
-  const spec = { selector: labels, ports: ports?.map((port) => ({ ...port, name: `port-${port.port}` })) };
+  const spec = { selector: labels, ports: ports?.map((port) => ({ name: `port-${port.port}`, ...port })) };
   return [
     ...(serviceAccount ? [{ apiVersion: "apps/v1", kind: "Deployment", metadata, spec: { template } }] : []),
     ...(ports ? [{ apiVersion: "v1", kind: "Service", metadata: { ...metadata, labels }, spec }] : []),
