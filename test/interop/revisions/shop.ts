@@ -1,5 +1,5 @@
 /** The mesh that is moved: an application in each of three namespaces, and one of each thing that istiod writes to. */
-import { API, entry, ingress, INGRESS_SERVICE, namespace, object, policy, SYSTEM } from "./cluster.ts";
+import { API, entry, ingress, INGRESS_SERVICE, namespace, object, policy, rev, SYSTEM } from "./cluster.ts";
 import { APP_PORT } from "./node.ts";
 
 export const SPACES = ["old", "new", "shop"];
@@ -10,7 +10,7 @@ function application(app: string) {
   const template = { metadata: { labels: { app } }, spec: pod };
   const path = `${app}/${app}`;
   return [
-    namespace(app, { "istio-injection": "enabled" }),
+    namespace(app, app === "old" ? rev("default") : { "istio-injection": "enabled" }),
     object("v1", "ServiceAccount", path),
     object("v1", "Service", path, { spec: { selector: { app }, ports: [{ name: "http", port: APP_PORT }] } }),
     object("apps/v1", "Deployment", path, { spec: { selector: { matchLabels: { app } }, template } }),
