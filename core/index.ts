@@ -42,6 +42,7 @@ export { groupBy } from "./base/order.ts";
 export { MOVE_CODES } from "./move/codes.ts";
 export { answerOf, type Move } from "./move/index.ts";
 export { Inventory } from "./move/inventory.ts";
-export { configMapsOf } from "./move/istiod.ts";
+export { configMapsOf, istiodsAmong } from "./move/istiod.ts";
+export { likeness } from "./move/like.ts";
 export type { Judgement } from "./move/scene.ts";
 export { injectorConfigMapName } from "./ingest/injection/config.ts";

@@ -1,5 +1,6 @@
 /** Whether a cluster can move from istiod to Luff: what is in use that Luff would treat differently. */
 import { inReadingOrder, isSuppressed } from "../check/index.ts";
+import { isLuffs } from "../cluster/install/names.ts";
 import type { Diagnostic, Origin } from "../model/origin.ts";
 import { ambientSightings } from "./ambient.ts";
 import { type Sighting, sighted, toDiagnostic } from "./codes.ts";
@@ -7,7 +8,7 @@ import { DEPLOYMENTS } from "./deployments.ts";
 import { EXTENSIONS } from "./extensions.ts";
 import { GATEWAY_API } from "./gateway-api.ts";
 import { INJECTION } from "./injection.ts";
-import { type Istiod, isLuffs, istiodOf } from "./istiod.ts";
+import { type Istiod, istiodOf } from "./istiod.ts";
 import { PROXIES } from "./proxies.ts";
 import { RESOURCES } from "./resources.ts";
 import { ROUTING } from "./routes.ts";

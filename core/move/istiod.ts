@@ -1,9 +1,10 @@
 /** A Deployment of istiod, as the settings that its process would see. */
 import { type ClusterObject, fieldOf, listAt } from "../cluster/objects.ts";
+import { isLuffs } from "../cluster/install/names.ts";
 import { isRecord } from "../base/records.ts";
 import { REVISION_LABEL } from "../ingest/revision.ts";
 import type { ResourceRef } from "../model/origin.ts";
-import { discoveryContainer, type Inventory, refOf, textAt, valueAt } from "./inventory.ts";
+import { discoveryContainer, Inventory, refOf, textAt, valueAt } from "./inventory.ts";
 
 export interface Istiod {
   readonly ref: ResourceRef;
@@ -22,9 +23,6 @@ export function minorOf(image: string): number | undefined {
   const [, minor] = /:v?1\.(\d+)(?:[-.+_][^/:@]*)?(?:@.*)?$/.exec(image) ?? [];
   return minor === undefined ? undefined : Number(minor);
 }
-
-export const isLuffs = ({ metadata }: Pick<ClusterObject, "metadata">): boolean =>
-  metadata.labels?.["app.kubernetes.io/name"] === "luff";
 
 /** Those that variables come from. */
 export const configMapsOf = (deployment: ClusterObject): string[] => {
@@ -99,4 +97,11 @@ export function istiodOf(deployment: ClusterObject, inventory: Inventory): Istio
     hidden,
     mounts: listAt(container, "volumeMounts").flatMap((it) => textAt(it, "mountPath") ?? []),
   };
+}
+
+/** The control planes among the objects of one namespace, which include the ConfigMaps that they take variables from. */
+export function istiodsAmong(objects: readonly (ClusterObject & { kind: string })[], namespace: string): Istiod[] {
+  const inventory = new Inventory(namespace);
+  for (const object of objects) inventory.see(object.kind, object);
+  return inventory.controlPlanes.map((deployment) => istiodOf(deployment, inventory));
 }

@@ -1,4 +1,5 @@
 /** Other networks, other clusters, and a control plane that is not in this one. */
+import { isLuffs } from "../cluster/install/names.ts";
 import { sortedSet } from "../base/order.ts";
 import { isRecord, nonEmpty } from "../base/records.ts";
 import { services } from "../check/hosts.ts";
@@ -8,7 +9,7 @@ import { REVISION_LABEL } from "../ingest/revision.ts";
 import { roleOf } from "../resolve/gateway-api/classes.ts";
 import { type Sighting, sighted } from "./codes.ts";
 import { refOf, textAt, valueAt } from "./inventory.ts";
-import { type Istiod, isLuffs } from "./istiod.ts";
+import type { Istiod } from "./istiod.ts";
 import { type Detector, inMeshConfig, mappingIn, type Scene, written } from "./scene.ts";
 
 const NETWORK = "topology.istio.io/network";

@@ -112,8 +112,9 @@ Treat that account as a cluster's administrator, as you would istiod's. It reads
 may change the webhook that rewrites pods, and with \`deployGateways\` may run a pod in any namespace. It is granted
 no change to a role or a CRD, and no entry to a pod.
 
-With \`deployGateways\`, as with istiod, whoever may create a Gateway and a ConfigMap in a namespace can have any pod run
-there, through \`parametersRef\`.
+With \`deployGateways\`, as with istiod, the right to create a Gateway in a namespace is close to the right to run pods
+there. Its annotations choose the image and the service account, and with a ConfigMap its \`parametersRef\` can set
+anything in the pod.
 
 ## In every namespace
 

@@ -5,7 +5,11 @@ import { folder, LUFF, luff } from "../support/cli.ts";
 /** With a home of its own, so that it finds only the kubeconfigs that a test writes. */
 function install(args, files = {}, { stdin = "", env = [] } = {}) {
   const cwd = folder(files);
-  return luff(["install", ...args], { cwd, stdin, command: ["env", "KUBECONFIG=", `HOME=${cwd}`, ...env, ...LUFF] });
+  return luff(["install", ...args], {
+    cwd,
+    stdin,
+    command: ["env", "KUBECONFIG=", "HTTPS_PROXY=", "https_proxy=", `HOME=${cwd}`, ...env, ...LUFF],
+  });
 }
 
 test("with no cluster at hand it prints, and never a Namespace, a CRD or a Secret", async () => {
@@ -40,18 +44,26 @@ const KUBECONFIG = JSON.stringify({
   users: [{ name: "a", user: { token: "a" } }],
 });
 
-test("a cluster that cannot be checked is refused, unless it is not to be", async () => {
+test("with a cluster that is out of kubectl's reach too, or a kubeconfig that has none, it prints", async () => {
+  const [gone, emptied] = await Promise.all([
+    install([], { ".kube/config": KUBECONFIG }),
+    install([], { ".kube/config": "apiVersion: v1\nkind: Config\nclusters: null\n" }),
+  ]);
+  expect(emptied).toEqual({ code: 0, stdout: expect.stringContaining("kind: Deployment"), stderr: "" });
+  const stderr = expect.stringMatching(/^warning: .*127\.0\.0\.1:1: connection refused, so nothing is checked/);
+  expect(gone).toEqual({ ...emptied, stderr });
+});
+
+test("a cluster that is asked for, or that kubectl might reach, must be checked unless it is not to be", async () => {
   const files = { ".kube/config": KUBECONFIG, other: KUBECONFIG };
-  const [usual, several, offline] = await Promise.all([
-    install([], files),
+  const [asked, proxied, several, offline] = await Promise.all([
+    install(["--kubeconfig=other"], files),
+    install([], files, { env: ["HTTPS_PROXY=http://127.0.0.1:1"] }),
     install([], files, { env: ["KUBECONFIG=.kube/config:other"] }),
     install(["--offline"], files),
   ]);
-  expect(usual).toEqual({
-    code: 1,
-    stdout: "",
-    stderr: expect.stringMatching(/127\.0\.0\.1:1: connection refused.*--offline/),
-  });
+  const stderr = expect.stringMatching(/127\.0\.0\.1:1: connection refused.*--offline/);
+  for (const run of [asked, proxied]) expect(run).toEqual({ code: 1, stdout: "", stderr });
   expect(several).toEqual({ code: 1, stdout: "", stderr: expect.stringContaining("choose one with --kubeconfig") });
   expect(offline).toMatchObject({ code: 0, stderr: "" });
 });
@@ -61,6 +73,7 @@ test.for([
   ["meshConfig:\n  outboundTrafficPolicy:\n    mode: CLOSED", /^v\.yaml:3: meshConfig\.outboundTrafficPolicy\.mode: /],
   ["global:\n  proxy:\n    privileged: [1]", /^v\.yaml:3: global\.proxy\.privileged: /],
   ["env:\n  XDS_AUTH_PLAINTEXT: true", /Luff would not start.*\n.*XDS_AUTH_PLAINTEXT/],
+  ["extraContainerArgs: [--tls-min-version=1.3, --nope]", /Luff would not start.*\n.*--tls-min-version.*\n.*--nope/],
   ["env:\n  REPAIR_DELETE_PODS: true", /^v\.yaml:2: env\.REPAIR_DELETE_PODS: .*podRepair/],
   ["apiVersion: install.istio.io/v1alpha1\nkind: IstioOperator", /^v\.yaml:1: must be a mapping of values/],
   ["image: [", /^v\.yaml:\d: not valid YAML/],

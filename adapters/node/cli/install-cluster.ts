@@ -1,7 +1,10 @@
 /** Reads the cluster that `luff install | kubectl apply` is about to change. Nothing here writes. */
-import { existsSync } from "node:fs";
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { connect } from "node:net";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
+import { urlToHttpOptions } from "node:url";
 import { CRD_MARK, type CustomResourceDefinition, type Manifest } from "../../../core/index.ts";
 import { Failure, reasonOf } from "../failure.ts";
 import { KubeClient, pathOf, unlessGone } from "../kubernetes/client.ts";
@@ -28,12 +31,45 @@ const CALL = { timeoutMs: 15_000 };
 
 const SKIP = "Add --offline to print without checking that nothing of istiod's would be replaced";
 
+/** Tools that remove their last cluster leave a file with no server. One that cannot be read is reported later. */
+function mayNameServer(file: string): boolean {
+  try {
+    return readFileSync(file, "utf8").replaceAll("\0", "").includes("server");
+  } catch {
+    return existsSync(file);
+  }
+}
+
 /** The file that kubectl would use, if there is one. */
 export function usualKubeconfig(): string | undefined {
   const named = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
-  const [file, another] = new Set((named.length > 0 ? named : [join(homedir(), ".kube", "config")]).filter(existsSync));
+  const [file, another] = new Set(
+    (named.length > 0 ? named : [join(homedir(), ".kube", "config")]).filter(mayNameServer),
+  );
   if (another) throw new Failure(`KUBECONFIG names several files; choose one with --kubeconfig. ${SKIP}`);
   return file;
+}
+
+const connectionOf = (kubeconfig: string) =>
+  readKubeconfig(kubeconfig).catch((error: unknown) => {
+    throw new Failure(`${reasonOf(error)}. ${SKIP}`);
+  });
+
+/** Undefined if kubectl might get through: the server takes a connection, or a proxy stands between them. */
+export async function whyOutOfReach(kubeconfig: string): Promise<string | undefined> {
+  if (process.env.HTTPS_PROXY || process.env.https_proxy) return undefined;
+  const { server } = await connectionOf(kubeconfig);
+  const { hostname, port = 443 } = urlToHttpOptions(new URL(server));
+  const socket = connect({ host: hostname!, port: Number(port), timeout: CALL.timeoutMs });
+  socket.on("timeout", () => socket.destroy(new Error("no answer")));
+  try {
+    return void (await once(socket, "connect"));
+  } catch (error) {
+    const [first = error] = error instanceof AggregateError ? (error.errors as unknown[]) : [];
+    return `cannot reach the cluster at ${server}: ${reasonOf(first)}`;
+  } finally {
+    socket.destroy();
+  }
 }
 
 export async function holdingsOf(client: KubeClient, namespace: string): Promise<Holdings> {
@@ -66,9 +102,7 @@ export async function othersCrds(client: KubeClient, crds: readonly CustomResour
 
 /** A cluster that Luff cannot read may be one that kubectl can write, so that is a failure and not a warning. */
 export async function readCluster<T>(kubeconfig: string, read: (client: KubeClient) => Promise<T>): Promise<T> {
-  const connection = await readKubeconfig(kubeconfig).catch((error: unknown) => {
-    throw new Failure(`${reasonOf(error)}. ${SKIP}`);
-  });
+  const connection = await connectionOf(kubeconfig);
   const client = new KubeClient(connection);
   try {
     return await read(client);

@@ -5,20 +5,27 @@ import {
   type Document,
   formatDiagnostic,
   isInstalled,
+  istiodsAmong,
   likeness,
   type Manifest,
   printable,
   type Remark,
   remarksOn,
   valuesOf,
-  variablesOf,
   writeYaml,
 } from "../../../core/index.ts";
 import { Failure, InvalidInput } from "../failure.ts";
 import { InputReader } from "../files/reader.ts";
 import { VERSION } from "../version.ts";
-import { readSettings } from "./discovery-reading.ts";
-import { type Holdings, holdingsOf, othersCrds, readCluster, usualKubeconfig } from "./install-cluster.ts";
+import {
+  type Holdings,
+  holdingsOf,
+  othersCrds,
+  readCluster,
+  usualKubeconfig,
+  whyOutOfReach,
+} from "./install-cluster.ts";
+import { judge } from "./move.ts";
 
 export interface InstallFlags {
   readonly namespace: string;
@@ -69,12 +76,11 @@ function copied(revision: string, namespace: string, held: Holdings | undefined)
   return { value: like.values, file: `--like ${revision}` };
 }
 
-/** What `luff discovery` would say of its variables, said before a pod fails for them. */
-function onVariables(objects: readonly Manifest[]): Remark[] {
-  const variables = Object.entries(variablesOf(objects.find(({ kind }) => kind === "Deployment")));
-  const { obstacles, ignored } = readSettings(new Map([["KUBECONFIG", "the pod's own"], ...variables]));
+/** What `luff discovery` would say of its variables and flags, said before a pod fails for them. */
+function onSettings(objects: readonly Manifest[], namespace: string): Remark[] {
+  const { obstacles, ignored } = judge(istiodsAmong(objects, namespace)[0]!.settings);
   if (obstacles.length > 0)
-    throw new Failure(["Luff would not start under these values of env:", ...obstacles].join("\n  "));
+    throw new Failure(["Luff would not start under this env and extraContainerArgs:", ...obstacles].join("\n  "));
   return ignored.length > 0 ? [{ severity: "warning", message: `Luff does not act on ${ignored.join(", ")}` }] : [];
 }
 
@@ -85,7 +91,16 @@ function missing({ hasNamespace, hasCrds }: Holdings, namespace: string): Remark
   ].map((message) => ({ severity: "warning", message }));
 }
 
-const clusterOf = ({ offline, kubeconfig }: InstallFlags) => (offline ? undefined : (kubeconfig ?? usualKubeconfig()));
+/** A cluster that the flags ask for must answer. One that is merely kubectl's, and out of its reach too, is no obstacle. */
+async function clusterOf({ offline, kubeconfig, like }: InstallFlags): Promise<string | undefined> {
+  if (offline || kubeconfig) return kubeconfig;
+  const usual = usualKubeconfig();
+  const why = usual && !like && (await whyOutOfReach(usual));
+  if (!why) return usual;
+  const message = `${why}, so nothing is checked. Where istiod runs, apply only a --revision of Luff's own`;
+  remark([{ severity: "warning", message }]);
+  return undefined;
+}
 
 async function printCrds(kubeconfig: string | undefined): Promise<void> {
   const crds = customResourceDefinitions();
@@ -97,10 +112,10 @@ async function printCrds(kubeconfig: string | undefined): Promise<void> {
 
 /** Prints all or nothing, so that a refusal leaves kubectl with nothing to apply. */
 export async function install(flags: InstallFlags): Promise<void> {
-  if (flags.crds) return printCrds(clusterOf(flags));
+  if (flags.crds) return printCrds(await clusterOf(flags));
   const { namespace, revision, image, like, set = [] } = flags;
   const files = await readValues(flags.values ?? []);
-  const kubeconfig = like || !flags.printValues ? clusterOf(flags) : undefined;
+  const kubeconfig = like || !flags.printValues ? await clusterOf(flags) : undefined;
   const held = kubeconfig ? await readCluster(kubeconfig, (client) => holdingsOf(client, namespace)) : undefined;
   const layers = [
     ...(like ? [copied(like, namespace, held)] : []),
@@ -111,7 +126,7 @@ export async function install(flags: InstallFlags): Promise<void> {
   const release = { version: VERSION, namespace };
   const first = checkedInstallation(layers, release);
   report(first.diagnostics);
-  remark(onVariables(first.objects));
+  remark(onSettings(first.objects, namespace));
   if (flags.printValues) return print([valuesOf(layers)]);
   if (held) remark([...remarksOn(first.objects, held.objects), ...missing(held, namespace)]);
   const isUpgrade = held && isInstalled(first.objects, held.objects);

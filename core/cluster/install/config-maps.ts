@@ -1,8 +1,7 @@
+import { CLASS_DEFAULTS } from "../gateways/overlays.ts";
 import { names, namespaced } from "./names.ts";
 import { GATEWAY_PARTS } from "./settings.ts";
 import { call, choose, each, type Hole, merged, text, value, when } from "./template.ts";
-
-export const CLASS_DEFAULTS_LABEL = "gateway.istio.io/defaults-for-class";
 
 export const WEBHOOK_SWITCHES = ["enableNamespacesByDefault", "reinvocationPolicy", "rewriteAppHTTPProbe"];
 
@@ -53,7 +52,7 @@ function classDefaults(): Hole {
       part,
       when(call("hasKey", patches, part), call("toYaml", call("get", patches, part))),
     ]);
-    const labels = { [CLASS_DEFAULTS_LABEL]: name };
+    const labels = { [CLASS_DEFAULTS]: name };
     return when(patches, configMap(text`${names().own}-gatewayclass-${name}`, Object.fromEntries(data), labels));
   });
 }

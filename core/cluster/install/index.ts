@@ -1,5 +1,4 @@
 export { writeYaml } from "../../ingest/text/write.ts";
 export { checkedInstallation, valuesOf } from "./given.ts";
 export { installation, type Manifest } from "./installation.ts";
-export { likeness, variablesOf } from "./like.ts";
 export { isInstalled, type Remark, remarksOn } from "./neighbours.ts";

@@ -1,9 +1,9 @@
 import { errorAt, isError, type Problem } from "../../ingest/problem.ts";
 import { check } from "../../ingest/schema/check.ts";
-import type { Labels } from "../../base/labels.ts";
 import { readBareMeshConfig } from "../../ingest/istio/mesh-config.ts";
 import { readInjectorConfig } from "../../ingest/injection/config.ts";
 import { DEFAULT_SETTINGS } from "../../model/facts.ts";
+import type { ClusterObject } from "../objects.ts";
 import { mappingIn } from "./neighbours.ts";
 import { configMaps } from "./config-maps.ts";
 import { names } from "./names.ts";
@@ -16,7 +16,7 @@ import { deployment, services } from "./workload.ts";
 export interface Manifest {
   readonly apiVersion: string;
   readonly kind: string;
-  readonly metadata: { readonly name: string; readonly namespace?: string; readonly labels?: Labels };
+  readonly metadata: ClusterObject["metadata"];
   readonly data?: Readonly<Record<string, string>>;
   readonly spec?: unknown;
 }

@@ -1,10 +1,11 @@
 /** What proxies, istioctl and Istio's own charts look for has istiod's name. The rest is named for Luff. */
+import type { ClusterObject } from "../objects.ts";
 import { at, call, choose, type Hole, named, text, value } from "./template.ts";
 
 export const SYSTEM_NAMESPACE = "istio-system";
 
 /** It tells Luff's objects from istiod's of the same name. */
-export const NAME_LABEL = "app.kubernetes.io/name";
+const NAME_LABEL = "app.kubernetes.io/name";
 
 export function names() {
   const release = at("Release.Namespace");
@@ -36,3 +37,6 @@ export const clusterWide = (name: Hole, labels: object = {}) => ({ name, labels:
 export function namespaced(name: Hole, labels: object = {}) {
   return { name, namespace: names().namespace, labels: clusterWide(name, labels).labels };
 }
+
+export const isLuffs = ({ metadata }: Pick<ClusterObject, "metadata">): boolean =>
+  metadata.labels?.[NAME_LABEL] === "luff";

@@ -1,19 +1,20 @@
 /** What a cluster already holds that an installation would harm or miss. `kubectl apply` would say nothing of it. */
 import { dequal } from "dequal";
+import { compareText } from "../../base/order.ts";
 import { isRecord } from "../../base/records.ts";
 import { REVISION_LABEL } from "../../ingest/revision.ts";
 import { readYaml } from "../../ingest/text/yaml.ts";
 import { holdsMeshConfig } from "../../ingest/istio/mesh-config.ts";
+import { CLASS_DEFAULTS } from "../gateways/overlays.ts";
 import { fieldOf, listAt } from "../objects.ts";
 import type { Manifest } from "./installation.ts";
-import { NAME_LABEL } from "./names.ts";
+import { isLuffs } from "./names.ts";
 
 export interface Remark {
   readonly severity: "error" | "warning";
   readonly message: string;
 }
 
-const isLuffs = ({ metadata }: Manifest): boolean => metadata.labels?.[NAME_LABEL] === "luff";
 const isNamedForLuff = ({ metadata }: Manifest): boolean => metadata.name.startsWith("luff");
 const revisionOf = ({ metadata }: Manifest): string | undefined => metadata.labels?.[REVISION_LABEL];
 const nameOf = ({ kind, metadata }: Manifest): string => `${kind} ${metadata.name}`;
@@ -85,8 +86,9 @@ function departures(theirs: unknown, ours: unknown, path: readonly string[] = []
   return Object.entries(theirs).flatMap(([key, it]) => departures(it, fieldOf(ours, key), [...path, key]));
 }
 
+const isMesh = (it: Manifest) => it.kind === "ConfigMap" && holdsMeshConfig(it.metadata.name, it);
+
 function meshesApart(wanted: readonly Manifest[], held: readonly Manifest[]): Remark[] {
-  const isMesh = (it: Manifest) => it.kind === "ConfigMap" && holdsMeshConfig(it.metadata.name, it);
   const own = wanted.find(isMesh);
   if (!own) return [];
   const ours = mappingIn(own.data?.mesh);
@@ -106,6 +108,36 @@ function meshesApart(wanted: readonly Manifest[], held: readonly Manifest[]): Re
   });
 }
 
+/** By class, the ConfigMap of defaults that is in force: the oldest, whichever revision made it. */
+export function classDefaultsIn(objects: readonly Manifest[]) {
+  const createdAt = ({ metadata }: Manifest) => metadata.creationTimestamp ?? "";
+  const newestFirst = objects.toSorted((a, b) => compareText(createdAt(b), createdAt(a)));
+  return new Map(
+    newestFirst.flatMap((configMap) => {
+      const name = configMap.metadata.labels?.[CLASS_DEFAULTS];
+      if (!name) return [];
+      const patches = Object.entries(configMap.data ?? {}).map(([part, text]) => [part, mappingIn(text)] as const);
+      return [[name, { configMap, patches: Object.fromEntries(patches) }] as const];
+    }),
+  );
+}
+
+function classesShared(wanted: readonly Manifest[], held: readonly Manifest[]): Remark[] {
+  const inForce = classDefaultsIn(held);
+  const hasNeighbour = held.some(
+    (it) => it.kind === "MutatingWebhookConfiguration" && revisionOf(it) && !isPartOf(wanted, it),
+  );
+  return [...classDefaultsIn(wanted)].flatMap(([name, { patches }]): Remark[] => {
+    const present = inForce.get(name);
+    if (dequal(present?.patches, patches)) return [];
+    const outcome =
+      present && !isPartOf(wanted, present.configMap)
+        ? `has no effect while the older ${nameOf(present.configMap)} is there`
+        : hasNeighbour && "also changes the gateways of the other revisions";
+    return outcome ? [{ severity: "warning", message: `gatewayClasses.${name} ${outcome}` }] : [];
+  });
+}
+
 const leftBehind = (wanted: readonly Manifest[], held: readonly Manifest[]): Remark[] =>
   held
     .filter((it) => isPartOf(wanted, it) && !isAmong(wanted, it))
@@ -116,4 +148,4 @@ const leftBehind = (wanted: readonly Manifest[], held: readonly Manifest[]): Rem
 
 /** `held` is what the cluster has of these kinds, in the installation's namespace or in none. */
 export const remarksOn = (wanted: readonly Manifest[], held: readonly Manifest[]): Remark[] =>
-  [overwritten, injectedTwice, meshesApart, leftBehind].flatMap((look) => look(wanted, held));
+  [overwritten, injectedTwice, meshesApart, classesShared, leftBehind].flatMap((look) => look(wanted, held));

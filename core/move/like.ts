@@ -1,14 +1,15 @@
 /** The values under which Luff treats a mesh as an existing revision does. */
-import { compact } from "../../base/records.ts";
-import { customTemplate, injectorConfigMapName, readInjectorConfig } from "../../ingest/injection/config.ts";
-import { meshConfigMapName } from "../../ingest/istio/mesh-config.ts";
-import { REVISION_LABEL } from "../../ingest/revision.ts";
-import { VARIANTS } from "../../model/injection.ts";
-import { fieldOf, listAt } from "../objects.ts";
-import { CLASS_DEFAULTS_LABEL, WEBHOOK_SWITCHES } from "./config-maps.ts";
-import type { Manifest } from "./installation.ts";
-import { mappingIn, type Remark } from "./neighbours.ts";
-import { overlaid } from "./template.ts";
+import { compact } from "../base/records.ts";
+import { customTemplate, injectorConfigMapName, readInjectorConfig } from "../ingest/injection/config.ts";
+import { meshConfigMapName } from "../ingest/istio/mesh-config.ts";
+import { VARIANTS } from "../model/injection.ts";
+import { type Istiod, istiodsAmong } from "./istiod.ts";
+import { isOn, TUNING } from "./variables.ts";
+import { fieldOf } from "../cluster/objects.ts";
+import { WEBHOOK_SWITCHES } from "../cluster/install/config-maps.ts";
+import type { Manifest } from "../cluster/install/installation.ts";
+import { classDefaultsIn, mappingIn, type Remark } from "../cluster/install/neighbours.ts";
+import { overlaid } from "../cluster/install/template.ts";
 
 type Data = Manifest["data"];
 
@@ -18,30 +19,33 @@ export interface Likeness {
   readonly remarks: readonly Remark[];
 }
 
-/** The variables that a control plane's Deployment states outright. */
-export function variablesOf(deployment: Manifest | undefined): Record<string, string> {
-  const containers = listAt(fieldOf(fieldOf(deployment?.spec, "template"), "spec"), "containers");
-  const container = containers.find((it) => fieldOf(it, "name") === "discovery");
-  const variables = listAt(container, "env") as readonly { name: string; value?: string }[];
-  return Object.fromEntries(variables.flatMap(({ name, value }) => (value ? [[name, value]] : [])));
-}
+/** These are about that revision's own pod: its names, its ports, and how its process runs. */
+const OF_THE_POD =
+  /^(?:REVISION|POD_NAMESPACE|KUBECONFIG|GO[A-Z]+|(?:INJECTION|VALIDATION)_WEBHOOK_CONFIG_NAME|--(?:\w+Addr|namespace|kubeconfig|keepaliveMaxServerConnectionAge))$/;
 
-/** These are about that revision's own pod. */
-const OF_THE_POD = /^(?:REVISION|POD_NAMESPACE|KUBECONFIG|GO[A-Z]+|(?:INJECTION|VALIDATION)_WEBHOOK_CONFIG_NAME)$/;
-
-/** A variable that goes with a privilege has a value of its own. */
-function serverValues(deployment: Manifest | undefined) {
+/** A variable that goes with a privilege has a value of its own, and so has the domain. */
+function serverValues(settings: ReadonlyMap<string, string>) {
   const {
     PILOT_ENABLE_GATEWAY_API_DEPLOYMENT_CONTROLLER: deploys,
     REPAIR_LABEL_PODS: labels,
     REPAIR_DELETE_PODS: deletes,
+    "--domain": clusterDomain,
     ...others
-  } = variablesOf(deployment);
-  return {
-    deployGateways: /^(?:0|f|false)$/i.test(deploys ?? "") ? false : undefined,
-    podRepair: deletes === "true" ? "delete" : labels === "true" ? "label" : undefined,
-    env: Object.fromEntries(Object.entries(others).filter(([name]) => !OF_THE_POD.test(name))),
-  };
+  } = Object.fromEntries(settings);
+  const kept = Object.entries(others).filter(([name]) => !OF_THE_POD.test(name));
+  const flags = kept.filter(([name]) => name.startsWith("-") && !TUNING.test(name));
+  return compact({
+    deployGateways: deploys === undefined || isOn(deploys) ? undefined : false,
+    podRepair: isOn(deletes) ? "delete" : isOn(labels) ? "label" : undefined,
+    global: clusterDomain && { proxy: { clusterDomain } },
+    env: Object.fromEntries(kept.filter(([name]) => !name.startsWith("-"))),
+    extraContainerArgs: flags.length > 0 ? flags.map((flag) => flag.join("=")) : undefined,
+  });
+}
+
+function serverRemarks(istiod: Istiod | undefined): Remark[] {
+  const unread = istiod ? istiod.hidden.map((it) => `the value of ${it} is not read`) : ["no Deployment runs it"];
+  return unread.map((why) => ({ severity: "warning", message: `${why}; give what Luff needs of that in env` }));
 }
 
 function injectorValues(data: Data) {
@@ -72,13 +76,6 @@ function templateRemarks(data: Data): Remark[] {
   });
 }
 
-const classDefaults = (configMaps: readonly Manifest[]) =>
-  configMaps.flatMap(({ metadata, data = {} }) => {
-    const name = metadata.labels?.[CLASS_DEFAULTS_LABEL];
-    const patches = Object.entries(data).map(([part, text]) => [part, mappingIn(text)] as const);
-    return name ? [[name, Object.fromEntries(patches)] as const] : [];
-  });
-
 /** Undefined if `held`, the objects of the system namespace, has no such revision. */
 export function likeness(revision: string, namespace: string, held: readonly Manifest[]): Likeness | undefined {
   const suffix = revision === "default" ? "" : `-${revision}`;
@@ -89,15 +86,16 @@ export function likeness(revision: string, namespace: string, held: readonly Man
   const meshConfig = mappingIn(mesh.mesh);
   const isOwnAddress =
     fieldOf(meshConfig.defaultConfig, "discoveryAddress") === `istiod${suffix}.${namespace}.svc:15012`;
-  const ofRevision = held.filter(({ metadata }) => (metadata.labels?.[REVISION_LABEL] ?? revision) === revision);
+  const running = istiodsAmong(held, namespace).filter((it) => it.revision === revision);
+  const istiod = running.find(({ isLuff }) => !isLuff) ?? running[0];
   const copied = {
     meshConfig: overlaid(meshConfig, isOwnAddress ? { defaultConfig: { discoveryAddress: null } } : {}),
     ...injectorValues(injector),
-    gatewayClasses: Object.fromEntries(classDefaults(ofRevision)),
-    ...serverValues(named("Deployment", `istiod${suffix}`) ?? named("Deployment", `luff${suffix}`)),
+    gatewayClasses: Object.fromEntries(Array.from(classDefaultsIn(held), ([name, { patches }]) => [name, patches])),
   };
   // Luff's own values name a provider of metrics, which that revision may do without.
   const unmetered = fieldOf(meshConfig.defaultProviders, "metrics") ? {} : { defaultProviders: { metrics: null } };
-  const values = overlaid(overlaid({}, compact(copied)), { meshConfig: unmetered }, true);
-  return { values, remarks: templateRemarks(injector) };
+  const whole = overlaid(overlaid({}, compact(copied)), serverValues(istiod?.settings ?? new Map()));
+  const values = overlaid(whole, { meshConfig: unmetered }, true);
+  return { values, remarks: [...templateRemarks(injector), ...serverRemarks(istiod)] };
 }
