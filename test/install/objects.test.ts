@@ -1,6 +1,6 @@
 import { load } from "js-yaml";
 import { expect, test } from "vitest";
-import { installation, isInstalled, likeness, remarksOn } from "../../core/index.ts";
+import { installation, isInstalled, likeness, remarksOn, writeYaml } from "../../core/index.ts";
 
 function objectsOf(values = {}, namespace = "istio-system") {
   const { objects, problems } = installation(values, { version: "1.2.3", namespace });
@@ -175,4 +175,53 @@ test("a likeness does not put a stock template in the place of an operator's", (
     ["error"],
     ["warning"],
   ]);
+});
+
+test("a likeness has the variables and flags that istiod's process sees, and names those that it cannot read", () => {
+  const held = objectsOf();
+  const [container] = ofKind(held, "Deployment")[0].spec.template.spec.containers;
+  const metadata = { name: "tuning", namespace: "istio-system" };
+  held.push({ kind: "ConfigMap", metadata, data: { MAX_WORKLOAD_CERT_TTL: "48h" } });
+  container.envFrom = [{ configMapRef: { name: "tuning" } }];
+  container.env.push(
+    { name: "CA_TRUSTED_NODE_ACCOUNTS", value: "$(POD_NAMESPACE)/ztunnel" },
+    { name: "TOKEN_AUDIENCES", valueFrom: { secretKeyRef: { name: "a", key: "b" } } },
+  );
+  container.args.push("--monitoringAddr=:1", "--domain", "corp.test", "--tls-min-version", "1.3");
+  const { values, remarks: said } = likeness("default", "istio-system", held);
+  expect(values.env).toEqual({
+    MAX_WORKLOAD_CERT_TTL: "48h",
+    CLUSTER_ID: "Kubernetes",
+    CA_TRUSTED_NODE_ACCOUNTS: "istio-system/ztunnel",
+  });
+  expect([values.extraContainerArgs, values.global.proxy.clusterDomain]).toEqual([
+    ["--tls-min-version=1.3"],
+    "corp.test",
+  ]);
+  expect(said).toEqual([{ severity: "warning", message: expect.stringContaining("TOKEN_AUDIENCES") }]);
+});
+
+test("a class's defaults are the oldest, for every revision", () => {
+  const classes = (type) => ({ istio: { service: { spec: { type } } } });
+  const made = (revision, type, creationTimestamp) =>
+    objectsOf({ revision, gatewayClasses: classes(type) }).map((it) => ({
+      ...it,
+      metadata: { ...it.metadata, creationTimestamp },
+    }));
+  const [older, newer] = [made("a", "ClusterIP", "2020"), made("b", "NodePort", "2021")];
+  for (const held of [
+    [...older, ...newer],
+    [...newer, ...older],
+  ])
+    expect(likeness("b", "istio-system", held).values.gatewayClasses).toEqual(classes("ClusterIP"));
+  expect(remarks(newer, older)).toEqual(saying(/^warning: gatewayClasses\.istio has no effect.*luff-a-gatewayclass/));
+  expect(remarks(newer, objectsOf())).toEqual(saying(/^warning: .*gateways of the other revisions/));
+  expect([...remarks(made("b", "ClusterIP"), older), ...remarks(newer, [])]).toEqual([]);
+});
+
+test("text that kubectl would take for a number is quoted", () => {
+  const texts = ["0X1F", "-0o7", "1_0e3", "0B1", "1e3"];
+  expect(writeYaml([...texts, "1.2.3", 31, 0.5])).toBe(
+    `${texts.map((it) => `- "${it}"\n`).join("")}- 1.2.3\n- 31\n- 0.5\n`,
+  );
 });
