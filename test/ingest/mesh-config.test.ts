@@ -67,7 +67,7 @@ test.each([
 
 test("settings that Luff does not act on are named, unless they are for the agent or the injector", () => {
   const { diagnostics } = readBare(`
-defaultConfig: {discoveryAddress: a, proxyMetadata: {b: c}}
+defaultConfig: {discoveryAddress: "a:1", proxyMetadata: {b: c}}
 discoverySelectors: [{matchLabels: {a: b}}]
 enablePrometheusMerge: true
 disablePolicyChecks: true`);

@@ -2,8 +2,15 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { strategicMerge } from "../../core/cluster/injection/merge.ts";
-import { ControlPlane, essentialsOf, injectPod, problemText, readInjectorConfig } from "../../core/index.ts";
-import { containerOf, injected, meshConfigMap, podWith } from "./helpers.ts";
+import {
+  ControlPlane,
+  essentialsOf,
+  gatewayProxy,
+  injectPod,
+  problemText,
+  readInjectorConfig,
+} from "../../core/index.ts";
+import { containerOf, injected, injectorWith, meshConfigMap, podWith } from "./helpers.ts";
 
 const FILES = join(process.env.ISTIO_SRC ?? "", "manifests/charts/istio-control/istio-discovery/files");
 
@@ -114,6 +121,14 @@ describe("resources", () => {
     });
     expect(proxyOn("").securityContext.runAsUser).toBe(1337);
   });
+});
+
+test("a waypoint mounts the root under any certificate provider, and a gateway only under istiod's", () => {
+  const injector = injectorWith({ values: { global: { pilotCertProvider: "custom" } } });
+  const gateway = { namespace: "shop", name: "door", serviceAccount: "door", labels: {}, annotations: {} };
+  const volumesOf = (role) => gatewayProxy(injector, { ...gateway, role }).spec.volumes.map(({ name }) => name);
+  expect(volumesOf("waypoint")).toContain("istiod-ca-cert");
+  expect(volumesOf("router")).not.toContain("istiod-ca-cert");
 });
 
 const [a, b, c] = ["a", "b", "c"].map((name) => ({ name }));

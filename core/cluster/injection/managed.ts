@@ -82,7 +82,9 @@ function router(plan: ProxyPlan): PodSpec {
 function waypoint(plan: ProxyPlan): PodSpec {
   const { global, labels, injector } = plan;
   const { resources, affinity, nodeSelector, tolerations, topologySpreadConstraints } = global.waypoint;
-  const { volumes, mounts } = filesOf(plan, ["envoy", "spareEnvoy", "spareData"], "stated");
+  // As in Istio, a waypoint mounts the root whoever signs the control plane's certificate.
+  const rooted = { ...plan, global: { ...global, pilotCertProvider: "istiod" } };
+  const { volumes, mounts } = filesOf(rooted, ["envoy", "spareEnvoy", "spareData"], "stated");
   // OpenShift assigns the IDs itself.
   const privileges = confined(global.platform === "openshift" ? undefined : idsOr1337());
   const proxy = compact<Container>({

@@ -83,7 +83,10 @@ export function proxyArguments(plan: ProxyPlan, { role, spaced, logsOutliers }: 
     "--log_output_level": agentLogLevel(plan),
   });
   return [
-    ...["proxy", role, "--domain", `$(POD_NAMESPACE).svc.${clusterDomainOf(plan)}`],
+    "proxy",
+    role,
+    "--domain",
+    `$(POD_NAMESPACE).svc.${clusterDomainOf(plan)}`,
     ...(role === "waypoint" ? ["--serviceCluster", `${plan.serviceAccount}.$(POD_NAMESPACE)`] : []),
     ...levels.flatMap((flag) => (spaced ? flag : flag.join("="))),
     ...(sts.servicePort && role !== "waypoint" ? [`--stsPort=${sts.servicePort}`] : []),
