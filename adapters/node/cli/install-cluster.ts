@@ -63,7 +63,8 @@ export async function whyOutOfReach(kubeconfig: string): Promise<string | undefi
   const socket = connect({ host: hostname!, port: Number(port), timeout: CALL.timeoutMs });
   socket.on("timeout", () => socket.destroy(new Error("no answer")));
   try {
-    return void (await once(socket, "connect"));
+    await once(socket, "connect");
+    return undefined;
   } catch (error) {
     const [first = error] = error instanceof AggregateError ? (error.errors as unknown[]) : [];
     return `cannot reach the cluster at ${server}: ${reasonOf(first)}`;
