@@ -1,4 +1,5 @@
 import { connect } from "node:http2";
+import type { ConnectionOptions } from "node:tls";
 import type { Envoy } from "./envoy/model.ts";
 import type { Protocol } from "./envoy/wire.ts";
 import { frame } from "./framing.ts";
@@ -15,7 +16,7 @@ export interface Link {
   destroy(): void;
 }
 
-interface Call {
+export interface Call {
   readonly address: string;
   readonly path: string;
   /** Takes gRPC-framed bytes. */
@@ -25,8 +26,16 @@ interface Call {
 
 export type Dial = (call: Call & { readonly envoy: Envoy }) => Link;
 
-export const dialGrpc = ({ address, path, onData, fail }: Call): Link => {
-  const session = connect(`http://${address}`, {
+export interface Credentials {
+  readonly tls: ConnectionOptions;
+  readonly token: string;
+}
+
+export const headersFor = (token: string) => ({ authorization: `Bearer ${token}`, clusterid: "Kubernetes" });
+
+export const dialGrpc = ({ address, path, onData, fail }: Call, credentials?: Credentials): Link => {
+  const session = connect(`${credentials ? "https" : "http"}://${address}`, {
+    ...credentials?.tls,
     maxSessionMemory: 1024,
     settings: { initialWindowSize: WINDOW_BYTES },
   });
@@ -36,6 +45,7 @@ export const dialGrpc = ({ address, path, onData, fail }: Call): Link => {
     ":path": path,
     "content-type": "application/grpc",
     te: "trailers",
+    ...(credentials && headersFor(credentials.token)),
   });
   for (const event of ["response", "trailers"] as const) {
     stream.on(event, (headers: Record<string, unknown>) => {

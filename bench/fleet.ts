@@ -4,7 +4,7 @@ import { Envoy } from "./envoy/model.ts";
 import { encodeNode, KINDS, perKind, type Identity, type Kind, type Protocol } from "./envoy/wire.ts";
 import { deframer, PREFIX_BYTES } from "./framing.ts";
 
-const PATIENCE_MS = 300_000;
+export const PATIENCE_MS = 1_800_000;
 
 export interface Traffic {
   /** gRPC messages with their prefixes, without HTTP/2 framing. */

@@ -13,9 +13,10 @@ import { renderTime } from "./measures/render.ts";
 import { coreScaling } from "./measures/scaling.ts";
 import { coldSync, reconnect } from "./measures/sync.ts";
 import { generateMesh, sidecarPods, type Mesh } from "./mesh.ts";
-import { parseOptions, type Group, type Options } from "./options.ts";
+import { facesIstiod, parseOptions, type Group, type Options } from "./options.ts";
 import { figure, table, type Figure } from "./report.ts";
 import { Server } from "./server.ts";
+import { versusTables } from "./versus/tables.ts";
 
 const SMALL = { services: 10, pods: 20, namespaces: 2 };
 
@@ -39,6 +40,7 @@ async function* measureFleet(options: Options, mesh: Mesh, directory: string): A
 }
 
 async function* measureLuff(options: Options, mesh: Mesh): AsyncGenerator<Figure[]> {
+  if (options.only === "versus") return;
   // It needs root and Kubernetes, so it runs only when named.
   if (options.only === "cluster")
     return yield await (await import("./measures/cluster.ts")).clusterScaling(options.pods);
@@ -77,6 +79,7 @@ async function main(options: Options): Promise<void> {
     console.error(`measured ${group[0]?.id.split(".")[0]}`);
     figures.push(...group);
   }
+  const versus = facesIstiod(options) ? await (await import("./versus/index.ts")).compare(options) : undefined;
   const { services, pods, sidecars, ztunnels, namespaces, seed, protocol } = options;
   const isAmbient = options.only === "ambient";
   const proxies = isAmbient ? { ztunnels } : { sidecars, protocol };
@@ -87,12 +90,11 @@ async function main(options: Options): Promise<void> {
   const fleet = isAmbient ? `${ztunnels} ztunnels` : `${sidecars} ${protocol} sidecars`;
   const size = `${services} services, ${pods} pods, ${fleet}, seed ${seed}`;
   const heading = inCluster ? machine : `${size}; ${machine}`;
-  console.log(
-    options.output === "json"
-      ? JSON.stringify({ workload, machine, passed, figures }, null, 2)
-      : `${heading}\n\n${table(figures)}`,
-  );
-  process.exitCode = passed ? 0 : 1;
+  const isAlone = options.only === "versus";
+  const sections = [...(isAlone ? [machine] : [heading, table(figures)]), ...(versus ? versusTables(versus) : [])];
+  const json = isAlone ? { machine, versus } : { workload, machine, passed, figures, versus };
+  console.log(options.output === "json" ? JSON.stringify(json, null, 2) : sections.join("\n\n"));
+  process.exitCode = passed && !versus?.workloads.some((each) => "failure" in each) ? 0 : 1;
 }
 
 await main(parseOptions()).catch((error: unknown) => {

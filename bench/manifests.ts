@@ -11,10 +11,12 @@ const capturedMetadata = ({ name }: App, { labels }: Pod): object => ({
   generateName: `${name}-7d9f6c5b8-`,
   labels: { ...labels, "pod-template-hash": "7d9f6c5b8" },
   annotations: { "ambient.istio.io/redirection": "enabled" },
-  ownerReferences: [{ kind: "ReplicaSet", name: `${name}-7d9f6c5b8`, controller: true }],
+  ownerReferences: [
+    { apiVersion: "apps/v1", kind: "ReplicaSet", name: `${name}-7d9f6c5b8`, uid: name, controller: true },
+  ],
 });
 
-const podManifest = (app: App, pod: Pod): object => ({
+export const podManifest = (app: App, pod: Pod): object => ({
   apiVersion: "v1",
   kind: "Pod",
   metadata: {
@@ -54,8 +56,9 @@ export const sliceManifest = ({ name, namespace, ports, pods }: App): object => 
   })),
 });
 
-function istioManifests(app: App): object[] {
+export function istioManifests(app: App): object[] {
   const { rule, route } = app;
+  const headers = route?.tag && { request: { set: { "x-tag": route.tag } } };
   const host = hostOf(app);
   const manifest = (kind: string, spec: object): object => ({
     apiVersion: "networking.istio.io/v1",
@@ -68,9 +71,9 @@ function istioManifests(app: App): object[] {
   const http = rule?.subsets
     ? [
         { match: [{ headers: { "x-canary": { exact: "true" } } }], route: [to("v2", 100)] },
-        { route: [to("v1", 90), to("v2", 10)], timeout },
+        { route: [to("v1", 90), to("v2", 10)], timeout, headers },
       ]
-    : [{ route: [{ destination: { host } }], timeout, retries: { attempts: 3, perTryTimeout: "2s" } }];
+    : [{ route: [{ destination: { host } }], timeout, headers, retries: { attempts: 3, perTryTimeout: "2s" } }];
   const ruleSpec = {
     host,
     trafficPolicy: {
@@ -85,17 +88,21 @@ function istioManifests(app: App): object[] {
   ];
 }
 
-const securityManifest = (kind: string, namespace: string, name: string, spec: object): object => ({
+export const securityManifest = (kind: string, namespace: string, name: string, spec: object): object => ({
   apiVersion: "security.istio.io/v1",
   kind,
   metadata: { name, namespace },
   spec,
 });
 
-const guardOf = ({ name, namespace }: App): object =>
+export const guardOf = (
+  { name, namespace }: Pick<App, "name" | "namespace">,
+  labels: object = { app: name },
+  guests: readonly string[] = [],
+): object =>
   securityManifest("AuthorizationPolicy", namespace, name, {
-    selector: { matchLabels: { app: name } },
-    rules: [{ from: [{ source: { namespaces: [namespace] } }] }],
+    selector: { matchLabels: labels },
+    rules: [{ from: [{ source: { namespaces: [namespace, ...guests] } }] }],
   });
 
 export function appManifests(app: App): object[] {
@@ -116,6 +123,8 @@ export function appManifests(app: App): object[] {
   ];
 }
 
+export const STRICT = securityManifest("PeerAuthentication", "istio-system", "default", { mtls: { mode: "STRICT" } });
+
 function clusterManifests({ nodes, apps }: Mesh): object[] {
   const manifest = (kind: string, name: string, labels: object): object => ({
     apiVersion: "v1",
@@ -125,7 +134,6 @@ function clusterManifests({ nodes, apps }: Mesh): object[] {
   const namespaces = [...new Set(apps.map((app) => app.namespace))];
   const isAmbient = apps.some((app) => app.ambient);
   const mode = isAmbient ? { "istio.io/dataplane-mode": "ambient" } : { "istio-injection": "enabled" };
-  const strict = securityManifest("PeerAuthentication", "istio-system", "default", { mtls: { mode: "STRICT" } });
   return [
     ...namespaces.map((name) => manifest("Namespace", name, mode)),
     ...nodes.map((name) =>
@@ -134,7 +142,7 @@ function clusterManifests({ nodes, apps }: Mesh): object[] {
         "topology.kubernetes.io/zone": `north-${zoneOf(name)}`,
       }),
     ),
-    ...(isAmbient ? [strict] : gatewayManifests()),
+    ...(isAmbient ? [STRICT] : gatewayManifests()),
   ];
 }
 

@@ -21,8 +21,8 @@ export interface App {
   readonly pods: readonly Pod[];
   /** A DestinationRule. */
   readonly rule?: { readonly subsets: boolean; readonly maxConnections: number };
-  /** A VirtualService, which splits between the subsets if there are any. */
-  readonly route?: { readonly timeoutSeconds: number };
+  /** A VirtualService, which splits between the subsets if there are any. It sets `tag` as a header. */
+  readonly route?: { readonly timeoutSeconds: number; readonly tag?: string };
   /** The kind of route by which the gateway reaches it. */
   readonly published?: (typeof REQUEST_ROUTES)[number] | "GRPCRoute" | "TLSRoute" | "TCPRoute";
   /** The kind of one more resource that is for it alone. */
@@ -56,7 +56,7 @@ function publication(index: number, protocol: string | undefined): App["publishe
 }
 
 /** A linear congruential generator, giving numbers from 0 up to 1. */
-function seeded(seed: number): () => number {
+export function seeded(seed: number): () => number {
   let state = seed;
   return () => (state = (Math.imul(state, 1_664_525) + 1_013_904_223) >>> 0) / 2 ** 32;
 }

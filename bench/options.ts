@@ -1,6 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { Protocol } from "./envoy/wire.ts";
 import type { MeshSize } from "./mesh.ts";
+import { WORKLOADS, type WorkloadName } from "./versus/workloads.ts";
 
 export const GROUPS = [
   "fleet",
@@ -12,6 +13,7 @@ export const GROUPS = [
   "edge",
   "cluster",
   "ambient",
+  "versus",
 ] as const;
 
 export type Group = (typeof GROUPS)[number];
@@ -25,6 +27,9 @@ export interface Options extends MeshSize {
   readonly only?: Group;
   readonly server?: string;
   readonly write?: string;
+  readonly workload?: readonly WorkloadName[];
+  readonly repeats: number;
+  readonly scale: number;
 }
 
 /** The defaults of `--only ambient`. */
@@ -37,10 +42,18 @@ const upTo =
     throw new InvalidArgumentError(`Give a whole number from 1 to ${limit}.`);
   };
 
+function fraction(text: string): number {
+  if (Number(text) > 0 && Number(text) <= 1) return Number(text);
+  throw new InvalidArgumentError("Give a number above 0 and up to 1, such as 0.1.");
+}
+
 function loopback(text: string): string {
   if (/^(localhost|127(\.\d{1,3}){3}|\[::1\]):\d{1,5}$/.test(text)) return text;
   throw new InvalidArgumentError("Give a loopback address and a port, such as 127.0.0.1:15010.");
 }
+
+export const facesIstiod = ({ only = "versus", server, write }: Options): boolean =>
+  only === "versus" && Boolean(process.env.ISTIOD_BIN) && server === undefined && write === undefined;
 
 export function parseOptions(): Options {
   const command = new Command("npm run bench --")
@@ -57,8 +70,23 @@ export function parseOptions(): Options {
     .addOption(new Option("--only <group>", "run one group of measures").choices(GROUPS).conflicts(["server", "write"]))
     .addOption(new Option("--write <dir>", "only write the mesh's manifests").conflicts("server"))
     .option("--server <host:port>", "only sync and reconnect, against a plaintext ADS server on loopback", loopback)
+    .addOption(
+      new Option("--workload <names...>", "beside istiod: only these workloads (repeats)").choices(
+        Object.keys(WORKLOADS),
+      ),
+    )
+    .option("--repeats <count>", "beside istiod: runs of each server on each workload", upTo(25), 3)
+    .option("--scale <fraction>", "beside istiod: shrink the workloads, for a quick trial", fraction, 1)
     .exitOverride((error) => process.exit(error.exitCode === 0 ? 0 : 2));
   const options = command.parse().opts<Options>();
+  if (options.only === "versus" && !process.env.ISTIOD_BIN) command.error("error: --only versus needs ISTIOD_BIN");
+  if (options.workload && !facesIstiod(options)) {
+    command.error("error: --workload is for the comparison with istiod: set ISTIOD_BIN and give --only versus");
+  }
+  const unset = ["ISTIO_SRC", "GATEWAY_API_SRC"].filter((variable) => !process.env[variable]);
+  if (facesIstiod(options) && unset.length > 0) {
+    command.error(`error: the comparison with istiod needs ${unset.join(" and ")}, for the CRDs`);
+  }
   if (options.only === "ambient") {
     const given = (name: keyof typeof AMBIENT) =>
       command.getOptionValueSource(name) === "cli" ? options[name] : AMBIENT[name];

@@ -24,7 +24,7 @@ export function median(values: readonly number[]): number {
   return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
 }
 
-const rounded = (value: number): string =>
+export const rounded = (value: number): string =>
   value.toLocaleString("en-US", Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 
 /** A Markdown table, which reads well in a terminal and pastes into docs/performance.md. */
@@ -39,6 +39,10 @@ export function table(figures: readonly Figure[]): string {
         ? `aim, ${aim.text}: ${aim.met ? "met" : "MISSED"}`
         : "",
   ]);
+  return markdown(header, rows);
+}
+
+export function markdown(header: readonly string[], rows: readonly (readonly string[])[]): string {
   const widths = header.map((_, column) => Math.max(...[header, ...rows].map((row) => row[column]?.length ?? 0)));
   return [header, widths.map((width) => "-".repeat(width)), ...rows]
     .map((row) => `| ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(" | ")} |`)

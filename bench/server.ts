@@ -1,12 +1,11 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
 import { KINDS, perKind, type Kind } from "./envoy/wire.ts";
+import { memoryOf, type Meter, meterOf } from "./usage.ts";
 
-export const LUFF = join(import.meta.dirname, "../dist/luff.js");
+export const LUFF = resolve(process.env.LUFF_BIN ?? join(import.meta.dirname, "../dist/luff.js"));
 const COLLECTOR = join(import.meta.dirname, "collect-garbage.ts");
 
 /** Beside the manifests, so that it is removed with them and never watched. */
@@ -19,19 +18,16 @@ interface Addresses {
   readonly monitoring: string;
 }
 
-/** Resident memory in bytes: now, or at its highest. */
-export function memoryOf({ pid }: ChildProcess, field: "VmRSS" | "VmHWM"): number {
-  const status = readFileSync(`/proc/${pid}/status`, "utf8");
-  return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)?.[1]) * 1024;
-}
-
 /** A `luff serve` process, and what Linux knows of it. */
-export class Server {
+export class Server implements Meter {
+  readonly cpuMs: Meter["cpuMs"];
+  readonly idle: Meter["idle"];
   readonly addresses: Addresses;
   readonly #child: ChildProcess;
 
   private constructor(child: ChildProcess, addresses: Addresses) {
     this.#child = child;
+    ({ cpuMs: this.cpuMs, idle: this.idle } = meterOf(child));
     this.addresses = addresses;
   }
 
@@ -71,22 +67,6 @@ export class Server {
 
   async [Symbol.asyncDispose](): Promise<void> {
     if (this.#child.kill()) await once(this.#child, "exit");
-  }
-
-  /** Time on a processor so far, over all threads. */
-  cpuMs(): number {
-    const tasks = `/proc/${this.#child.pid}/task`;
-    const nanoseconds = readdirSync(tasks).map((id) => parseInt(readFileSync(join(tasks, id, "schedstat"), "utf8")));
-    return nanoseconds.reduce((sum, each) => sum + each) / 1e6;
-  }
-
-  /** Waits until the server has used under 2% of a core for a tenth of a second, or for ten seconds. */
-  async idle(): Promise<void> {
-    for (let round = 0; round < 100; round++) {
-      const before = this.cpuMs();
-      await sleep(100);
-      if (this.cpuMs() - before < 2) return;
-    }
   }
 
   memory(field: "VmRSS" | "VmHWM"): number {

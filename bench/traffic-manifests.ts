@@ -1,10 +1,10 @@
 // The resources by which traffic enters the mesh, and those that tune one workload's proxy.
 import type { App } from "./mesh.ts";
 
-const ISTIO = "networking.istio.io/v1";
-const GATEWAY_API = "gateway.networking.k8s.io/v1";
+export const ISTIO = "networking.istio.io/v1";
+export const GATEWAY_API = "gateway.networking.k8s.io/v1";
 const EXTENSIONS = "extensions.istio.io/v1alpha1";
-const ROOT = "istio-system";
+export const ROOT = "istio-system";
 
 export const GATEWAY_POD = {
   name: "istio-ingressgateway-0",
@@ -13,7 +13,13 @@ export const GATEWAY_POD = {
   labels: { istio: "ingressgateway" },
 };
 
-const manifest = (apiVersion: string, kind: string, name: string, namespace: string | undefined, spec: object) => ({
+export const manifest = (
+  apiVersion: string,
+  kind: string,
+  name: string,
+  namespace: string | undefined,
+  spec: object,
+) => ({
   apiVersion,
   kind,
   metadata: { name, namespace },

@@ -1,20 +1,11 @@
-import { adsPath, dialGrpc, type Link } from "./dial.ts";
-import { encode, encodeNode, encodePair, fieldsOf, text } from "./envoy/wire.ts";
+import { adsPath, type Call, dialGrpc, type Link } from "./dial.ts";
+import { Catalog, type Received, type Response } from "./envoy/catalog.ts";
+import { encode, encodeNode } from "./envoy/wire.ts";
+import { PATIENCE_MS } from "./fleet.ts";
 import { deframer, PREFIX_BYTES } from "./framing.ts";
-
-const PATIENCE_MS = 300_000;
 
 /** In the order that ztunnel asks for them. */
 const TYPE_URLS = ["type.googleapis.com/istio.workload.Address", "type.googleapis.com/istio.security.Authorization"];
-
-interface Response {
-  readonly id: number;
-  readonly message: Buffer;
-  readonly typeUrl: string;
-  readonly nonce: string;
-  readonly versions: readonly (readonly [name: string, version: string])[];
-  readonly removed: readonly string[];
-}
 
 /** What the fleet was sent: gRPC messages with their prefixes, and how often each name was in one. */
 export interface Delivered {
@@ -22,56 +13,77 @@ export interface Delivered {
   readonly names: ReadonlyMap<string, number>;
 }
 
-/** A modelled ztunnel on each node, each on a connection of its own. Equal responses are decoded and kept once. */
+type DialFrom = (call: Call, index: number) => Link;
+
+/** A modelled ztunnel on each node, each on a connection of its own. */
 export class Ztunnels {
   readonly #nodes: readonly string[];
+  readonly #dial: DialFrom;
+  readonly #catalog = new Catalog("delta");
   /** For each ztunnel, all that it has accepted. */
   readonly #histories: Response[][];
-  readonly #responses: Response[] = [];
-  readonly #requests = new Map<string, Uint8Array>();
-  /** How many ztunnels have had each. */
-  readonly #recent = new Map<Response, number>();
+  #recent: Response[] = [];
+  #bytes = 0;
   #links: Link[] = [];
   #failure: Error | undefined;
-  #onProgress: (() => void) | undefined;
+  #onProgress: ((index?: number) => void) | undefined;
 
-  constructor(nodes: readonly string[]) {
+  constructor(nodes: readonly string[], dial: DialFrom = (call) => dialGrpc(call)) {
     this.#nodes = nodes;
+    this.#dial = dial;
     this.#histories = nodes.map(() => []);
   }
 
   /** Resolves once each has acknowledged both types. */
   connect(address: string): Promise<void> {
-    const links = (this.#links = this.#nodes.map((node, index) => this.#open(address, node, this.#histories[index]!)));
+    const links = (this.#links = this.#nodes.map((_, index) => this.#open(address, index)));
     links.forEach((link, index) => TYPE_URLS.forEach((url) => link.send(this.#firstRequest(index, url))));
-    return this.receive(TYPE_URLS.length);
+    return this.until((news) => TYPE_URLS.every((url) => news.some(({ typeUrl }) => typeUrl === url)));
   }
 
   /** Resolves once each has acknowledged `count` more responses. */
   receive(count: number): Promise<void> {
-    const goals = this.#histories.map(({ length }) => length + count);
+    return this.until((news) => news.length >= count);
+  }
+
+  /** Resolves once the responses that each has acknowledged from now on are enough. */
+  until(suffice: (news: readonly Response[]) => boolean): Promise<void> {
+    const behind = new Map(this.#histories.map(({ length }, index) => [index, length]));
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => this.#fail("some ztunnels never got what they waited for"), PATIENCE_MS);
-      this.#onProgress = () => {
-        if (!this.#failure && this.#histories.some(({ length }, index) => length < goals[index]!)) return;
+      this.#onProgress = (index = -1) => {
+        if (behind.has(index) && suffice(this.#histories[index]!.slice(behind.get(index)))) behind.delete(index);
+        if (!this.#failure && behind.size > 0) return;
         clearTimeout(timer);
         if (this.#failure) reject(this.#failure);
         else resolve();
       };
+      this.#onProgress();
     });
+  }
+
+  /** What one ztunnel holds of a type, by name. */
+  held(index: number, typeUrl = TYPE_URLS[0]): Map<string, Received> {
+    const held = new Map<string, Received>();
+    for (const { resources, removed } of this.#histories[index]!.filter((each) => each.typeUrl === typeUrl)) {
+      for (const resource of resources) held.set(resource.name, resource);
+      for (const name of removed) held.delete(name);
+    }
+    return held;
   }
 
   /** What has arrived since the last call. It throws if a stream broke, so that silence is never a dead stream's. */
   takeTraffic(): Delivered {
     if (this.#failure) throw this.#failure;
-    const names = new Map<string, number>();
-    let bytes = 0;
-    for (const [{ message, versions, removed }, count] of this.#recent) {
-      bytes += count * (PREFIX_BYTES + message.length);
-      for (const name of [...versions.map(([it]) => it), ...removed]) names.set(name, (names.get(name) ?? 0) + count);
+    const traffic = { bytes: this.#bytes, names: new Map<string, number>() };
+    const count = (name: string) => traffic.names.set(name, (traffic.names.get(name) ?? 0) + 1);
+    for (const { resources, removed } of this.#recent) {
+      for (const { name } of resources) count(name);
+      for (const name of removed) count(name);
     }
-    this.#recent.clear();
-    return { bytes, names };
+    this.#recent = [];
+    this.#bytes = 0;
+    return traffic;
   }
 
   disconnect(): void {
@@ -83,54 +95,29 @@ export class Ztunnels {
     this.#onProgress?.();
   }
 
-  #open(address: string, node: string, history: Response[]): Link {
+  #open(address: string, index: number): Link {
     const onData = deframer((message) => {
-      const response = this.#decode(message);
-      history.push(response);
-      this.#recent.set(response, (this.#recent.get(response) ?? 0) + 1);
+      const response = this.#catalog.read(message);
+      this.#histories[index]!.push(response);
+      this.#recent.push(response);
+      this.#bytes += PREFIX_BYTES + message.length;
       link.send(
         encode([
           [2, response.typeUrl],
           [6, response.nonce],
         ]),
       );
-      this.#onProgress?.();
+      this.#onProgress?.(index);
     });
     const fail = (reason: unknown): void => {
-      if (this.#links.includes(link)) this.#fail(`the stream of ${node} failed: ${String(reason)}`);
+      if (this.#links.includes(link)) this.#fail(`the stream of ${this.#nodes[index]} failed: ${String(reason)}`);
     };
-    const link = dialGrpc({ address, path: adsPath("delta"), onData, fail });
+    const link = this.#dial({ address, path: adsPath("delta"), onData, fail }, index);
     return link;
   }
 
-  #decode(message: Buffer): Response {
-    const known = this.#responses.find((response) => response.message.equals(message));
-    if (known) return known;
-    const [, , resources = [], , typeUrl, nonce, removed = []] = fieldsOf(message);
-    const response = {
-      id: this.#responses.length,
-      message: Buffer.from(message),
-      typeUrl: text(typeUrl?.[0]),
-      nonce: text(nonce?.[0]),
-      versions: resources.map(fieldsOf).map(([, version, , name]) => [text(name?.[0]), text(version?.[0])] as const),
-      removed: removed.map(text),
-    };
-    this.#responses.push(response);
-    return response;
-  }
-
   #firstRequest(index: number, typeUrl: string): Uint8Array {
-    const history = this.#histories[index]!.filter((response) => response.typeUrl === typeUrl);
-    const key = `${typeUrl} ${history.map(({ id }) => id).join()}`;
-    if (!this.#requests.has(key)) {
-      const held = new Map<string, string>();
-      for (const { versions, removed } of history) {
-        for (const [name, version] of versions) held.set(name, version);
-        for (const name of removed) held.delete(name);
-      }
-      const versions = Array.from(held, ([name, version]) => [5, encodePair(name, version)] as const);
-      this.#requests.set(key, encode([[2, typeUrl], ...versions]));
-    }
+    const versions = Array.from(this.held(index, typeUrl).values(), ({ versionField }) => versionField);
     const node = encodeNode({
       role: "ztunnel",
       namespace: "istio-system",
@@ -139,6 +126,12 @@ export class Ztunnels {
       labels: {},
       metadata: { NODE_NAME: this.#nodes[index]! },
     });
-    return Buffer.concat([encode([[1, node]]), this.#requests.get(key)!]);
+    return Buffer.concat([
+      encode([
+        [1, node],
+        [2, typeUrl],
+      ]),
+      ...versions,
+    ]);
   }
 }

@@ -4,7 +4,7 @@ import { groupBy } from "../core/base/order.ts";
 import { type Identity, pluralOf } from "../core/index.ts";
 import { keyOf, type Manifest } from "./manifest.ts";
 
-const pathTo = ({ apiVersion, kind, metadata: { namespace } }: Manifest, ...rest: string[]) =>
+export const pathTo = ({ apiVersion, kind, metadata: { namespace } }: Manifest, ...rest: string[]) =>
   pathOf({ apiVersion, plural: pluralOf(kind), namespace }, ...rest);
 
 const unless = (status: number) => (error: unknown) => {

@@ -11,9 +11,15 @@ const ADS = {
   delta: "/envoy.service.discovery.v3.AggregatedDiscoveryService/DeltaAggregatedResources",
 };
 const REFLECTION = "/grpc.reflection.v1.ServerReflection/ServerReflectionInfo";
-const PORTS = { httpAddr: 8080, grpcAddr: 15010, secureGRPCAddr: 15012, monitoringAddr: 15014, httpsAddr: 15017 };
+export const PORTS = {
+  httpAddr: 8080,
+  grpcAddr: 15010,
+  secureGRPCAddr: 15012,
+  monitoringAddr: 15014,
+  httpsAddr: 15017,
+};
 
-const ENVIRONMENT = {
+export const ENVIRONMENT = {
   // The chart's settings.
   POD_NAME: "istiod",
   POD_NAMESPACE: "istio-system",
@@ -31,7 +37,14 @@ const ENVIRONMENT = {
   PILOT_MAX_REQUESTS_PER_SECOND: "10000",
 };
 
-const AMBIENT_PROFILE = { PILOT_ENABLE_AMBIENT: "true", CA_TRUSTED_NODE_ACCOUNTS: "istio-system/ztunnel" };
+export const AMBIENT_PROFILE = { PILOT_ENABLE_AMBIENT: "true", CA_TRUSTED_NODE_ACCOUNTS: "istio-system/ztunnel" };
+
+export const discoveryArguments = (kubeconfig: string): string[] => [
+  "discovery",
+  `--kubeconfig=${kubeconfig}`,
+  "--ctrlz_port=0",
+  ...Object.entries(PORTS).map(([flag, port]) => `--${flag}=127.0.0.1:${port}`),
+];
 
 /** istiod answers what it has been asked before it ends a call, so the end shows that nothing more will come. */
 function exchange(
@@ -67,8 +80,7 @@ export async function askIstiod(
   { api, kubeconfig, schema }: { api: ApiServer; kubeconfig: string; schema: Schema },
   { clients, ambient }: Scenario,
 ): Promise<Record<string, Config>> {
-  const flags = Object.entries(PORTS).map(([flag, port]) => `--${flag}=127.0.0.1:${port}`);
-  const command = [process.env.ISTIOD_BIN!, "discovery", `--kubeconfig=${kubeconfig}`, "--ctrlz_port=0", ...flags];
+  const command = [process.env.ISTIOD_BIN!, ...discoveryArguments(kubeconfig)];
   // A dual-stack install gives this setting to istiod and to the proxies alike.
   const isDualStack = JSON.stringify(clients).includes('"ISTIO_DUAL_STACK":"true"');
   const env = { ...ENVIRONMENT, ISTIO_DUAL_STACK: `${isDualStack}`, ...(ambient && AMBIENT_PROFILE) };

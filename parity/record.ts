@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { globSync, mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { startKubernetes } from "../test/interop/harness/kubernetes.ts";
+import { type Kubernetes, startKubernetes } from "../test/interop/harness/kubernetes.ts";
 import { Network } from "../test/interop/harness/network.ts";
 import { CACHE } from "./cache.ts";
 import type { Scenario } from "./scenario.ts";
@@ -16,6 +16,13 @@ async function lock(): Promise<() => void> {
   return () => holder.stdin.end();
 }
 
+/** The Gateway API's standard CRDs, and Istio's. */
+export async function installCrds(kubernetes: Kubernetes): Promise<void> {
+  const crds = globSync(resolve(process.env.GATEWAY_API_SRC!, "config/crd/standard/*s.yaml"));
+  await kubernetes.kubectl("create", ...crds.filter((file) => !file.includes("_vap_")).flatMap((file) => ["-f", file]));
+  await kubernetes.installIstioCrds();
+}
+
 /** Has istiod answer these scenarios, in a network namespace with no way out. Gives the faults of each, by name. */
 export async function record(scenarios: readonly Scenario[]): Promise<Record<string, string[]>> {
   const unlock = await lock();
@@ -24,12 +31,7 @@ export async function record(scenarios: readonly Scenario[]): Promise<Record<str
     await network.start();
     const flags = ["--service-cluster-ip-range=10.96.0.0/16,fd00:96::/112"];
     const kubernetes = await startKubernetes(network.hub, { flags });
-    const crds = globSync(resolve(process.env.GATEWAY_API_SRC!, "config/crd/standard/*s.yaml"));
-    await kubernetes.kubectl(
-      "create",
-      ...crds.filter((file) => !file.includes("_vap_")).flatMap((file) => ["-f", file]),
-    );
-    await kubernetes.installIstioCrds();
+    await installCrds(kubernetes);
     const recorder = network.hub.spawn(
       [process.execPath, join(import.meta.dirname, "recorder.ts"), kubernetes.kubeconfig],
       {

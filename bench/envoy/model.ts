@@ -1,4 +1,5 @@
-import type { Received, Update } from "./decoder.ts";
+import type { Received } from "./catalog.ts";
+import type { Update } from "./decoder.ts";
 import { encodeDeltaRequest, encodeSotwRequest, KINDS, perKind, type Kind, type Protocol } from "./wire.ts";
 
 /** One resource type's share of the stream. */
@@ -38,6 +39,9 @@ class Subscription {
     }
   }
 }
+
+const differ = (held: Received | undefined, next: Received): boolean =>
+  held !== next && !held?.message.equals(next.message);
 
 const isWildcard = (kind: Kind): boolean => kind === "clusters" || kind === "listeners";
 
@@ -95,12 +99,12 @@ export class Envoy {
     const type = this.#types[update.kind];
     if (!type.opened) throw new Error(`${update.kind} arrived before they were asked for on this stream`);
     if (update.kind === "clusters") {
-      const changed = update.resources.filter((next) => !clusters.held.get(next.name)?.message.equals(next.message));
+      const changed = update.resources.filter((next) => differ(clusters.held.get(next.name), next));
       this.#replace(clusters, update, endpoints);
       // A changed cluster is a new object with no endpoints. Only a state-of-the-world Envoy asks for them again.
-      for (const name of changed.flatMap((cluster) => cluster.needs)) {
-        endpoints.awaited.add(name);
-        endpoints.due ||= this.#protocol === "sotw";
+      for (const { needs } of changed) {
+        for (const name of needs) endpoints.awaited.add(name);
+        endpoints.due ||= needs.length > 0 && this.#protocol === "sotw";
       }
     } else if (update.kind === "listeners") {
       this.#replace(listeners, update, routes);
@@ -121,7 +125,10 @@ export class Envoy {
     const sameNeeds =
       this.#protocol === "delta" &&
       update.removed.length === 0 &&
-      update.resources.every(({ name, needs }) => held.get(name)?.needs.join() === needs.join());
+      update.resources.every(({ name, needs }) => {
+        const before = held.get(name)?.needs;
+        return before === needs || before?.join() === needs.join();
+      });
     if (this.#protocol === "sotw") held.clear();
     for (const name of update.removed) held.delete(name);
     for (const resource of update.resources) held.set(resource.name, resource);
@@ -155,7 +162,7 @@ export class Envoy {
     }
     const names = isWildcard(kind) ? [] : [...held.keys()];
     if (this.#protocol === "sotw") return encodeSotwRequest({ ...request, names, version });
-    const versions = [...held.values()].filter((each) => each !== undefined).map((each) => each.versionEntry);
+    const versions = [...held.values()].filter((each) => each !== undefined).map((each) => each.versionField);
     return encodeDeltaRequest({ ...request, names, versions });
   }
 }

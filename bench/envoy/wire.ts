@@ -118,15 +118,21 @@ export const encodeSotwRequest = (request: Request & { readonly version?: string
     [5, request.nonce],
   ]);
 
-/** `versions` holds the entries of `initial_resource_versions`, each from `encodePair`. */
+/** A fleet subscribes to the same thousands of names, so each is encoded once. */
+const subscriptions = new Map<string, Uint8Array>();
+
+function subscriptionTo(name: string): Uint8Array {
+  let field = subscriptions.get(name);
+  if (!field) subscriptions.set(name, (field = encode([[3, name]])));
+  return field;
+}
+
+/** `versions` holds the entries of `initial_resource_versions`, each a whole field. */
 export const encodeDeltaRequest = (
   request: Request & { readonly dropped?: readonly string[]; readonly versions?: readonly Uint8Array[] },
 ): Uint8Array =>
-  encode([
-    [1, request.node],
-    [2, TYPE_URL[request.kind]],
-    ...each(3, request.names),
-    ...each(4, request.dropped),
-    ...each(5, request.versions),
-    [6, request.nonce],
+  Buffer.concat([
+    encode([[1, request.node], [2, TYPE_URL[request.kind]], ...each(4, request.dropped), [6, request.nonce]]),
+    ...(request.names ?? []).map(subscriptionTo),
+    ...(request.versions ?? []),
   ]);

@@ -9,41 +9,38 @@ import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { Pkcs10CertificateRequestGenerator } from "@peculiar/x509";
 import { verify } from "../../adapters/api/signer.ts";
 import { IstioCertificateRequestSchema, IstioCertificateResponseSchema, readSigningRequest } from "../../core/index.ts";
+import { headersFor } from "../dial.ts";
 import { frame, PREFIX_BYTES } from "../framing.ts";
 import { figure, type Figure, median } from "../report.ts";
 import { LUFF, Server, stateDirOf } from "../server.ts";
+import { ownCpuMs } from "../usage.ts";
 
 const P256 = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const RSA = { name: "RSASSA-PKCS1-v1_5", modulusLength: 2048, publicExponent: Uint8Array.of(1, 0, 1), hash: "SHA-256" };
-const KEY_TYPES = [
+export const KEY_TYPES = [
   { id: "p256", label: "P-256", algorithm: P256 },
   { id: "rsa", label: "RSA-2048", algorithm: RSA },
 ];
 
-const CONNECTIONS = 4;
+export const CONNECTIONS = 4;
 const IN_FLIGHT = 64;
 const ROUNDS = 5;
 const PER_ROUND = 4000;
 
 /** Calls a second, and the CPU that each costs in microseconds. */
-async function round(call: (lane: number) => Promise<unknown>, cpuMs: () => number) {
-  let left = PER_ROUND;
+export async function round(call: (lane: number) => Promise<unknown>, cpuMs: () => number, calls = PER_ROUND) {
+  let left = calls;
   const [start, cpuBefore] = [performance.now(), cpuMs()];
   await Promise.all(
     Array.from({ length: IN_FLIGHT }, async (_, lane) => {
       while (left-- > 0) await call(lane);
     }),
   );
-  return { rate: (PER_ROUND / (performance.now() - start)) * 1000, cpu: ((cpuMs() - cpuBefore) / PER_ROUND) * 1000 };
-}
-
-function ownCpuMs(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1000;
+  return { rate: (calls / (performance.now() - start)) * 1000, cpu: ((cpuMs() - cpuBefore) / calls) * 1000 };
 }
 
 /** Resolves to the framed response. A refusal ends the benchmark. */
-function createCertificate(session: ClientHttp2Session, token: string, body: Buffer): Promise<Buffer[]> {
+export function createCertificate(session: ClientHttp2Session, token: string, body: Buffer): Promise<Buffer[]> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let trailers: IncomingHttpHeaders = {};
@@ -52,7 +49,7 @@ function createCertificate(session: ClientHttp2Session, token: string, body: Buf
         ":method": "POST",
         ":path": "/istio.v1.auth.IstioCertificateService/CreateCertificate",
         "content-type": "application/grpc",
-        authorization: `Bearer ${token}`,
+        ...headersFor(token),
       })
       .on("data", (chunk: Buffer) => chunks.push(chunk))
       .on("trailers", (received: IncomingHttpHeaders) => (trailers = received))
@@ -63,6 +60,20 @@ function createCertificate(session: ClientHttp2Session, token: string, body: Buf
       })
       .end(body);
   });
+}
+
+/** A request for a new key's certificate, and the framed call that carries it. */
+export async function signingRequest(algorithm: typeof P256 | typeof RSA): Promise<{ csr: string; body: Buffer }> {
+  const keys = await crypto.subtle.generateKey(algorithm, false, ["sign", "verify"]);
+  const csr = (await Pkcs10CertificateRequestGenerator.create({ keys, signingAlgorithm: algorithm })).toString("pem");
+  return { csr, body: frame(toBinary(IstioCertificateRequestSchema, create(IstioCertificateRequestSchema, { csr }))) };
+}
+
+export function leafOf(response: readonly Buffer[], root: Buffer): X509Certificate {
+  const { certChain } = fromBinary(IstioCertificateResponseSchema, Buffer.concat(response).subarray(PREFIX_BYTES));
+  const leaf = new X509Certificate(certChain[0] ?? "");
+  if (!leaf.verify(new X509Certificate(root).publicKey)) throw new Error("the root did not sign the certificate");
+  return leaf;
 }
 
 /** Rounds of Luff alternate with rounds of the cryptography alone, so that both meet the same machine. */
@@ -79,12 +90,8 @@ export async function certificateRates(directory: string): Promise<Figure[]> {
 
   const figures: Figure[] = [];
   for (const { id, label, algorithm } of KEY_TYPES) {
-    const keys = await crypto.subtle.generateKey(algorithm, false, ["sign", "verify"]);
-    const csr = (await Pkcs10CertificateRequestGenerator.create({ keys, signingAlgorithm: algorithm })).toString("pem");
-    const body = frame(toBinary(IstioCertificateRequestSchema, create(IstioCertificateRequestSchema, { csr })));
-    const response = Buffer.concat(await createCertificate(first, token, body)).subarray(PREFIX_BYTES);
-    const leaf = new X509Certificate(fromBinary(IstioCertificateResponseSchema, response).certChain[0] ?? "");
-    if (!leaf.verify(new X509Certificate(ca).publicKey)) throw new Error("the root did not sign the certificate");
+    const { csr, body } = await signingRequest(algorithm);
+    const leaf = leafOf(await createCertificate(first, token, body), ca);
 
     const [request, signed] = [readSigningRequest(csr), new Uint8Array(leaf.raw)];
     async function verifyAndSign(): Promise<unknown> {

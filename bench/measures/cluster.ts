@@ -5,7 +5,8 @@ import { startKubernetes } from "../../test/interop/harness/kubernetes.ts";
 import { Network } from "../../test/interop/harness/network.ts";
 import { REPLICAS } from "../cluster/objects.ts";
 import { claim, figure, type Figure, median } from "../report.ts";
-import { LUFF, memoryOf } from "../server.ts";
+import { LUFF } from "../server.ts";
+import { memoryOf } from "../usage.ts";
 
 const LOAD = join(import.meta.dirname, "../cluster/load.ts");
 const MEASURES = { time: ["start to ready", "ms"], memory: ["peak memory", "MB"] } as const;

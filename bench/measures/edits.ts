@@ -27,7 +27,7 @@ export interface Edit {
   shows(app: App): readonly [Kind, string];
 }
 
-const mainCluster = (app: App): string => `outbound|${app.ports[0]?.port}||${hostOf(app)}`;
+export const mainCluster = (app: App): string => `outbound|${app.ports[0]?.port}||${hostOf(app)}`;
 
 const ENDPOINT: Edit = {
   id: "endpoint",

@@ -1,6 +1,7 @@
 import type { Fleet, Traffic } from "../fleet.ts";
 import { figure, median, zero, type Figure } from "../report.ts";
 import type { Server } from "../server.ts";
+import type { Meter } from "../usage.ts";
 
 export interface Cost<Sent = Traffic> {
   readonly elapsedMs: number;
@@ -13,7 +14,7 @@ export interface Cost<Sent = Traffic> {
 /** The time runs until `work` resolves. The server's CPU runs on until it is idle, so that it includes the ACKs. */
 export async function costOf<Sent>(
   fleet: { takeTraffic(): Sent },
-  server: Server | undefined,
+  server: Meter | undefined,
   work: () => Promise<void>,
 ): Promise<Cost<Sent>> {
   await server?.idle();

@@ -1,0 +1,124 @@
+import type { ConnectionOptions } from "node:tls";
+import { type Call, type Credentials, dialGrpc, type Link } from "../dial.ts";
+import type { Received } from "../envoy/catalog.ts";
+import type { Envoy } from "../envoy/model.ts";
+import { Fleet } from "../fleet.ts";
+import { mainCluster } from "../measures/edits.ts";
+import { Ztunnels } from "../ztunnels.ts";
+import { type Evidence, podResource, sees } from "./changes.ts";
+import { gatewayRoute, type Workload } from "./workloads.ts";
+
+/** A workload's proxies, whichever server they face. */
+export interface Load {
+  connect(address: string): Promise<void>;
+  /** Throws unless each proxy holds every service or pod that is meant for it. */
+  verify(): void;
+  /** Resolves when the last proxy concerned has acknowledged the change, with nothing warming. Gives their number. */
+  arrival(evidence: Evidence): Promise<number>;
+  takeTraffic(): { readonly bytes: number };
+  disconnect(): void;
+}
+
+/** Even with no limit, istiod turns away a stream that has waited a second for its core. A proxy then dials again. */
+function dial(call: Call, credentials: Credentials): Link {
+  let unanswered: Uint8Array[] | undefined = [];
+  function open(): Link {
+    const onData = (chunk: Buffer): void => {
+      unanswered = undefined;
+      call.onData(chunk);
+    };
+    const fail = (reason: unknown): void => {
+      if (link !== current) return;
+      if (!unanswered || !String(reason).includes("rate limit exceeded")) return call.fail(reason);
+      current = open();
+      link.destroy();
+      for (const request of unanswered) current.send(request);
+    };
+    const link = dialGrpc({ ...call, onData, fail }, credentials);
+    return link;
+  }
+  let current = open();
+  return {
+    send(request) {
+      unanswered?.push(request);
+      current.send(request);
+    },
+    destroy: () => current.destroy(),
+  };
+}
+
+/** A fleet shares each resource, so each is looked into once. */
+function examiner({ name, shows }: Evidence): (resource: Received | undefined) => boolean {
+  const verdicts = new Map<Received, boolean>();
+  return (resource) => {
+    if (resource?.name !== name) return false;
+    if (!verdicts.has(resource)) verdicts.set(resource, shows(resource.message));
+    return verdicts.get(resource)!;
+  };
+}
+
+function envoyLoad(workload: Workload, tls: ConnectionOptions, tokens: readonly string[]): Load {
+  const { mesh, proxies, shape } = workload;
+  const fleet: Fleet = new Fleet("delta", proxies, (call) =>
+    dial(call, { tls, token: tokens[fleet.envoys.indexOf(call.envoy)]! }),
+  );
+  const among = (concerns: Evidence["concerns"]) => fleet.envoys.filter((_, index) => concerns(proxies[index]!));
+  return {
+    connect: (address) => fleet.connect(address),
+    takeTraffic: () => fleet.takeTraffic(),
+    disconnect: () => fleet.disconnect(),
+    verify() {
+      const routes = Array.from({ length: shape.routes ?? 0 }, (_, index) => gatewayRoute(mesh, index));
+      for (const app of shape.routes ? new Set(routes.map((route) => route.app)) : mesh.apps) {
+        const name = mainCluster(app);
+        const isFilled = examiner({
+          name,
+          shows: (message) => message.includes(app.pods[0]!.address),
+          concerns: () => true,
+        });
+        const lacks = (envoy: Envoy) => !isFilled(envoy.held("endpoints").get(name));
+        if (among(sees(workload, app)).some(lacks)) throw new Error(`a proxy lacks the endpoints of ${name}`);
+      }
+      const tables = Buffer.concat(
+        [...fleet.envoys[0]!.held("routes").values()].flatMap((table) => table?.message ?? []),
+      );
+      const hosts = new Set(tables.toString("latin1").match(/site-\d+\.example\.com/g));
+      const missing = routes.find(({ host }) => !hosts.has(host));
+      if (missing) throw new Error(`the gateway lacks the route of ${missing.host}`);
+    },
+    async arrival(evidence) {
+      const [envoys, shows] = [among(evidence.concerns), examiner(evidence)];
+      const held = (envoy: Envoy) => envoy.held(evidence.kind!).get(evidence.name);
+      if (envoys.length === 0 || envoys.some((envoy) => !held(envoy) || shows(held(envoy)))) {
+        throw new Error(`before its change, a proxy lacks ${evidence.name} or has the change already`);
+      }
+      await fleet.until((envoy) => envoy.warm && shows(held(envoy)), envoys);
+      return envoys.length;
+    },
+  };
+}
+
+function ztunnelLoad({ mesh }: Workload, tls: ConnectionOptions, tokens: readonly string[]): Load {
+  const fleet = new Ztunnels(mesh.nodes, (call, index) => dial(call, { tls, token: tokens[index]! }));
+  return {
+    connect: (address) => fleet.connect(address),
+    takeTraffic: () => fleet.takeTraffic(),
+    disconnect: () => fleet.disconnect(),
+    verify() {
+      const pods = mesh.apps.flatMap((app) => app.pods.map((_, index) => podResource(app, index)));
+      for (const [index, node] of mesh.nodes.entries()) {
+        const held = fleet.held(index);
+        const missing = pods.find((pod) => !held.has(pod));
+        if (missing) throw new Error(`the ztunnel of ${node} lacks ${missing}`);
+      }
+    },
+    async arrival(evidence) {
+      const shows = examiner(evidence);
+      await fleet.until((news) => news.some(({ resources }) => resources.some(shows)));
+      return mesh.nodes.length;
+    },
+  };
+}
+
+export const loadOf = (workload: Workload, tls: ConnectionOptions, tokens: readonly string[]): Load =>
+  (workload.name === "ambient" ? ztunnelLoad : envoyLoad)(workload, tls, tokens);

@@ -1,0 +1,64 @@
+import { markdown, rounded } from "../report.ts";
+import { CHANGE_LABELS, kindsOf, perChange, typical } from "./ratios.ts";
+import { type Comparison, CONTENDERS, type Measured, type Ratio, type Run, type Sample } from "./results.ts";
+
+export const NAMES = { luff: "Luff", istiod: "istiod", istiod1ms: "istiod at 1 ms", floor: "bare node:http2" };
+
+export const targetText = (target: number): string => (target < 1 ? `1/${Math.round(1 / target)}` : `${target}`);
+
+const ratioRow = ({ label, against, luff, other, unit, ratio, target, met }: Ratio): string[] => [
+  label,
+  NAMES[against],
+  `${rounded(luff)} ${unit}`,
+  `${rounded(other)} ${unit}`,
+  rounded(ratio),
+  `${targetText(target)}: ${met ? "met" : "MISSED"}`,
+];
+
+/** Where the client's CPU is near the time, that time is the client's limit. */
+function rawTable(measured: Measured): string {
+  type Field = keyof Sample;
+  const rows = (label: string, read: (field: Field) => (runs: readonly Run[]) => number) =>
+    CONTENDERS.flatMap((contender) => {
+      const value = (field: Field) => read(field)(measured.runs[contender]);
+      const times = (["elapsedMs", "serverCpuMs", "clientCpuMs"] as const).map(
+        (field) => `${rounded(value(field))} ms`,
+      );
+      const sent = Number.isNaN(value("bytes")) ? "" : `${rounded(value("bytes") / 1e3)} KB`;
+      return Number.isNaN(value("elapsedMs")) ? [] : [[label, NAMES[contender], ...times, sent]];
+    });
+  const { changes, certificates = {} } = measured.runs.luff[0]!;
+  return markdown(
+    ["Step", "Server", "Time", "Server CPU", "Client CPU", "Sent"],
+    [
+      ...rows("Cold sync, once ready", (field) => typical((run) => run.sync[field])),
+      ...kindsOf(measured).flatMap((kind) =>
+        rows(`${CHANGE_LABELS[kind]}, mean of ${changes[kind]?.length}`, (field) =>
+          perChange(kind, (sample) => sample[field]),
+        ),
+      ),
+      ...rows("Reconnect", (field) => typical((run) => run.reconnect?.[field])),
+      ...Object.keys(certificates).flatMap((key) =>
+        rows(`${key} certificate`, (field) =>
+          typical((run) => (field === "bytes" ? undefined : run.certificates?.[key]?.[field])),
+        ),
+      ),
+    ],
+  );
+}
+
+export const headingOf = ({ istiod, seed, repeats, scale }: Comparison): string =>
+  `Luff ÷ istiod ${istiod}; seed ${seed}, repeats ${repeats}${scale < 1 ? `; a trial at ${scale} of the size` : ""}`;
+
+export const versusTables = (comparison: Comparison): string[] => [
+  headingOf(comparison),
+  ...comparison.workloads.flatMap((outcome) =>
+    "failure" in outcome
+      ? [`${outcome.name} FAILED: ${outcome.failure}`]
+      : [
+          `${outcome.name}: ${outcome.size}`,
+          markdown(["Measure", "Against", "Luff", "Theirs", "Ratio", "Target"], outcome.ratios.map(ratioRow)),
+          rawTable(outcome),
+        ],
+  ),
+];
