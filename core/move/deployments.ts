@@ -1,10 +1,11 @@
 /** Differences in what is deployed for Gateway API's gateways. */
 import { at, named } from "../check/survey.ts";
+import { impersonation } from "../cluster/gateways/objects.ts";
 import type { ApiGateway } from "../model/gateway-api.ts";
 import { refKey } from "../model/origin.ts";
 import { roleOf } from "../resolve/gateway-api/classes.ts";
 import { controllerOf } from "../resolve/gateway-api/controllers.ts";
-import { managedNames } from "../resolve/gateway-api/deployment.ts";
+import { planOf } from "../resolve/gateway-api/plan.ts";
 import { gatewayAt } from "../resolve/gateway-api/references.ts";
 import { type Sighting, sighted } from "./codes.ts";
 import type { Detector, Scene } from "./scene.ts";
@@ -15,10 +16,12 @@ function ofGateway({ mesh, inventory }: Scene, gateway: ApiGateway): Sighting[] 
     const found = sighted("unsupported", at(origin, "spec.gatewayClassName"), "Luff does not serve agentgateway");
     return [{ ...found, severity: "error" }];
   }
-  const name = ["ingress", "waypoint"].includes(roleOf(mesh, gateway)) && managedNames(mesh, gateway)?.name;
-  if (!name) return [];
+  const plan = planOf(mesh, gateway);
+  if (!plan) return [];
+  const why = origin.namespace === mesh.settings.systemNamespace && impersonation(plan);
+  if (why) return [{ ...sighted("unsupported", origin, `Luff does not deploy it: ${why}`), severity: "error" }];
   return ["Deployment", "Service"].flatMap((kind) => {
-    const ref = { kind, namespace: origin.namespace, name };
+    const ref = { kind, namespace: origin.namespace, name: plan.name };
     const isTaken = inventory.madeFor.has(refKey(ref)) && inventory.madeFor.get(refKey(ref)) !== origin.name;
     return isTaken ? sighted("name-taken", origin, `${named(ref)} was not made for it`) : [];
   });

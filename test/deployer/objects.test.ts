@@ -96,6 +96,22 @@ describe("what a Gateway asks for", () => {
     });
   });
 
+  test("beside the control plane, it gets neither its account nor a place behind its Service", () => {
+    const asking = [
+      ...["luff", "istiod-canary", "ztunnel"].map((it) => ({
+        annotations: { "gateway.istio.io/service-account": it },
+      })),
+      { labels: { "app.kubernetes.io/name": "luff" } },
+    ];
+    const flawIn = (namespace, metadata) => build(gatewayOf({}, { ...metadata, namespace })).flaw?.message;
+    for (const metadata of asking)
+      expect([flawIn("istio-system", metadata), flawIn("edge", metadata)]).toEqual([
+        expect.stringContaining("is reserved"),
+        undefined,
+      ]);
+    expect(flawIn("istio-system", { name: "luff" })).toBeUndefined();
+  });
+
   test("a custom template is refused, not ignored", () => {
     const config = { templates: { "kube-gateway": "kind: DaemonSet" } };
     expect(build(gatewayOf(), { config }).flaw.message).toContain("kube-gateway");

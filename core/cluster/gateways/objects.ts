@@ -4,6 +4,7 @@ import { GATEWAY_API_GROUP } from "../../model/gateway-api.ts";
 import { type GatewayPlan, MANAGED } from "../../model/gateway-deployment.ts";
 import type { Mapping, PodSpec } from "../../model/pod.ts";
 import { gatewayProxy, type Injector } from "../injection/index.ts";
+import { isLuffs } from "../install/names.ts";
 import type { ClusterObject } from "../objects.ts";
 import { GATEWAY_KINDS, type GatewayKind, type GatewayObject, type Undeployable, undeployable } from "./kinds.ts";
 import { overlaid, type Overlays, overlaysFor } from "./overlays.ts";
@@ -34,6 +35,17 @@ function serviceFault({ name, serviceType }: GatewayPlan): string | undefined {
   }
   if (SERVICE_TYPES.includes(serviceType)) return undefined;
   return `networking.istio.io/service-type must be one of ${SERVICE_TYPES.join(", ")}, not ${quote(serviceType)}`;
+}
+
+/** Of any revision. Each can read the mesh's root or every Secret, or ask for other workloads' certificates. */
+const MESH_ACCOUNT = /^(?:luff|istiod|ztunnel|istio-cni|istio-reader-service-account)(?:-|$)/;
+
+/** For a Gateway in the control plane's namespace. Whoever makes one also chooses its image, by an annotation. */
+export function impersonation({ serviceAccount, className, podLabels: labels }: GatewayPlan): string | undefined {
+  if (MESH_ACCOUNT.test(serviceAccount) && !serviceAccount.endsWith(`-${className}`))
+    return `the service account ${quote(serviceAccount)} is reserved for the mesh itself; annotate gateway.istio.io/service-account with another`;
+  if (!isLuffs({ metadata: { name: "", labels } })) return undefined;
+  return "the label app.kubernetes.io/name=luff is reserved for the control plane, whose Service would take these pods";
 }
 
 function specsOf({ plan, revision }: GatewayRequest, pod: PodSpec): Partial<Record<GatewayKind["kind"], Mapping>> {
@@ -88,7 +100,8 @@ export function gatewayObjects(injector: Injector, request: GatewayRequest): Gat
   const { namespace = "", annotations = {} } = gateway.metadata;
   const overlays = overlaysFor(plan, namespace, request.overlays);
   if ("flaw" in overlays) return overlays;
-  const fault = serviceFault(plan);
+  const isAtHome = namespace === injector.settings.systemNamespace;
+  const fault = serviceFault(plan) ?? (isAtHome ? impersonation(plan) : undefined);
   if (fault) return undeployable("Invalid", fault);
   const { role, name, serviceAccount, labels } = plan;
   const proxy = gatewayProxy(injector, { role, namespace, name, serviceAccount, labels, annotations });
