@@ -12,9 +12,9 @@ export function memoryOf({ pid }: ChildProcess, field: "VmRSS" | "VmHWM"): numbe
 
 export interface Meter {
   /** Time on a processor so far, over all threads. */
-  cpuMs(): number;
+  readonly cpuMs: () => number;
   /** Waits until the process has used under 2% of a core for a tenth of a second, or for a minute. */
-  idle(): Promise<void>;
+  readonly idle: () => Promise<void>;
 }
 
 export function meterOf({ pid }: ChildProcess): Meter {

@@ -12,12 +12,11 @@ export interface Cost<Sent = Traffic> {
 }
 
 /** The time runs until `work` resolves. The server's CPU runs on until it is idle, so that it includes the ACKs. */
-export async function costOf<Sent>(
+export async function costFromIdle<Sent>(
   fleet: { takeTraffic(): Sent },
   server: Meter | undefined,
   work: () => Promise<void>,
 ): Promise<Cost<Sent>> {
-  await server?.idle();
   fleet.takeTraffic();
   const serverBefore = server?.cpuMs() ?? 0;
   const clientBefore = process.cpuUsage();
@@ -33,6 +32,11 @@ export async function costOf<Sent>(
     traffic: fleet.takeTraffic(),
   };
 }
+
+export const costOf: typeof costFromIdle = async (fleet, server, work) => {
+  await server?.idle();
+  return costFromIdle(fleet, server, work);
+};
 
 export const costFigures = (id: string, label: string, cost: Omit<Cost, "traffic">, bytes: number): Figure[] => [
   figure(`${id}.time`, `${label}: time to the last ACK`, cost.elapsedMs, "ms"),

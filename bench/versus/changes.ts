@@ -18,9 +18,9 @@ export interface Evidence {
   /** Absent for a ztunnel's resource, whose name is enough. */
   readonly kind?: Kind;
   readonly name: string;
-  shows(message: Buffer): boolean;
+  readonly shows: (message: Buffer) => boolean;
   /** Whether that Envoy must get it. */
-  concerns(proxy: Proxy): boolean;
+  readonly concerns: (proxy: Proxy) => boolean;
 }
 
 /** One write to the API server. */

@@ -5,7 +5,7 @@ import { json } from "node:stream/consumers";
 import { createSecureContext } from "node:tls";
 import { KubeClient } from "../../adapters/node/kubernetes/client.ts";
 import { readKubeconfig } from "../../adapters/node/kubernetes/kubeconfig.ts";
-import { costOf } from "../measures/sync.ts";
+import { costFromIdle } from "../measures/sync.ts";
 import { median } from "../report.ts";
 import { ROOT } from "../traffic-manifests.ts";
 import { CERTIFICATE_ROUNDS, certificateCosts } from "./certificates.ts";
@@ -37,8 +37,9 @@ const root = readFileSync(join(plan.caDirectory, "root-cert.pem"));
 const tls = { secureContext: createSecureContext({ ca: root }), servername: `istiod.${ROOT}.svc` };
 const report = (step: string) => console.error(`${plan.name}, ${Math.round(performance.now() / 1000)} s: ${step}`);
 
+/** One sample starts where the last ended, so that no work that a server puts off goes uncounted. */
 async function sample(load: Load, server: Running, work: () => Promise<void>): Promise<Sample> {
-  const { traffic, serverCpuMs = NaN, ...cost } = await server.whileAlive(costOf(load, server, work));
+  const { traffic, serverCpuMs = NaN, ...cost } = await server.whileAlive(costFromIdle(load, server, work));
   return { ...cost, serverCpuMs, bytes: traffic.bytes };
 }
 
@@ -69,6 +70,7 @@ async function certificatesOf(server: Running): Promise<Run["certificates"]> {
 /** To a new process, which cannot remember the fleet. */
 async function reconnect(contender: Contender, load: Load): Promise<Sample> {
   await using server = await startContender(plan, contender, isAmbient);
+  await server.idle();
   const cost = await sample(load, server, () => load.connect(ADDRESS));
   load.verify();
   load.disconnect();
@@ -81,6 +83,7 @@ async function serve(contender: Contender, load: Load, repeat: number): Promise<
   const startCpuMs = server.cpuMs();
   const sync = await sample(load, server, () => load.connect(ADDRESS));
   load.verify();
+  await server.idle();
   const changes: Partial<Record<ChangeKind, ChangeSample[]>> = {};
   for (const kind of Object.keys(workload.shape.changes) as ChangeKind[]) {
     report(`${contender}, run ${repeat + 1}, ${kind} changes`);

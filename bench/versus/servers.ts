@@ -44,7 +44,9 @@ export async function startPinned(core: number, command: readonly string[], env 
     ...meterOf(program.child),
     peakBytes: () => memoryOf(program.child, "VmHWM"),
     whileAlive: (work) => program.whileAlive(work),
-    [Symbol.asyncDispose]: async () => void (await program.stop()),
+    async [Symbol.asyncDispose]() {
+      await program.stop();
+    },
   };
 }
 
