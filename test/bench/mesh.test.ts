@@ -35,7 +35,7 @@ test("a large mesh has gateways, routes and extensions of every kind, and its ga
   const manifests = meshManifests(mesh);
   const present = new Set(manifests.map(({ apiVersion, kind }) => `${apiVersion.split("/")[0]} ${kind}`));
   const absent = TRAFFIC_KINDS.filter((kind) => !present.has(kind));
-  expect(absent.map((kind) => kind.split(" ")[1])).toEqual(["ProxyConfig", "ServiceEntry", "Sidecar", "WorkloadEntry"]);
+  expect(absent.map((kind) => kind.split(" ")[1])).toEqual(["ServiceEntry", "Sidecar", "WorkloadEntry"]);
 
   const plane = new ControlPlane();
   plane.applyText(toYaml(manifests));

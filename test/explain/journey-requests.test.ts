@@ -13,7 +13,7 @@ test.each([
   [{ from: 1 }, "from must be text"],
   [{ url: "ftp://cart" }, /scheme "ftp" is not one of http,/],
   [{ url: "http://" }, /no valid host/],
-  [{ url: "http://ann@cart" }, /no valid host/],
+  [{ url: "http://ann@cart" }, /cannot have a user or password/],
   [{ url: "http://cart:65536" }, /no valid port/],
   [{ url: "http://cart:8o" }, /no valid port/],
   [{ url: "tcp://cart" }, "tcp:// needs a port"],

@@ -2,7 +2,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { logFindings } from "../../adapters/node/findings.ts";
 import { writeStatuses } from "../../adapters/node/kubernetes/route-status.ts";
 import { secretReviewer } from "../../adapters/node/kubernetes/secret-reviews.ts";
-import { ControlPlane } from "../../core/index.ts";
+import { ControlPlane, standingOf } from "../../core/index.ts";
 
 // Fake timers do not reach this module's own.
 vi.mock("node:timers/promises", () => ({
@@ -69,6 +69,7 @@ test("a status that another controller undoes at once is written less and less o
       collection: { apiVersion: "v1", plural: "a" },
     }),
     all: () => [],
+    namespaces: () => [],
     listen: (listener) => ((tell = listener), () => {}),
   };
   const call = spy(async () => {
@@ -76,7 +77,8 @@ test("a status that another controller undoes at once is written less and less o
     return { metadata: { resourceVersion: `${version + 1}` } };
   });
   const term = new AbortController();
-  writeStatuses({ client: { call }, log }, source, plane, term.signal);
+  const revisions = { standing: standingOf("default", []), listen() {} };
+  writeStatuses({ client: { call }, log, revisions }, source, plane, term.signal);
   await vi.advanceTimersByTimeAsync(3_600_000);
   term.abort();
   expect(call.mock.calls.length).toBeGreaterThan(10);

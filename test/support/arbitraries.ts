@@ -46,11 +46,14 @@ const WEIGHTS = {
   EndpointSlice: 2,
 };
 
+/** These shape a workload as it is made, and no served byte. */
+const FOR_NEW_WORKLOADS = new Set(["WorkloadGroup", "ProxyConfig"]);
+
 /** Each kind that shapes traffic, as `GROUP KIND`. */
 export const TRAFFIC_KINDS = [...KINDS]
   .filter(([group]) => /networking|telemetry|extensions/.test(group))
   .flatMap(([group, kinds]) =>
-    [...kinds].flatMap(([kind, { read }]) => (read && kind !== "WorkloadGroup" ? `${group} ${kind}` : [])),
+    [...kinds].flatMap(([kind, { read }]) => (read && !FOR_NEW_WORKLOADS.has(kind) ? `${group} ${kind}` : [])),
   );
 
 /** Fixed, unless LUFF_SEED and LUFF_EFFORT (a multiplier) ask for a wider search. */

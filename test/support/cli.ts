@@ -4,11 +4,11 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished, vi } from "vitest";
+import { LUFF } from "./program.ts";
 
 export const REPOSITORY = join(import.meta.dirname, "../..");
 
-/** The command line, as bundle.ts built it for this run. */
-export const LUFF = [process.execPath, process.env.LUFF_TEST_PROGRAM!];
+export { LUFF };
 
 export const FREE_PORTS = ["grpc", "secure-grpc", "http", "monitoring"].flatMap((name) => [
   `--${name}-addr`,

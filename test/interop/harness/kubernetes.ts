@@ -2,7 +2,7 @@ import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "./host.ts";
-import { LUFF } from "./luff.ts";
+import { LUFF } from "../../support/program.ts";
 import { REPOSITORY } from "./peers.ts";
 import type { Program } from "./program.ts";
 
