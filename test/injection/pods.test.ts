@@ -75,7 +75,13 @@ test.each([
   [annotated({ [CONFIG]: "proxyMetadata: { A: true }" }), "proxyMetadata.A: must be"],
   [annotated({ [CONFIG]: "a: [" }), "not valid YAML"],
   [annotated({ [CONFIG]: "words" }), "must be a mapping"],
-  [annotated({ "sidecar.istio.io/userVolume": "[1]" }), 'userVolume"]: must be a mapping'],
+  [annotated({ "sidecar.istio.io/userVolume": "[1]" }), 'userVolume"][0]: must be a mapping'],
+  [annotated({ "sidecar.istio.io/userVolume": '[{"emptyDir": {}}]' }), "[0].name: is required"],
+  [annotated({ "sidecar.istio.io/userVolume": '{"a": {"name": 1}}' }), "a.name: must be a string"],
+  [annotated({ "traffic.sidecar.istio.io/includeOutboundPorts": "80 -j RETURN" }), "is not ports"],
+  [annotated({ "traffic.sidecar.istio.io/includeOutboundPorts": "$(PORT)" }), "is not ports"],
+  [annotated({ "readiness.status.sidecar.istio.io/periodSeconds": "2147483648" }), "is not a whole number"],
+  [annotated({ "sidecar.istio.io/proxyCPU": "1.2.3" }), "is not a quantity"],
   [annotated({ "sidecar.istio.io/userVolumeMount": '{"a": {}}' }), "mountPath: is required"],
   [annotated({ "traffic.sidecar.istio.io/excludeInterfaces": "eth0 -j ACCEPT" }), "is not names of network interfaces"],
   [annotated({ "sidecar.istio.io/proxyCPU": "1\nx: y" }), "is not a quantity"],
@@ -281,4 +287,22 @@ describe("a workload", () => {
     expect(inject(workload("batch.volcano.sh/v1alpha1", "Job", {})).type).toBe("unrelated");
     expect(inject(workload("argoproj.io/v1alpha1", "Rollout")).type).toBe("skipped");
   });
+});
+
+test("volumes and mounts may be lists, and one volume may be mounted twice", () => {
+  const volume = { name: "certs", secret: { secretName: "certs" } };
+  const mounts = ["/a", "/b"].map((mountPath) => ({ name: "certs", mountPath }));
+  const annotations = {
+    "sidecar.istio.io/userVolume": JSON.stringify([volume]),
+    "sidecar.istio.io/userVolumeMount": JSON.stringify(mounts),
+  };
+  const pod = injected(podWith({ annotations }));
+  expect(pod.spec.volumes.at(-1)).toEqual(volume);
+  expect(containerOf(pod).volumeMounts.slice(-2)).toEqual(mounts);
+  expect(injected(pod)).toEqual(pod);
+});
+
+test("outbound ports to capture may be ranges", () => {
+  const annotations = { "traffic.sidecar.istio.io/includeOutboundPorts": "80, 8000:8100" };
+  expect(containerOf(injected(podWith({ annotations })), "istio-init").args.join(" ")).toContain("-q 80,8000:8100 ");
 });

@@ -1,5 +1,5 @@
 /** Injection ahead of time, into the templates of workloads. */
-import { isRecord } from "../../base/records.ts";
+import { isRecord, textAt } from "../../base/records.ts";
 import type { Path } from "../../ingest/document.ts";
 import type { Mapping } from "../../model/pod.ts";
 import { TEMPLATE_PATHS } from "../../model/workload.ts";
@@ -41,8 +41,6 @@ function injectList(
   return { type: "injected", resource: { ...list, items: injected }, warnings };
 }
 
-const textAt = (value: unknown, key: string) => [fieldOf(value, key)].find((item) => typeof item === "string");
-
 export function injectResource(
   injector: Injector,
   resource: unknown,
@@ -50,7 +48,7 @@ export function injectResource(
   root: Path = [],
 ): ResourceInjection {
   if (!isRecord(resource)) return { type: "unrelated" };
-  const [apiVersion = "", kind = ""] = [textAt(resource, "apiVersion"), textAt(resource, "kind")];
+  const [apiVersion, kind] = [textAt(resource, "apiVersion"), textAt(resource, "kind")];
   if (kind === "List" && Array.isArray(resource.items))
     return injectList(injector, resource, resource.items, request, root);
   const path = WORKLOAD_GROUPS.test(apiVersion) && templatePath(kind);
@@ -58,7 +56,8 @@ export function injectResource(
   const template = path.reduce(fieldOf, resource as unknown);
   // A Rollout may borrow a Deployment's.
   if (template == null) return { type: "skipped", reason: `it has no ${path.join(".")}` };
-  const workload = kind === "Pod" ? undefined : { apiVersion, kind, name: textAt(resource.metadata, "name") };
+  const workload =
+    kind === "Pod" ? undefined : { apiVersion, kind, name: textAt(resource.metadata, "name") || undefined };
   const namespace = textAt(resource.metadata, "namespace") || request.namespace;
   const outcome = injectPod(injector, template, { ...request, namespace }, { workload, root: [...root, ...path] });
   return outcome.type === "injected" ? { ...outcome, resource: replaced(resource, path, outcome.resource) } : outcome;

@@ -8,7 +8,17 @@ import { valueFault } from "../notes/annotations.ts";
 import { errorAt, isError, type Problem } from "../problem.ts";
 import { check } from "../schema/check.ts";
 import { flag, integer, text } from "../schema/scalars.ts";
-import { distinct, listOf, mapOf, mustBe, required, ruled, type Schema, someFields } from "../schema/structure.ts";
+import {
+  distinct,
+  type Entries,
+  listOf,
+  mapOf,
+  mustBe,
+  required,
+  ruled,
+  type Schema,
+  someFields,
+} from "../schema/structure.ts";
 import { readYaml } from "../text/yaml.ts";
 import { knownPart, sifted } from "./known.ts";
 import { readProxyAnnotation } from "./proxy-config.ts";
@@ -91,12 +101,14 @@ export interface Wishes {
   readonly overrides: Containers;
 }
 
-const byName = mapOf(text, someFields({}));
-const mountsByName = mapOf(text, someFields({ mountPath: name }));
 const scalars = mapOf(text, v.union([v.string(), v.number(), v.boolean()], mustBe("text")));
 
+/** Volumes and mounts are written as a list, or as a mapping whose keys name them. */
+const listOrByName = (entries: Entries) => (value: unknown) =>
+  Array.isArray(value) ? listOf(someFields({ name, ...entries })) : mapOf(text, someFields({ name: text, ...entries }));
+
 const named = (items: unknown): Named[] =>
-  Object.entries((items ?? {}) as Readonly<Record<string, Mapping>>).map(([key, item]) => ({ name: key, ...item }));
+  Object.entries((items || {}) as Readonly<Record<string, Mapping>>).map(([key, item]) => ({ name: key, ...item }));
 
 /** `root` is the path of the annotations. */
 export function readWishes(annotations: Labels, datadog: boolean, root: Path, problems: Problem[]): Wishes {
@@ -104,19 +116,19 @@ export function readWishes(annotations: Labels, datadog: boolean, root: Path, pr
     const fault = key !== CONFIG && valueFault(key, value);
     if (fault) problems.push(errorAt([...root, key], fault, "invalid-annotation"));
   }
-  const json = (key: string, schema: Schema) => {
+  const json = (key: string, schemaOf: (value: unknown) => Schema) => {
     const written = annotations[key];
     if (written === undefined) return undefined;
     const path = [...root, key];
     const value = readYaml(written, (problem) => isError(problem) && problems.push({ ...problem, path }));
-    return typed(schema, value ?? {}, path, problems);
+    return typed(schemaOf(value), value ?? {}, path, problems);
   };
-  const variables = (datadog && json("apm.datadoghq.com/env", scalars)) || {};
+  const variables = (datadog && json("apm.datadoghq.com/env", () => scalars)) || {};
   return {
     proxyConfig: readProxyAnnotation(annotations[CONFIG] ?? "", [...root, CONFIG], problems),
-    volumes: named(json("sidecar.istio.io/userVolume", byName)),
-    mounts: named(json("sidecar.istio.io/userVolumeMount", mountsByName)),
+    volumes: named(json("sidecar.istio.io/userVolume", listOrByName({}))),
+    mounts: named(json("sidecar.istio.io/userVolumeMount", listOrByName({ mountPath: name }))),
     datadogVariables: Object.fromEntries(Object.entries(variables).map(([key, value]) => [key, String(value)])),
-    overrides: json(OVERRIDES, overrides) ?? {},
+    overrides: json(OVERRIDES, () => overrides) ?? {},
   };
 }

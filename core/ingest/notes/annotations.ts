@@ -96,16 +96,18 @@ function isProxyConfig(text: string): boolean {
 const FORMS: readonly (readonly [name: RegExp, what: string, holds: (value: string) => boolean])[] = [
   [/\/interceptionMode$/, "REDIRECT, TPROXY or NONE", shaped(/^(?:REDIRECT|TPROXY|NONE)$/)],
   [/^status\..*\/port$/, "a port", isPort],
-  [/(?:Seconds|Threshold)$/, "a whole number", shaped(/^\d+$/)],
+  [/(?:Seconds|Threshold)$/, "a whole number below 2147483648", (text) => /^\d+$/.test(text) && Number(text) < 2 ** 31],
   [/\/includeInboundPorts$/, '"*", or ports with commas between', (text) => text === "*" || ports(text)],
   [/\/exclude\w+Ports$/, "ports with commas between", ports],
+  // Each goes into a rule as it is, where iptables reads LOW:HIGH as a range, and nftables LOW-HIGH.
+  [/\/includeOutboundPorts$/, "ports with commas between", listOf((item) => item.split(/[:-](.*)/s, 2).every(isPort))],
   [/\/includeOutboundIPRanges$/, '"*", or CIDR blocks with commas between', (text) => text === "*" || ranges(text)],
   [/\/excludeOutboundIPRanges$/, "CIDR blocks with commas between", ranges],
   [/\/merge-metrics$/, "true or false", shaped(/^(?:[01tf]|true|false)$/i)],
   [
     /\/proxy(?:CPU|Memory)/,
     "a quantity, such as 500m or 1Gi",
-    shaped(/^(?:\+?[\d.]+(?:[numkMGTPE]|[KMGTPE]i|[eE][-+]?\d+)?)?$/),
+    shaped(/^(?:\+?(?:\d+(?:\.\d*)?|\.\d+)(?:[numkMGTPE]|[KMGTPE]i|[eE][-+]?\d+)?)?$/),
   ],
   [/^proxy\.istio\.io\/config$/, "a ProxyConfig in YAML", isProxyConfig],
   [/[iI]nterfaces$/, "names of network interfaces with commas between", listOf(shaped(/^[a-z][\w.-]{0,14}$/i))],
