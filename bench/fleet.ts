@@ -2,7 +2,6 @@ import { adsPath, type Dial, dialGrpc, type Link } from "./dial.ts";
 import { Decoder } from "./envoy/decoder.ts";
 import { Envoy } from "./envoy/model.ts";
 import { encodeNode, KINDS, perKind, type Identity, type Kind, type Protocol } from "./envoy/wire.ts";
-import { deframer, PREFIX_BYTES } from "./framing.ts";
 
 export const PATIENCE_MS = 1_800_000;
 
@@ -80,9 +79,8 @@ export class Fleet {
     const fail = (reason: unknown): void => {
       if (this.#links.has(link)) this.#fail(`a stream to ${address} failed: ${String(reason)}`);
     };
-    const receive = deframer((message) => {
-      const update = this.#decoder.decode(message);
-      this.#traffic.bytes += PREFIX_BYTES + message.length;
+    const receive = this.#decoder.stream((update, bytes) => {
+      this.#traffic.bytes += bytes;
       this.#traffic.resources[update.kind] += update.resources.length;
       for (const request of envoy.accept(update)) link.send(request);
       this.#onProgress?.(envoy);

@@ -2,7 +2,6 @@ import { adsPath, type Call, dialGrpc, type Link } from "./dial.ts";
 import { Catalog, type Received, type Response } from "./envoy/catalog.ts";
 import { encode, encodeNode } from "./envoy/wire.ts";
 import { PATIENCE_MS } from "./fleet.ts";
-import { deframer, PREFIX_BYTES } from "./framing.ts";
 
 /** In the order that ztunnel asks for them. */
 const TYPE_URLS = ["type.googleapis.com/istio.workload.Address", "type.googleapis.com/istio.security.Authorization"];
@@ -96,11 +95,10 @@ export class Ztunnels {
   }
 
   #open(address: string, index: number): Link {
-    const onData = deframer((message) => {
-      const response = this.#catalog.read(message);
+    const onData = this.#catalog.stream((response, bytes) => {
       this.#histories[index]!.push(response);
       this.#recent.push(response);
-      this.#bytes += PREFIX_BYTES + message.length;
+      this.#bytes += bytes;
       link.send(
         encode([
           [2, response.typeUrl],

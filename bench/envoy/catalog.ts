@@ -1,3 +1,4 @@
+import { fieldCutter } from "../framing.ts";
 import { at, encode, encodePair, text, type Protocol } from "./wire.ts";
 
 export interface Received {
@@ -35,6 +36,16 @@ interface Namesakes {
   seenIn: number;
 }
 
+interface Draft {
+  typeUrl: string;
+  version: string;
+  nonce: string;
+  readonly resources: Known[];
+  readonly removed: string[];
+}
+
+const blank = (): Draft => ({ typeUrl: "", version: "", nonce: "", resources: [], removed: [] });
+
 /** Finds length-delimited fields by their offsets, since a view of each would be most of a large fleet's cost. */
 class Cursor {
   readonly #bytes: Buffer;
@@ -47,6 +58,13 @@ class Cursor {
     this.#bytes = bytes;
     this.end = from;
     this.#limit = limit;
+  }
+
+  static at(number: number, bytes: Buffer, start: number, end: number): Cursor {
+    const cursor = new Cursor(bytes, end, end);
+    cursor.number = number;
+    cursor.start = start;
+    return cursor;
   }
 
   advance(): boolean {
@@ -108,19 +126,39 @@ export class Catalog {
   }
 
   read({ buffer, byteOffset, length }: Uint8Array): Response {
-    const resources: Known[] = [];
-    const response = { typeUrl: "", version: "", nonce: "", resources, removed: [] as string[] };
-    let previous: Known | undefined;
-    for (const field = new Cursor(Buffer.from(buffer, byteOffset, length), 0, length); field.advance();) {
-      if (field.number === 2) {
-        const known = previous?.next && field.holds(previous.next) ? previous.next : this.#lookUp(field);
-        if (previous) previous.next = known;
-        resources.push((previous = known));
-      } else if (field.number === 1) response.version = field.text();
-      else if (field.number === 4) response.typeUrl = field.text();
-      else if (field.number === 5) response.nonce = field.text();
-      else if (field.number === 6 && this.#isDelta) response.removed.push(field.text());
-    }
+    const response = blank();
+    for (const field = new Cursor(Buffer.from(buffer, byteOffset, length), 0, length); field.advance();)
+      this.#add(response, field);
+    return this.#checked(response);
+  }
+
+  /** Reads one stream's gRPC-framed bytes as they come. */
+  stream(onResponse: (response: Response, bytes: number) => void): (chunk: Buffer) => void {
+    let response = blank();
+    return fieldCutter({
+      field: (number, bytes, start, end) => this.#add(response, Cursor.at(number, bytes, start, end)),
+      end: (size) => {
+        const whole = this.#checked(response);
+        response = blank();
+        onResponse(whole, size);
+      },
+    });
+  }
+
+  #add(response: Draft, field: Cursor): void {
+    if (field.number === 2) {
+      const previous = response.resources.at(-1);
+      const known = previous?.next && field.holds(previous.next) ? previous.next : this.#lookUp(field);
+      if (previous) previous.next = known;
+      response.resources.push(known);
+    } else if (field.number === 1) response.version = field.text();
+    else if (field.number === 4) response.typeUrl = field.text();
+    else if (field.number === 5) response.nonce = field.text();
+    else if (field.number === 6 && this.#isDelta) response.removed.push(field.text());
+  }
+
+  #checked(response: Draft): Response {
+    const { resources } = response;
     const serial = ++this.#serial;
     const mark = (namesakes: Namesakes): void => {
       if (namesakes.seenIn === serial) throw new Error(`a response names "${namesakes.name}" twice`);

@@ -28,6 +28,13 @@ function needsOf(typeUrl: string, name: string, message: Buffer): string[] {
   return typeUrl === TYPE_URL.listeners ? routeTablesOf(message) : [];
 }
 
+function updateOf(response: Response): Update {
+  const kind = KINDS.find((each) => TYPE_URL[each] === response.typeUrl);
+  if (kind === undefined) throw new Error(`a response of the unknown type "${response.typeUrl}"`);
+  if (response.nonce === "") throw new Error(`a response of ${kind} without a nonce`);
+  return { ...response, kind };
+}
+
 /** Decodes responses for any number of Envoys. It throws at a response whose form Envoy would refuse. */
 export class Decoder {
   readonly protocol: Protocol;
@@ -39,10 +46,11 @@ export class Decoder {
   }
 
   decode(bytes: Uint8Array): Update {
-    const response = this.#catalog.read(bytes);
-    const kind = KINDS.find((each) => TYPE_URL[each] === response.typeUrl);
-    if (kind === undefined) throw new Error(`a response of the unknown type "${response.typeUrl}"`);
-    if (response.nonce === "") throw new Error(`a response of ${kind} without a nonce`);
-    return { ...response, kind };
+    return updateOf(this.#catalog.read(bytes));
+  }
+
+  /** Decodes one stream's gRPC-framed bytes as they come. */
+  stream(onUpdate: (update: Update, bytes: number) => void): (chunk: Buffer) => void {
+    return this.#catalog.stream((response, bytes) => onUpdate(updateOf(response), bytes));
   }
 }
