@@ -8,6 +8,9 @@ import { Ztunnels } from "../ztunnels.ts";
 import { type Evidence, podResource, sees } from "./changes.ts";
 import { gatewayRoute, type Workload } from "./workloads.ts";
 
+/** A server has gone idle, and a proxy lacks something. */
+export class Incomplete extends Error {}
+
 /** A workload's proxies, whichever server they face. */
 export interface Load {
   connect(address: string): Promise<void>;
@@ -77,14 +80,14 @@ function envoyLoad(workload: Workload, tls: ConnectionOptions, tokens: readonly 
           concerns: () => true,
         });
         const lacks = (envoy: Envoy) => !isFilled(envoy.held("endpoints").get(name));
-        if (among(sees(workload, app)).some(lacks)) throw new Error(`a proxy lacks the endpoints of ${name}`);
+        if (among(sees(workload, app)).some(lacks)) throw new Incomplete(`a proxy lacks the endpoints of ${name}`);
       }
       const tables = Buffer.concat(
         [...fleet.envoys[0]!.held("routes").values()].flatMap((table) => table?.message ?? []),
       );
       const hosts = new Set(tables.toString("latin1").match(/site-\d+\.example\.com/g));
       const missing = routes.find(({ host }) => !hosts.has(host));
-      if (missing) throw new Error(`the gateway lacks the route of ${missing.host}`);
+      if (missing) throw new Incomplete(`the gateway lacks the route of ${missing.host}`);
     },
     async arrival(evidence) {
       const [envoys, shows] = [among(evidence.concerns), examiner(evidence)];
@@ -109,7 +112,7 @@ function ztunnelLoad({ mesh }: Workload, tls: ConnectionOptions, tokens: readonl
       for (const [index, node] of mesh.nodes.entries()) {
         const held = fleet.held(index);
         const missing = pods.find((pod) => !held.has(pod));
-        if (missing) throw new Error(`the ztunnel of ${node} lacks ${missing}`);
+        if (missing) throw new Incomplete(`the ztunnel of ${node} lacks ${missing}`);
       }
     },
     async arrival(evidence) {

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { createSecureContext } from "node:tls";
-import { KubeClient } from "../../adapters/node/kubernetes/client.ts";
+import { KubeClient, unlessGone } from "../../adapters/node/kubernetes/client.ts";
 import { readKubeconfig } from "../../adapters/node/kubernetes/kubeconfig.ts";
 import { costFromIdle } from "../measures/sync.ts";
 import { median } from "../report.ts";
@@ -12,7 +12,7 @@ import { CERTIFICATE_ROUNDS, certificateCosts } from "./certificates.ts";
 import { type Change, changesOf } from "./changes.ts";
 import { fill, mintTokens } from "./cluster.ts";
 import { floorCost } from "./floor.ts";
-import { type Load, loadOf } from "./load.ts";
+import { Incomplete, type Load, loadOf } from "./load.ts";
 import { type ChangeSample, type Contender, CONTENDERS, type Measured, type Run, type Sample } from "./results.ts";
 import { ADDRESS, type Running, type Stage, startContender } from "./servers.ts";
 import { type ChangeKind, describe, generateWorkload, type WorkloadName } from "./workloads.ts";
@@ -96,15 +96,25 @@ async function serve(contender: Contender, load: Load, repeat: number): Promise<
   return { startMs: server.startMs, startCpuMs, sync, changes, peakBytes, certificates };
 }
 
-async function run(contender: Contender, repeat: number): Promise<Run> {
+async function run(contender: Contender, repeat: number, attempts = 3): Promise<Run> {
   report(`${contender}, run ${repeat + 1}, cold sync`);
   // New tokens, so that the API server has reviewed none of them for the server before.
   const load = loadOf(workload, tls, await mintTokens(client, accounts));
-  const served = await serve(contender, load, repeat);
-  // The bytes depend on neither chance nor the debounce, and cost a second sync to count.
-  const reconnected = repeat === 0 && contender !== "istiod1ms" ? await reconnect(contender, load) : undefined;
-  for (const { cleanUp } of changesOf(workload, "newRoute", repeat)) await client.call(cleanUp!.path, cleanUp);
-  return { ...served, reconnect: reconnected };
+  try {
+    const served = await serve(contender, load, repeat);
+    // The bytes depend on neither chance nor the debounce, and cost a second sync to count.
+    const reconnected = repeat === 0 && contender !== "istiod1ms" ? await reconnect(contender, load) : undefined;
+    return { ...served, reconnect: reconnected };
+  } catch (error) {
+    // istiod is now and then ready without its Gateway API routes. Luff gets no second chance.
+    if (!(error instanceof Incomplete) || contender === "luff" || attempts === 1) throw error;
+    report(`${contender} starts again, since ${error.message}`);
+  } finally {
+    load.disconnect();
+    for (const { cleanUp } of changesOf(workload, "newRoute", repeat))
+      await client.call(cleanUp!.path, cleanUp).catch(unlessGone);
+  }
+  return run(contender, repeat, attempts - 1);
 }
 
 report(`writing ${workload.manifests.length} objects`);
