@@ -1,11 +1,12 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { HOMES, injector, pod } from "../move/cases.ts";
 import { istiod, objectsIn } from "../move/support.ts";
 import { eventually, LUFF, Network, REPOSITORY, startKubernetes } from "./harness/index.ts";
 
-const { ISTIO_CHARTS = "" } = process.env;
+const CHARTS = join(process.env.ISTIO_SRC ?? "", "manifests/charts");
+const HAS_CHARTS = existsSync(join(CHARTS, "istio-control"));
 
 describe("luff check --kubeconfig, on whether a cluster can move", () => {
   let network, kubernetes, auditLog, viewer;
@@ -119,17 +120,10 @@ describe("luff check --kubeconfig, on whether a cluster can move", () => {
     expect(await answer(kubernetes.kubeconfig, "--revision", "luff")).toMatchObject({ verdict: "moved", found: [] });
   });
 
-  describe.skipIf(!ISTIO_CHARTS)("with Istio's own charts (needs ISTIO_CHARTS)", () => {
+  describe.skipIf(!HAS_CHARTS)("with Istio's own charts (needs an ISTIO_SRC that has them)", () => {
     const install = async (chart, ...values) => {
       const flags = ["global.tag=1.31.0", "global.hub=r.test", ...values].flatMap((it) => ["--set", it]);
-      const text = await network.hub.run([
-        "helm",
-        "template",
-        join(ISTIO_CHARTS, chart),
-        "-n",
-        "istio-system",
-        ...flags,
-      ]);
+      const text = await network.hub.run(["helm", "template", join(CHARTS, chart), "-n", "istio-system", ...flags]);
       // Their webhooks lead nowhere here, and would refuse later writes.
       await kubernetes.apply(
         text.replaceAll("failurePolicy: Fail", "failurePolicy: Ignore"),
