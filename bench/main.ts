@@ -53,11 +53,12 @@ async function* measureLuff(options: Options, mesh: Mesh): AsyncGenerator<Figure
   writeMesh(mesh, large);
   writeMesh(smallMesh, small);
   const wants = (group: Group): boolean => (options.only ?? group) === group;
+  // These go first. Starting a process takes longer once this one holds a fleet, which would flatter their ratios.
+  if (wants("render")) yield [renderTime("small", smallMesh, small), renderTime("large", mesh, large)];
+  if (wants("commands")) yield commandTimes(mesh, join(scratch.path, "commands"));
   if (wants("fleet")) yield* measureFleet(options, mesh, large);
   if (wants("memory")) yield await memoryPerSidecar(large, options.protocol, sidecarPods(mesh, options.sidecars));
   if (wants("core")) yield await coreScaling(options, options.sidecars);
-  if (wants("render")) yield [renderTime("small", smallMesh, small), renderTime("large", mesh, large)];
-  if (wants("commands")) yield commandTimes(mesh, join(scratch.path, "commands"));
   if (wants("certificates")) yield await certificateRates(small);
   if (wants("edge")) yield* edgeFigures(options, mesh, join(scratch.path, "edge"));
 }
