@@ -1,22 +1,18 @@
 /** Which resource put a filter in a chain, where Luff did not. */
-import { BinaryReader, WireType } from "@bufbuild/protobuf/wire";
+import { getTextEncoding } from "@bufbuild/protobuf/wire";
 import type { EnvoyFilter, Patch } from "../../model/envoy-filter.ts";
 import type { TrafficExtension } from "../../model/extension.ts";
 import type { Origin, Source } from "../../model/origin.ts";
 import { extensionName } from "../../render/envoy/extensions/filters.ts";
+import { fieldsOf } from "../../render/envoy/patches/wire.ts";
 import { attached } from "../../resolve/attachment.ts";
 import type { Note, Surroundings } from "../connection.ts";
 import { policyText } from "../rules/nearest.ts";
 
 /** A filter's name is its first field. */
 function nameIn(value: Uint8Array): string | undefined {
-  const reader = new BinaryReader(value);
-  while (reader.pos < reader.len) {
-    const [field, type] = reader.tag();
-    if (field === 1 && type === WireType.LengthDelimited) return reader.string();
-    reader.skip(type, field);
-  }
-  return undefined;
+  const name = fieldsOf(value).find(({ number }) => number === 1);
+  return name && getTextEncoding().decodeUtf8(name.value);
 }
 
 const writes = (name: string) => (patch: Patch) =>
