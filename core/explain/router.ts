@@ -50,8 +50,10 @@ function unrouted({ station, listener, table, request, virtualHost, insecure }: 
   if (!virtualHost?.routes.length) {
     return trail.stop(NOT_FOUND, "route", `no route here is for the host ${authority}, so it answers 404`, server());
   }
-  const first = plannedRoutes(station, table.head.name, virtualHost)[0]?.origin;
-  const list = first && { ...first, field: first.field?.replace(/\[\d+\]$/, "") };
+  const { origin: first, knownAs } = plannedRoutes(station, table.head.name, virtualHost)[0] ?? {};
+  // A delegate's routes are known by the VirtualService that has the host.
+  const root = first?.kind === "VirtualService" ? knownAs : undefined;
+  const list = first && { ...first, ...root, field: first.field?.replace(/\[\d+\]$/, "") };
   return trail.stop(NOT_FOUND, "route", `no route for the host ${authority} matches, so it answers 404`, list);
 }
 

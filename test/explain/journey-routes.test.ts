@@ -73,6 +73,13 @@ describe("a match", () => {
     expect(cause(ask("http://cart/b"))).toBe("VirtualService cart spec.http");
   });
 
+  test("that is missing is laid to the VirtualService of the host, and not to its delegate", () => {
+    const part = resource("VirtualService", "shop/part", `http: [{ ${to("v1")} }]`);
+    const ask = shopWith(SUBSETS, part, routes("{ match: [{ uri: { prefix: /a } }], delegate: { name: part } }"));
+    expect(cause(ask("http://cart/a"), "route")).toBe("VirtualService part spec.http[0]");
+    expect(cause(ask("http://cart/b"))).toBe("VirtualService cart spec.http");
+  });
+
   test("of pooled HTTPRoutes names the one that wins", () => {
     const route = (name, path) =>
       resource(
