@@ -12,7 +12,7 @@ import { targetPort } from "../resolve/endpoints.ts";
 import type { Served } from "../resolve/inbound.ts";
 import { selecting } from "../resolve/indexes.ts";
 import { meshConfig } from "../resolve/mesh.ts";
-import { capturesDnsBy } from "../resolve/proxies.ts";
+import { switchesOf } from "../resolve/proxies.ts";
 import { isBuiltIn, isSystemNamespace, services } from "./hosts.ts";
 import { isGateway, unmatched } from "./selectors.ts";
 import { at, info, knowsWorkloads, listed, named, once, replicas, selected, type Survey, warning } from "./survey.ts";
@@ -113,7 +113,7 @@ function undeclared(survey: Survey, { origin, ports, registry, resolution, selec
 const allCaptureDns = once((survey): boolean => {
   const { mesh } = survey;
   const sidecars = replicas(survey).filter((it) => hasSidecar(mesh, it) && !isGateway(survey, it));
-  const settings = nonEmpty(sidecars)?.map((it) => capturesDnsBy(mesh, it)) ?? [
+  const settings = nonEmpty(sidecars)?.map((it) => switchesOf(mesh, it).capturesDns) ?? [
     meshConfig(mesh).proxyDefaults.capturesDns,
   ];
   return settings.every((captures) => captures ?? isAmbient(mesh));

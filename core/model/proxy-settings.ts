@@ -86,6 +86,8 @@ export interface ProxySettings {
   readonly hbone?: true;
   /** `ISTIO_META_DNS_CAPTURE`. A proxy that connects says so in its node. */
   readonly capturesDns?: boolean;
+  /** `ISTIO_DUAL_STACK`. Only with it does Istio capture both families of a pod's traffic. */
+  readonly dualStack?: boolean;
 }
 
 const text = (value: unknown) => (typeof value === "string" && value !== "" ? value : undefined);
@@ -177,7 +179,10 @@ function readTracing(config: unknown): ProxyTracing {
 export function readProxySettings(config: unknown): ProxySettings {
   const topology = valueAt(config, "gatewayTopology");
   const connections = valueAt(config, "connectionSettings");
-  const dnsCapture = valueAt(config, "proxyMetadata", "ISTIO_META_DNS_CAPTURE");
+  const switched = (name: string) => {
+    const value = valueAt(config, "proxyMetadata", name);
+    return value === undefined ? undefined : value === "true";
+  };
   return compact<ProxySettings>({
     headers: readHeaders(valueAt(config, "proxyHeaders")),
     topology: compact<Topology>({
@@ -187,7 +192,8 @@ export function readProxySettings(config: unknown): ProxySettings {
     }),
     connections: isRecord(connections) ? readConnections(connections) : undefined,
     tracing: readTracing(config),
-    hbone: on(valueAt(config, "proxyMetadata", "ISTIO_META_ENABLE_HBONE") === "true"),
-    capturesDns: dnsCapture === undefined ? undefined : dnsCapture === "true",
+    hbone: on(switched("ISTIO_META_ENABLE_HBONE")),
+    capturesDns: switched("ISTIO_META_DNS_CAPTURE"),
+    dualStack: switched("ISTIO_DUAL_STACK"),
   });
 }

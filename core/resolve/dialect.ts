@@ -1,9 +1,9 @@
 import { canonicalIp, isIpv6 } from "../base/ip.ts";
-import { isRecord } from "../base/records.ts";
 import type { Build, Certificates, Proxy } from "../model/proxy.ts";
 import { endsTunnels } from "./hbone.ts";
 import type { Mesh } from "./mesh.ts";
 import type { Placed } from "./placement.ts";
+import { proxySettingsOf } from "./telemetry/proxy-settings.ts";
 
 export interface Families {
   /** It is served in IPv6 alone. */
@@ -33,15 +33,9 @@ export function mountedFiles({ metadata = {} }: Proxy, side: "CLIENT" | "SERVER"
   return certificate && key ? { certificate, key, roots: roots || undefined } : undefined;
 }
 
-/** Only with this setting does Istio capture both families of a pod's traffic. */
-function asksForDualStack({ config }: Proxy): boolean {
-  const variables = config?.["proxyMetadata"];
-  return isRecord(variables) && variables["ISTIO_DUAL_STACK"] === "true";
-}
-
-function familiesOf({ addresses, proxy }: Placed): Families {
+function familiesOf(mesh: Mesh, { addresses, proxy }: Placed): Families {
   const families = [...addresses, ...proxy.addresses].filter(canonicalIp).map(isIpv6);
-  if (new Set(families).size > 1 && asksForDualStack(proxy)) return { ipv6: false, dualStack: true };
+  if (new Set(families).size > 1 && proxySettingsOf(mesh, proxy).dualStack) return { ipv6: false, dualStack: true };
   return { ipv6: families[0] ?? false };
 }
 
@@ -57,7 +51,7 @@ export function dialectOf(mesh: Mesh, placed: Placed): Dialect {
   return {
     build,
     certificates,
-    ...familiesOf(placed),
+    ...familiesOf(mesh, placed),
     ...(serverFiles && { serverFiles }),
     ...(unhashedState && { unhashedState }),
   };

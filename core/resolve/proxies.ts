@@ -8,8 +8,8 @@ import { type Mesh, meshConfig } from "./mesh.ts";
 import { place } from "./placement.ts";
 import { proxyConfigsFor } from "./proxy-configs.ts";
 
-/** By the injector's precedence. */
-export function capturesDnsBy(mesh: Mesh, { origin, labels, injection }: Workload): boolean | undefined {
+/** The switches among a proxy's variables, by the injector's precedence. */
+export function switchesOf(mesh: Mesh, { origin, labels, injection }: Workload) {
   const { wide, own } = proxyConfigsFor(mesh, origin.namespace, labels, origin.cluster);
   const layers = [
     meshConfig(mesh).proxyDefaults,
@@ -17,15 +17,17 @@ export function capturesDnsBy(mesh: Mesh, { origin, labels, injection }: Workloa
     injection?.settings,
     ...own.map(readProxySettings),
   ];
-  return layers.findLast((layer) => layer?.capturesDns !== undefined)?.capturesDns;
+  const last = (name: "capturesDns" | "dualStack") => layers.findLast((layer) => layer?.[name] !== undefined)?.[name];
+  return { capturesDns: last("capturesDns"), dualStack: last("dualStack") };
 }
 
 /** The proxy that Istio would run for a known workload. */
 export function proxyBeside(mesh: Mesh, workload: Workload): Proxy {
   const { addresses, labels, origin } = workload;
   const { namespace, name, cluster } = origin;
-  const { role: asked, settings: overrides } = workload.injection ?? {};
-  const capturesDns = capturesDnsBy(mesh, workload);
+  const { role: asked, settings } = workload.injection ?? {};
+  const { capturesDns, dualStack } = switchesOf(mesh, workload);
+  const overrides = dualStack === undefined ? settings : { ...settings, dualStack };
   const metadata = tunnelOf(mesh, workload) === "native" ? { ENABLE_HBONE: "true" } : undefined;
   const sidecar: Proxy = {
     id: "",

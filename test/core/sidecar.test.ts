@@ -137,6 +137,21 @@ describe("a proxy of both families", () => {
     expect(addresses(listeners, 7)).toEqual(["10.9.0.1", "fd00:9::1"]);
   });
 
+  const asks = (value) => `proxyMetadata: { ISTIO_DUAL_STACK: '${value}' }`;
+  const annotation = (value) => `annotations: { proxy.istio.io/config: "${asks(value)}" }`;
+  const everywhere = meshConfig(`defaultConfig: { ${asks(true)} }`);
+
+  test.each([
+    ["nothing", [], "", ["0.0.0.0"]],
+    ["MeshConfig", [everywhere], "", ["0.0.0.0", "::"]],
+    ["its pod's annotation", [], annotation(true), ["0.0.0.0", "::"]],
+    ["that annotation before MeshConfig", [everywhere], annotation(false), ["0.0.0.0"]],
+  ])("that has not connected goes by %s", (_, manifests, metadata, expected) => {
+    const rest = 'status: { phase: Running, podIPs: [{ ip: 10.0.0.2 }, { ip: "fd00::2" }] }';
+    const both = manifest("Pod", "shop/both", "containers: [{ name: app }]", { metadata, rest });
+    expect(addresses(rendered(planeOf([both, ...manifests]), "shop/both").listeners, 15006)).toEqual(expected);
+  });
+
   test("has no address twice", () => {
     const bound = sidecar('ingress: [{ port: { number: 80, protocol: HTTP }, captureMode: NONE, bind: "::" }]');
     expect(addresses(dual(bound), 80)).toEqual(["::"]);

@@ -15,10 +15,13 @@ export const INJECTION_ANNOTATIONS = [
 
 /** The sections that bear on where a request goes. Each replaces the mesh's. The injector reports a bad one. */
 function settingsIn(text = ""): Partial<ProxySettings> | undefined {
-  const config = /gatewayTopology|proxyHeaders|connectionSettings|DNS_CAPTURE/.test(text) && readYaml(text, () => {});
+  const config =
+    /gatewayTopology|proxyHeaders|connectionSettings|DNS_CAPTURE|DUAL_STACK/.test(text) && readYaml(text, () => {});
   if (!isRecord(config)) return undefined;
-  const { topology, headers, connections, capturesDns } = readProxySettings(config);
-  return nonEmpty(compact({ topology: nonEmpty(topology), headers: nonEmpty(headers), connections, capturesDns }));
+  const { topology, headers, connections, capturesDns, dualStack } = readProxySettings(config);
+  return nonEmpty(
+    compact({ topology: nonEmpty(topology), headers: nonEmpty(headers), connections, capturesDns, dualStack }),
+  );
 }
 
 function captureIn(annotations: Labels): Injection["capture"] {
