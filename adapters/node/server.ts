@@ -87,7 +87,7 @@ async function serve(options: ServerOptions, log: Logger, stored?: Registry): Pr
     options.api && new Api({ ...options.api, plane, stored, log, isReady, followsCluster: !!options.cluster });
   const metrics = new Metrics(plane);
   const instance = { name: process.env.POD_NAME || hostname(), version: VERSION, servesPages: debugPages };
-  const timing = timingOf(options);
+  const timing = timingOf(options, log);
   const ownPorts = new Set<number>();
   let secure: SecurePort | undefined;
   let router: GrpcRouter | undefined;

@@ -134,28 +134,36 @@ test("one connection carries hundreds of stalled streams and still takes another
   await new Call(session).subscribe().holds(MANY);
 });
 
+/** Sends HTTP/2's preface and empty settings, and answers nothing. */
+function mutePeer(address: string) {
+  const [host, port] = address.split(":");
+  const socket = connect(Number(port), host).resume();
+  socket.write("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0");
+  return socket;
+}
+
 test("a silent peer is dropped, and one that answers pings or sends anything else is kept", async () => {
   const server = await serveCart("--keepalive", "1");
   const lively = follow(server);
   await lively.holds(["cart"]);
 
-  const [host, port] = server.grpc.split(":");
-  const [busy, silent] = [0, 1].map(() => connect(Number(port), host).resume());
-  for (const peer of [busy, silent]) peer.write("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0");
+  const [busy, silent] = [mutePeer(server.grpc), mutePeer(server.grpc)];
+  await once(silent, "connect");
+  const peer = `${silent.localAddress}:${silent.localPort}`;
   // Whatever comes, this peer widens the window by a byte.
   busy.on("data", () => busy.write("\0\0\x04\x08\0\0\0\0\0\0\0\0\x01"));
   onTestFinished(() => void busy.destroy());
   await once(silent, "close");
   await sleep(1100);
   expect([lively.stream.closed, busy.closed]).toEqual([false, false]);
+  expect(server.logged().filter(({ msg }) => msg === "dropped a peer that does not answer pings")).toMatchObject([
+    { peer },
+  ]);
 });
 
 test("a silent peer has as long to answer as --keepalive-timeout gives it", async () => {
   const server = await serveCart("--keepalive", "0.1", "--keepalive-timeout", "1.5");
-  const [host, port] = server.grpc.split(":");
   const began = performance.now();
-  const silent = connect(Number(port), host).resume();
-  silent.write("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0");
-  await once(silent, "close");
+  await once(mutePeer(server.grpc), "close");
   expect(performance.now() - began).toBeGreaterThan(1500);
 });

@@ -1,11 +1,14 @@
 import type { Http2SecureServer, Http2Server, Http2Session } from "node:http2";
 import type { Socket } from "node:net";
+import { formatAddress } from "../address.ts";
 
 export interface Keepalive {
   /** The time between pings, and the least time that a client has to answer one. */
   readonly keepaliveMs: number;
   /** A longer time to answer. It is rounded up to a whole number of intervals. */
   readonly keepaliveTimeoutMs?: number;
+  /** Told the address of each peer that is dropped for its silence. */
+  readonly onSilent?: (peer: string) => void;
 }
 
 /** A server's open connections, each pinged so that a peer that vanished or froze is dropped. */
@@ -36,15 +39,16 @@ export class Connections {
   }
 
   /** Any byte from the peer counts as an answer, since a ping may wait long behind a large response. */
-  #keepAlive(session: Http2Session, { keepaliveMs, keepaliveTimeoutMs = 0 }: Keepalive): void {
+  #keepAlive(session: Http2Session, { keepaliveMs, keepaliveTimeoutMs = 0, onSilent }: Keepalive): void {
     const socket = this.#sockets.get(keyOf(session.socket));
     let heard: number | undefined;
     let silentMs = 0;
     const timer = setInterval(() => {
       if (socket?.bytesRead === heard) {
         silentMs += keepaliveMs;
-        if (silentMs >= keepaliveTimeoutMs) socket?.destroy();
-        return;
+        if (silentMs < keepaliveTimeoutMs || !socket || socket.destroyed) return;
+        onSilent?.(formatAddress({ host: socket.remoteAddress ?? "", port: socket.remotePort ?? 0 }));
+        return void socket.destroy();
       }
       heard = socket?.bytesRead;
       silentMs = 0;

@@ -1,3 +1,4 @@
+import type { Logger } from "pino";
 import { MAX_AGE_SECONDS } from "../../api/grpc/age.ts";
 import type { Timing } from "./router.ts";
 
@@ -15,11 +16,12 @@ export interface TimingOptions {
 /** With the chart's five seconds before the signal, and the waits that follow, this fits a pod's 30 seconds of grace. */
 export const DRAIN_SECONDS = 10;
 
-export function timingOf(options: TimingOptions): Timing {
+export function timingOf(options: TimingOptions, log: Logger): Timing {
   const { keepaliveSeconds = 30, maxStreamAgeSeconds = MAX_AGE_SECONDS, drainSeconds = DRAIN_SECONDS } = options;
   return {
     keepaliveMs: keepaliveSeconds * 1000,
-    keepaliveTimeoutMs: (options.keepaliveTimeoutSeconds ?? 0) * 1000,
+    keepaliveTimeoutMs: options.keepaliveTimeoutSeconds && options.keepaliveTimeoutSeconds * 1000,
+    onSilent: (peer) => log.warn({ peer }, "dropped a peer that does not answer pings"),
     maxAgeMs: maxStreamAgeSeconds * 1000,
     drainMs: drainSeconds * 1000,
   };

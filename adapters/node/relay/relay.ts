@@ -38,7 +38,7 @@ export interface RunningRelay {
 /** It listens whether or not the edge is up. */
 export async function startRelay(options: RelayOptions): Promise<RunningRelay> {
   const { edge, grpc, secureGrpc, log } = options;
-  const timing = timingOf(options);
+  const timing = timingOf(options, log);
   const methods = new Map([...adsMethods(edge, timing.keepaliveMs, log), caMethod(edge, log)]);
   const parts: { close(): unknown }[] = [];
   const close = () => Promise.all(parts.splice(0).map((part) => part.close()));
