@@ -1,6 +1,7 @@
-import { expect, test } from "vitest";
+import pino from "pino";
+import { expect, test, vi } from "vitest";
 import { copyOf, judgeOf } from "../../adapters/node/kubernetes/identity/copies.ts";
-import { ROOTS } from "../../adapters/node/kubernetes/identity/publisher.ts";
+import { Publisher, ROOTS } from "../../adapters/node/kubernetes/identity/publisher.ts";
 import { toPem } from "../../core/index.ts";
 
 const [A, B] = [1, 2].map((byte) => toPem("CERTIFICATE", new Uint8Array(90).fill(byte)));
@@ -35,4 +36,23 @@ test("with nothing to publish, Luff removes its own copy unless a running istiod
   const copies = [copy("luff", A, ours), copy("pilot-discovery", A, ours), copy("pilot-discovery", A)];
   expect(copies.map((it) => judge(it, true))).toEqual(["wrong", "right", "right"]);
   expect(copies.map((it) => judge(it, false))).toEqual(["wrong", "wrong", "right"]);
+});
+
+test("a copy is deleted only if it is still the one that was judged", async () => {
+  const metadata = { resourceVersion: "7", labels: { "app.kubernetes.io/managed-by": "luff" } };
+  const call = vi.fn<() => Promise<object>>(async () => ({}));
+  const cluster = {
+    client: { call },
+    log: pino({ level: "silent" }),
+    settings: { namespace: "istio-system" },
+    revisions: { standing: { ceded: [] } },
+    follow: ({ keep }) => ({ synced: Promise.resolve(), get: () => keep({ metadata }) }),
+  };
+  const publisher = new Publisher(cluster, { add: (_, write) => write() }, ROOTS);
+  await Promise.resolve();
+  publisher.publish(undefined, ["shop"]);
+  expect(call).toHaveBeenCalledExactlyOnceWith("/api/v1/namespaces/shop/configmaps/istio-ca-root-cert", {
+    method: "DELETE",
+    body: { preconditions: { resourceVersion: "7" } },
+  });
 });

@@ -27,6 +27,7 @@ export interface Copy {
   /** Whether istiod was the last to change the text. */
   readonly isIstiods: boolean;
   readonly immutable: boolean | undefined;
+  readonly resourceVersion: string | undefined;
 }
 
 export const MANAGED_BY = "app.kubernetes.io/managed-by";
@@ -41,6 +42,7 @@ export const copyOf = ({ key }: Publication, { metadata, data, immutable }: Conf
     ({ manager, fieldsV1 }) => manager === ISTIOD_MANAGER && `f:${key}` in (fieldsV1?.["f:data"] ?? {}),
   ),
   immutable,
+  resourceVersion: metadata.resourceVersion,
 });
 
 /** `disputed` is a copy that lacks something, and that a running istiod would only put back. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasStatus, KubeError, pathOf } from "../client.ts";
+import { hasStatus, KubeError, pathOf, unlessGone } from "../client.ts";
 import type { Cluster } from "../cluster.ts";
 import type { Informer } from "../informer.ts";
 import type { WriteQueue } from "../write-queue.ts";
@@ -112,10 +112,11 @@ export class Publisher {
     const metadata = { name, labels: { "istio.io/config": "true", [MANAGED_BY]: "luff" } };
     const body = { apiVersion: "v1", kind: "ConfigMap", metadata, data: { [key]: text } };
     const path = pathOf({ ...CONFIG_MAPS, namespace }, name);
-    if (text === undefined || this.#copies.get(this.#keyOf(namespace))?.immutable) {
-      await client.call(path, { method: "DELETE", signal }).catch((error: unknown) => {
-        if (!hasStatus(error, 404)) throw error;
-      });
+    const copy = this.#copies.get(this.#keyOf(namespace));
+    if (copy && (text === undefined || copy.immutable)) {
+      // The watch may be behind, and another writer may have put a good copy there since.
+      const preconditions = { resourceVersion: copy.resourceVersion };
+      await client.call(path, { method: "DELETE", body: { preconditions }, signal }).catch(unlessGone);
     }
     if (text === undefined) return;
     await client.call(path, { ...applying(body, { fieldManager: "luff", force: "true" }), signal });
