@@ -8,7 +8,7 @@ import pino from "pino";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Keeper } from "../../adapters/node/identity/keeper.ts";
 import { KubeClient } from "../../adapters/node/kubernetes/client.ts";
-import { listEach } from "../../adapters/node/kubernetes/pages.ts";
+import { listEach, listPages } from "../../adapters/node/kubernetes/pages.ts";
 import { folder } from "../support/cli.ts";
 
 /** A key, a certificate for 127.0.0.1, and its root. */
@@ -216,6 +216,23 @@ test("the next page is asked for before the last is visited", async () => {
     return Promise.resolve({ metadata, items: [query.continue ?? "first"] });
   };
   const pods = { apiVersion: "v1", plural: "pods" };
-  expect(await listEach({ call }, pods, {}, (item) => steps.push(item))).toBe("7");
+  expect(await listPages({ call }, pods, {}, (items) => steps.push(...items))).toBe("7");
   expect(steps).toEqual(["ask undefined", "ask more", "first", "more"]);
+});
+
+test("past an expired page a one-off list goes on, and one that a watch is to follow fails", async () => {
+  const answers = {
+    first: [200, { metadata: { continue: "old" }, items: ["a"] }],
+    old: [410, { message: "too old", metadata: { continue: "fresh" } }],
+    fresh: [200, { metadata: { resourceVersion: "9" }, items: ["b"] }],
+  };
+  const { client } = await open(createSecureServer, ({ url }, response) => {
+    const [status, body] = answers[/continue=(\w+)/.exec(url)?.[1] ?? "first"];
+    response.writeHead(status).end(JSON.stringify(body));
+  });
+  const pods = { apiVersion: "v1", plural: "pods" };
+  const seen = [];
+  await listEach(client, pods, {}, (it) => seen.push(it));
+  expect(seen).toEqual(["a", "b"]);
+  await expect(listPages(client, pods, {}, () => {})).rejects.toMatchObject({ status: 410 });
 });

@@ -38,10 +38,13 @@ export function pathOf({ apiVersion, plural, namespace }: Collection, ...rest: s
 /** The API server's refusal. `status` is its HTTP status. */
 export class KubeError extends Error {
   readonly status: number;
+  /** For a list whose snapshot has expired: the token that gives the rest from a newer one. */
+  readonly resumeFrom: string | undefined;
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, resumeFrom?: string) {
     super(message);
     this.status = status;
+    this.resumeFrom = resumeFrom;
   }
 }
 
@@ -106,12 +109,20 @@ async function textOf(body: Readable): Promise<string> {
   return (chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks)).toString();
 }
 
-const StatusText = v.pipe(v.string(), v.parseJson(), v.object({ message: v.pipe(v.string(), v.nonEmpty()) }));
+const StatusText = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.object({
+    message: v.pipe(v.string(), v.nonEmpty()),
+    metadata: v.nullish(v.object({ continue: v.optional(v.string()) })),
+  }),
+);
 
 /** A proxy in front of the API server may refuse with any body, whatever type it states. */
 async function refusalOf({ status, body }: Reply): Promise<KubeError> {
   const stated = v.safeParse(StatusText, await textOf(body));
-  return new KubeError(status, stated.success ? stated.output.message : (STATUS_CODES[status] ?? ""));
+  if (!stated.success) return new KubeError(status, STATUS_CODES[status] ?? "");
+  return new KubeError(status, stated.output.message, stated.output.metadata?.continue);
 }
 
 /** JSON calls to one API server. */

@@ -2,7 +2,7 @@ import { setTimeout } from "node:timers/promises";
 import type { Logger } from "pino";
 import { reasonOf } from "../failure.ts";
 import { type Collection, hasStatus, type KubeClient, KubeError, type KubeObject, pathOf, readBody } from "./client.ts";
-import { listPages } from "./pages.ts";
+import { listPages, PAGE } from "./pages.ts";
 
 export interface InformerOptions<Full extends KubeObject, Item> {
   readonly client: KubeClient;
@@ -43,7 +43,6 @@ interface Position {
 
 export const keyOf = ({ metadata }: KubeObject): string => `${metadata.namespace ?? ""}/${metadata.name}`;
 
-const PAGE = 500;
 const MAX_BACKOFF_MS = 5000;
 const WARN_EVERY_MS = 60_000;
 

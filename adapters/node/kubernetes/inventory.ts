@@ -6,9 +6,9 @@ import {
   type Inventory,
   pluralOf,
 } from "../../../core/index.ts";
-import { type Collection, hasStatus, type KubeClient } from "./client.ts";
+import type { KubeClient } from "./client.ts";
 import type { ClusterSettings } from "./cluster.ts";
-import { listEach } from "./pages.ts";
+import { listServed } from "./pages.ts";
 
 interface Wanted {
   readonly kind: string;
@@ -45,27 +45,6 @@ const STRANGERS = Object.entries({
   ServiceImport: MCS,
 }).map(([kind, apiVersions]): Wanted => ({ kind, apiVersions, hides: "the resources of that kind", minor: true }));
 
-/** Resolves to false if the user may not. */
-async function listed(
-  client: KubeClient,
-  collections: readonly Collection[],
-  fieldSelector: string | undefined,
-  visit: (object: ClusterObject) => void,
-): Promise<boolean> {
-  for (const collection of collections) {
-    try {
-      await listEach(client, collection, { query: { limit: "500", fieldSelector } }, visit);
-      return true;
-    } catch (error) {
-      if (hasStatus(error, 404)) continue;
-      if (!hasStatus(error, 403)) throw error;
-      // A server refuses before it looks for the kind.
-      if (collection.apiVersion === "v1" || (await client.serves(collection))) return false;
-    }
-  }
-  return true;
-}
-
 export async function takeInventory(
   client: KubeClient,
   inventory: Inventory,
@@ -75,12 +54,13 @@ export async function takeInventory(
     const plural = pluralOf(kind);
     const collections = apiVersions.map((apiVersion) => ({ apiVersion, plural }));
     const what = `${plural}.${apiVersions[0]!.replace(/\/.*/, "")}`;
-    if (!(await listed(client, collections, undefined, visit))) inventory.unread.push({ what, ...gap });
+    if (!(await listServed(client, collections, {}, visit))) inventory.unread.push({ what, ...gap });
   }
 
   async function configMap(name: string, hides: string) {
     const collection = { apiVersion: "v1", plural: "configmaps", namespace };
-    const isRead = await listed(client, [collection], `metadata.name=${name}`, (it) => inventory.see("ConfigMap", it));
+    const only = { fieldSelector: `metadata.name=${name}` };
+    const isRead = await listServed<ClusterObject>(client, [collection], only, (it) => inventory.see("ConfigMap", it));
     if (!isRead) inventory.unread.push({ what: `configmaps/${name}`, hides });
   }
 

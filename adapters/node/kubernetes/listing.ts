@@ -7,9 +7,10 @@ import {
   formatDiagnostic,
 } from "../../../core/index.ts";
 import { Failure, InvalidInput } from "../failure.ts";
-import { hasStatus, type KubeClient, type KubeObject } from "./client.ts";
+import type { KubeClient, KubeObject } from "./client.ts";
 import type { ClusterSettings } from "./cluster.ts";
-import { listEach } from "./pages.ts";
+import { keyOf } from "./informer.ts";
+import { listServed } from "./pages.ts";
 import { type WatchedKind, watchedKinds } from "./source-kinds.ts";
 
 export interface Listing {
@@ -27,8 +28,6 @@ interface Listed {
   readonly objects: readonly KubeObject[] | undefined;
 }
 
-const PAGE = 500;
-
 /** Roles that only view usually lack Secrets and Nodes. Nodes give only localities and node ports. */
 const isOptional = ({ kind, holds, acts }: WatchedKind): boolean => holds === "credentials" || kind === "Node" || !acts;
 
@@ -43,24 +42,16 @@ function essentials({ manifestKind: kind, holds }: WatchedKind, apiVersion: stri
 export type Onlooker = (kind: string, object: KubeObject) => void;
 
 async function list(client: KubeClient, watched: WatchedKind, see?: Onlooker): Promise<Listed> {
-  const call = { query: { limit: `${PAGE}`, fieldSelector: watched.fieldSelector } };
-  for (const collection of watched.collections) {
-    const objects: KubeObject[] = [];
-    try {
-      await listEach<KubeObject>(client, collection, { ...call, metadataOnly: watched.kind === "Secret" }, (object) => {
-        see?.(watched.kind, object);
-        const kept = essentials(watched, collection.apiVersion, object);
-        if (kept) objects.push(kept as KubeObject);
-      });
-      return { watched, objects };
-    } catch (error) {
-      if (hasStatus(error, 404)) continue;
-      if (!hasStatus(error, 403)) throw error;
-      // A server refuses before it looks for the kind, and a role need not name CRDs that the cluster lacks.
-      if (collection.apiVersion === "v1" || (await client.serves(collection))) return { watched, objects: undefined };
-    }
-  }
-  return { watched, objects: [] };
+  const { kind, collections, fieldSelector } = watched;
+  // By key, since a version that stops being served part of the way through is followed by the next.
+  const objects = new Map<string, KubeObject>();
+  const only = { fieldSelector, metadataOnly: kind === "Secret" };
+  const isRead = await listServed<KubeObject>(client, collections, only, (object, { apiVersion }) => {
+    see?.(kind, object);
+    const kept = essentials(watched, apiVersion, object);
+    if (kept) objects.set(keyOf(object), kept as KubeObject);
+  });
+  return { watched, objects: isRead ? [...objects.values()] : undefined };
 }
 
 const resourceName = ({ collections: [first] }: WatchedKind): string => {

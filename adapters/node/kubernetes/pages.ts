@@ -1,5 +1,7 @@
 import { setImmediate } from "node:timers/promises";
-import { type Call, type Collection, type KubeClient, pathOf } from "./client.ts";
+import { type Call, type Collection, hasStatus, type KubeClient, KubeError, pathOf } from "./client.ts";
+
+export const PAGE = 500;
 
 interface List<Full> {
   readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
@@ -16,7 +18,7 @@ export async function listPages<Full>(
 ): Promise<string> {
   const ask = (from?: string) =>
     client.call<List<Full>>(pathOf(collection), { ...call, query: { ...call.query, continue: from } });
-  for (let asked = ask(); ;) {
+  for (let asked = ask(call.query?.continue); ;) {
     const { metadata, items } = await asked;
     if (metadata.continue) {
       asked = ask(metadata.continue);
@@ -29,5 +31,43 @@ export async function listPages<Full>(
   }
 }
 
-export const listEach = <Full>(client: KubeClient, collection: Collection, call: Call, visit: (object: Full) => void) =>
-  listPages<Full>(client, collection, call, (objects) => objects.forEach((object) => visit(object)));
+/** For a list that no watch follows. If it outlasts its snapshot, the rest comes from a newer one. */
+export async function listEach<Full>(
+  client: KubeClient,
+  collection: Collection,
+  call: Call,
+  visit: (object: Full) => void,
+): Promise<void> {
+  for (let from: string | undefined; ;) {
+    try {
+      const rest = { ...call, query: { ...call.query, continue: from } };
+      await listPages<Full>(client, collection, rest, (objects) => objects.forEach((it) => visit(it)));
+      return;
+    } catch (error) {
+      if (!(error instanceof KubeError && error.status === 410 && error.resumeFrom)) throw error;
+      from = error.resumeFrom;
+    }
+  }
+}
+
+/** Lists, once, the first of a kind's collections that is served, if any is. Resolves to false if the user may not. */
+export async function listServed<Full>(
+  client: KubeClient,
+  collections: readonly Collection[],
+  { fieldSelector, metadataOnly }: { readonly fieldSelector?: string; readonly metadataOnly?: boolean },
+  visit: (object: Full, collection: Collection) => void,
+): Promise<boolean> {
+  const call = { query: { limit: `${PAGE}`, fieldSelector }, metadataOnly };
+  for (const collection of collections) {
+    try {
+      await listEach<Full>(client, collection, call, (object) => visit(object, collection));
+      return true;
+    } catch (error) {
+      if (hasStatus(error, 404)) continue;
+      if (!hasStatus(error, 403)) throw error;
+      // A server refuses before it looks for the kind, and a role need not name CRDs that the cluster lacks.
+      if (collection.apiVersion === "v1" || (await client.serves(collection))) return false;
+    }
+  }
+  return true;
+}
