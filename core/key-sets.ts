@@ -47,11 +47,16 @@ export class KeySets {
     return this.#mesh.watch(() => wantedSources(this.#mesh), wake);
   }
 
-  /** Puts the public keys of `document` in force. If it is not a key set, nothing changes and the reason comes back. */
-  set(id: string, document: string): Jwks | string {
+  /**
+   * Puts the public keys of `document` in force. If it is not a key set, or `refuse` gives a reason against its keys,
+   * nothing changes and the reason comes back.
+   */
+  set(id: string, document: string, refuse?: (keys: readonly string[]) => string | undefined): Jwks | string {
     const jwks = parseJwks(document);
-    if (typeof jwks !== "string") this.#mesh.fetchedKeys.set(id, { id, keys: jwks.keys });
-    return jwks;
+    if (typeof jwks === "string") return jwks;
+    const reason = refuse?.(jwks.keys);
+    if (reason === undefined) this.#mesh.fetchedKeys.set(id, { id, keys: jwks.keys });
+    return reason ?? jwks;
   }
 
   forget(id: string): void {

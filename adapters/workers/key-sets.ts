@@ -29,8 +29,8 @@ export class SharedKeySets implements KeyInput {
 
   readonly watch: KeySets["watch"] = (wake) => this.#keySets.watch(wake);
 
-  readonly set: KeySets["set"] = (id, document) => {
-    const jwks = this.#keySets.set(id, document);
+  readonly set: KeySets["set"] = (id, document, refuse) => {
+    const jwks = this.#keySets.set(id, document, refuse);
     if (typeof jwks === "string") return jwks;
     const inForce = `{"keys":[${jwks.keys.join(",")}]}`;
     if (this.documents.get(id) === inForce) return jwks;

@@ -1,3 +1,4 @@
+import type { KeySetLimits } from "../api/jwks/scheduler.ts";
 import type { Limits } from "../api/resources/registry.ts";
 
 /** What fits in an isolate of 128 MB beside a full budget of streams. docs/limits.md lists these. */
@@ -22,8 +23,11 @@ export const MAX_FOLLOWERS = 31;
 /** Of the last objects, one service account gets only a share, so that it cannot shut out the others. */
 export const KEPT_OBJECTS = { count: 4, share: 0.1 };
 
-/**
- * Cloudflare lets six connections wait for an answer, and queues the rest. A fetch that was queued behind issuers that
- * are down would spend its timeout there. One connection is left for the issuers of tokens.
- */
-export const KEY_SET_FETCHES = 5;
+export const KEY_SET_LIMITS: KeySetLimits = {
+  // Cloudflare lets six connections wait for an answer, and queues the rest. A fetch that was queued behind issuers that
+  // are down would spend its timeout there. One connection is left for the issuers of tokens.
+  fetches: 5,
+  // One call carries them all to a follower, and each object holds them twice.
+  characters: 4 << 20,
+  charactersPerNamespace: 1 << 20,
+};

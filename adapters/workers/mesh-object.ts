@@ -25,7 +25,7 @@ import { Database } from "./database.ts";
 import { Feed } from "./feed.ts";
 import { followerPart } from "./follower-part.ts";
 import { guardedFetch, SharedKeySets } from "./key-sets.ts";
-import { KEY_SET_FETCHES, LIMITS } from "./limits.ts";
+import { KEY_SET_LIMITS, LIMITS } from "./limits.ts";
 import { log, statusOf } from "./log.ts";
 import { callerOf, followerObject, placeOf } from "./objects.ts";
 import { type Env, settingsOf } from "./settings.ts";
@@ -137,7 +137,7 @@ export class MeshObject extends DurableObject<Env> {
       guardedFetch,
       (event) =>
         log(event.type === "failed" ? "warn" : "info", `JWT key set ${event.type}`, { ...this.#place, ...event }),
-      KEY_SET_FETCHES,
+      KEY_SET_LIMITS,
     ).firstAttempts(KEYS_WAIT_MS));
     opened.tenure.keep();
     return opened;

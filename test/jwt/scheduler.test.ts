@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { KeyScheduler } from "../../adapters/api/jwks/scheduler.ts";
-import { KEY_SET_FETCHES } from "../../adapters/workers/limits.ts";
+import { KEY_SET_LIMITS } from "../../adapters/workers/limits.ts";
 import { planeOf, put } from "../support/mesh.ts";
 import { keySet, kidsOf, newKey, policy, TILL } from "./support.ts";
 
@@ -15,7 +15,7 @@ const silence = (_, { signal }) =>
   new Promise((_resolve, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
 const answering = (body, init) => async () => new Response(body, init);
 
-function start(jwtRules, answer, concurrency?) {
+function start(jwtRules, answer, limits?) {
   const plane = planeOf([...TILL, policy("shop/jwt", { jwtRules })]);
   const fetch = vi.fn<typeof answer>(answer);
   const events = [];
@@ -23,7 +23,7 @@ function start(jwtRules, answer, concurrency?) {
     plane.keySets,
     fetch,
     (event) => events.push({ ...event, at: Date.now() }),
-    concurrency,
+    limits,
   );
   onTestFinished(() => scheduler.close());
   return { plane, fetch, events, scheduler };
@@ -82,6 +82,31 @@ test("silent servers are bounded in number and time, and so is the wait for them
   expect([vi.getTimerCount(), events.length, fetch.mock.calls.length]).toEqual([0, 16, 32]);
 });
 
+test("fetched keys have a bound, of which one namespace can fill only its share", async () => {
+  const rulesOf = (namespace) => [0, 1, 2].map((at) => ({ jwksUri: `${jwksUri}/${namespace}/${at}` }));
+  const size = JSON.stringify(one.jwk).length;
+  const limits = { fetches: 1, characters: 3 * size, charactersPerNamespace: 2 * size };
+  const { plane, fetch, events } = start(rulesOf("shop"), answering(keySet(one.jwk)), limits);
+  const outcomes = async (ms) => {
+    await vi.advanceTimersByTimeAsync(ms);
+    return events.splice(0).map(({ reason }) => reason ?? "fetched");
+  };
+  const [share, total] = [
+    `${2 * size} characters of fetched keys in one namespace`,
+    `${3 * size} characters of fetched keys`,
+  ].map((limit) => `the response would pass the limit of ${limit}`);
+  expect(await outcomes(0)).toEqual(["fetched", "fetched", share]);
+  put(plane, [policy("bank/jwt", { jwtRules: rulesOf("bank") })]);
+  expect(await outcomes(0)).toEqual(["fetched", total, total]);
+
+  fetch.mockImplementation(answering(keySet(two.jwk)));
+  await outcomes(20 * MINUTE);
+  expect(kidsOf(plane)).toEqual(["two"]);
+
+  put(plane, [policy("shop/jwt", { jwtRules: [] })]);
+  expect(await outcomes(MINUTE)).toEqual(["fetched", share]);
+});
+
 /** As Cloudflare documents its `fetch`: six wait for an answer at a time, and the rest are queued. */
 function sixAtATime(answer) {
   const turns = Array.from({ length: 6 }, () => Promise.resolve());
@@ -95,7 +120,7 @@ function sixAtATime(answer) {
 test("at the edge, issuers that are down do not use up the timeout of one that is up", async () => {
   const down = Array.from({ length: 10 }, (_, at) => ({ jwksUri: `https://down.corp.test/${at}`, timeout: "10s" }));
   const answer = (url, init) => (url.href === jwksUri ? answering(keySet(one.jwk), {})() : silence(url, init));
-  const { events } = start([...down, { jwksUri }], sixAtATime(answer), KEY_SET_FETCHES);
+  const { events } = start([...down, { jwksUri }], sixAtATime(answer), KEY_SET_LIMITS);
   await vi.advanceTimersByTimeAsync(25_000);
   expect(events.filter(({ type }) => type === "fetched")).toHaveLength(1);
   expect(events.map(({ reason }) => reason)).not.toContain("no complete answer within 5000 ms");

@@ -1,5 +1,6 @@
 import type { KeySets, KeySource, KeySourceWatch, Origin } from "../../../core/index.ts";
 import { download, type Fetch } from "./download.ts";
+import { KeyRoom, type KeyRoomLimits } from "./room.ts";
 
 /** The end of one attempt. It holds neither a URL nor any of the response. */
 export type KeyFetch = { readonly origin: Origin } & (
@@ -9,7 +10,12 @@ export type KeyFetch = { readonly origin: Origin } & (
 
 export type KeyInput = Pick<KeySets, "watch" | "set" | "forget">;
 
-const CONCURRENCY = 16;
+export interface KeySetLimits extends KeyRoomLimits {
+  /** At a time. */
+  readonly fetches: number;
+}
+
+const LIMITS: KeySetLimits = { fetches: 16, characters: 32 << 20, charactersPerNamespace: 8 << 20 };
 const MAX_TIMEOUT = 30_000;
 const REFRESH = 20 * 60_000;
 const FIRST_RETRY = 1000;
@@ -30,6 +36,7 @@ export class KeyScheduler {
   readonly #fetch: Fetch;
   readonly #report: (event: KeyFetch) => void;
   readonly #concurrency: number;
+  readonly #room: KeyRoom;
   readonly #watch: KeySourceWatch;
   readonly #jobs = new Map<string, Job>();
   readonly #due = new Set<Job>();
@@ -37,8 +44,9 @@ export class KeyScheduler {
   #closed = false;
   #progressed: (() => void) | undefined;
 
-  constructor(keySets: KeyInput, fetch: Fetch, report: (event: KeyFetch) => void, concurrency = CONCURRENCY) {
-    this.#concurrency = concurrency;
+  constructor(keySets: KeyInput, fetch: Fetch, report: (event: KeyFetch) => void, limits = LIMITS) {
+    this.#concurrency = limits.fetches;
+    this.#room = new KeyRoom(limits);
     this.#keySets = keySets;
     this.#fetch = fetch;
     this.#report = report;
@@ -77,6 +85,7 @@ export class KeyScheduler {
       if (wanted.has(id)) continue;
       this.#drop(job);
       this.#keySets.forget(id);
+      this.#room.release(id);
     }
     for (const [id, source] of wanted) {
       const known = this.#jobs.get(id);
@@ -114,7 +123,8 @@ export class KeyScheduler {
     const outcome = await this.#download(job);
     const { id, origin } = job.source;
     if (this.#jobs.get(id) !== job) return;
-    const jwks = outcome instanceof Error ? outcome.message : this.#keySets.set(id, outcome);
+    const refuse = (keys: readonly string[]) => this.#room.take(id, origin.namespace, keys);
+    const jwks = outcome instanceof Error ? outcome.message : this.#keySets.set(id, outcome, refuse);
     if (typeof jwks === "string") {
       job.keys ??= 0;
       this.#later(job, false);
