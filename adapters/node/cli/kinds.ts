@@ -4,7 +4,10 @@ import { KINDS, pluralOf } from "../../../core/index.ts";
 import type { Ref } from "../../api/resources/storage.ts";
 
 const KNOWN = [...KINDS].flatMap(([group, kinds]) =>
-  [...kinds].map(([kind, { clusterWide, shortName }]) => ({ group, kind, clusterWide, shortName })),
+  [...kinds].map(([kind, { clusterWide, shortName }]) => {
+    const names = [kind.toLowerCase(), pluralOf(kind), ...(shortName ? [shortName] : [])];
+    return { group, kind, clusterWide, names };
+  }),
 );
 
 /** As kubectl prints it. */
@@ -13,16 +16,13 @@ export const nameOf = ({ kind, group, name }: Ref): string => `${kind.toLowerCas
 /** Reads a kind as kubectl does. The group stays empty if two have that kind. */
 function kindOf(command: Command, typed: string): Pick<Ref, "kind" | "group"> & { readonly clusterWide?: boolean } {
   const [, name = "", group = ""] = /^([^.]*)(?:\.v\d\w*(?=\.|$))?\.?(.*)$/s.exec(typed.toLowerCase()) ?? [];
-  const [first, second] = KNOWN.filter(
-    (known) =>
-      [known.kind.toLowerCase(), pluralOf(known.kind), known.shortName].includes(name) && known.group.startsWith(group),
-  );
+  const [first, second] = KNOWN.filter((known) => known.names.includes(name) && known.group.startsWith(group));
   if (first) return second ? { ...first, group: "" } : first;
   // A mesh may hold kinds that are newer than this program.
   if (group && /^[A-Z]/.test(typed)) return { kind: typed.slice(0, name.length), group };
   const near = closest(
     name,
-    KNOWN.map(({ kind }) => kind.toLowerCase()),
+    KNOWN.flatMap(({ names }) => names),
   );
   return command.error(`error: there is no kind ${JSON.stringify(typed)}; did you mean ${near}?`);
 }
