@@ -48,6 +48,7 @@ test("--fail-on fails for the effects that it names, and for a limit, after prin
   expect(results.map((it) => it.code)).toEqual([1, 0, 1, 0, 1]);
   expect(JSON.parse(results[0].stdout).outcomes).toMatchObject([{ effect: "opened" }]);
   expect(results[3].stdout).toBe("Nothing changes that the mesh reads.\n");
+  expect(results[4].stdout).toContain("Outcomes: none changes. A limit kept some requests from being tried.");
 });
 
 test("--fail-on opened fails for a risk that no request can show", async () => {

@@ -142,12 +142,13 @@ export function reportOf(
   const draining = envoys(proxies.filter(({ drains }) => drains.length > 0));
   const effects = sections.map(({ effect, entries }) => `${entries.length} ${effect}`).join(", ");
   const risk = notCovered.some(({ code }) => code === "risk") ? " Access may be opened: see what is not covered." : "";
+  const cut = notCovered.some(({ code }) => code === "limit") ? " A limit kept some requests from being tried." : "";
   const changed = counted(resources.length, "resource changes", "resources change");
   return {
     summary:
       resources.length + proxies.length === 0
         ? "Nothing changes that the mesh reads."
-        : `${changed}. Outcomes: ${effects || "none changes"}.${risk}`,
+        : `${changed}. Outcomes: ${effects || "none changes"}.${cut}${risk}`,
     sections,
     proxiesTitle: `Proxies: ${envoys(proxies)} of ${compared.proxies} updated, ${draining || "none"} draining`,
     proxies: proxiesOf(proxies),
