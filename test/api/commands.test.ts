@@ -165,6 +165,8 @@ test.each([
   ["get --server http://127.0.0.1.invalid", /Expected https/],
   ["get --server localhost:8080", /Expected a URL/],
   ["get virtualservise", /no kind "virtualservise"; did you mean virtualservice/],
+  ["get vss", /no kind "vss"; did you mean vs\?/],
+  ["console -f . --context staging", /--context goes with --kubeconfig/],
   ["get svc cart -A", /give -n/],
   ["get svc shop/cart", /KIND NAME/],
   ["delete svc", /KIND NAME\.\.\. or -f/],

@@ -179,16 +179,18 @@ describe.skipIf(!ISTIO_SRC)("what a real API server gives back (needs ISTIO_SRC)
       const ask = (kubeconfig, ...flags) =>
         luff(kubeconfig, "explain", "--from", "shop/checkout", "http://catalog/", ...flags);
       const roleless = await account("blind");
-      const [blind, stranger, lost] = await Promise.all([
+      const [blind, stranger, lost, lostConsole] = await Promise.all([
         ask(roleless, "--context", "test"),
         ask(kubernetes.kubeconfigFor("stranger", { token: "wrong" })),
         ask(kubernetes.kubeconfig, "--context", "other"),
+        luff(kubernetes.kubeconfig, "console", "--context", "other"),
       ]);
       const refused = (text) => ({ code: 1, stdout: "", stderr: expect.stringMatching(text) });
       expect(blind).toEqual(refused(/^error: .*may not list .*authorizationpolicies\.security\.istio\.io/));
       expect(blind.stderr).not.toContain("httproutes");
       expect(stranger).toEqual(refused(/^error: .* refused the kubeconfig's credentials\n$/));
       expect(lost).toEqual(refused(/has no context "other"\n$/));
+      expect(lostConsole).toEqual(lost);
     });
 
     test("luff console lists the cluster again while a page watches it", async () => {

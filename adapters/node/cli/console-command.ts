@@ -1,16 +1,12 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import type { ConsoleFlags } from "./console.ts";
-import { namespaceName, path, port, seconds, withInputs } from "./options.ts";
+import { port, seconds, withInputs } from "./options.ts";
+import { withListedCluster } from "./source-options.ts";
 
 export function addConsoleCommand(program: Command): void {
-  const command = withInputs(program.command("console"), "optional")
+  const command = withInputs(program.command("console"), "optional");
+  withListedCluster(command, "list this cluster, and write nothing", ["filename", "namespace", "meshConfig"])
     .description("show files or a cluster in a browser, on this machine only, with no control plane of Luff's")
-    .addOption(
-      new Option("--kubeconfig <file>", "list the cluster of this file's current context, and write nothing")
-        .argParser(path)
-        .conflicts(["filename", "namespace", "meshConfig"]),
-    )
-    .option("--system-namespace <name>", "where the control plane's own objects live", namespaceName, "istio-system")
     .option("--refresh <seconds>", "how often to list the cluster again while a page is open", seconds, 30)
     .option("--port <number>", "the port on 127.0.0.1; 0 takes any that is free", port, 0)
     .action(async (flags: ConsoleFlags) => {

@@ -12,21 +12,23 @@ export interface SourceFlags extends InputFlags {
   readonly rootCert?: string;
 }
 
+/** The flags of a cluster that is only listed. `conflicts` are those that cannot go with `--kubeconfig`. */
+export const withListedCluster = (command: Command, description: string, conflicts: string[]): Command =>
+  command
+    .addOption(new Option("--kubeconfig <file>", description).argParser(path).conflicts(conflicts))
+    .option("--context <name>", "a context of the kubeconfig (default: its current one)")
+    .option("--system-namespace <name>", "where the control plane's own objects live", namespaceName, "istio-system")
+    .hook("preAction", () => {
+      const { kubeconfig, context } = command.opts<SourceFlags>();
+      if (!kubeconfig && context !== undefined) command.error("error: --context goes with --kubeconfig");
+    });
+
 /** The flags of a mesh that runs, without `-f`. */
 export const withLiveSource = (command: Command): Command =>
   withCredentials(
-    command
-      .addOption(
-        new Option("--kubeconfig <file>", "list this cluster once, and write nothing")
-          .argParser(path)
-          .conflicts("server"),
-      )
-      .option("--context <name>", "a context of the kubeconfig (default: its current one)")
-      .option("--system-namespace <name>", "where the control plane's own objects live", namespaceName, "istio-system")
-      .addOption(serverOption()),
+    withListedCluster(command, "list this cluster once, and write nothing", ["server"]).addOption(serverOption()),
   ).hook("preAction", () => {
-    const { server, tokenFile, rootCert, kubeconfig, context } = command.opts<SourceFlags>();
-    if (!kubeconfig && context !== undefined) command.error("error: --context goes with --kubeconfig");
+    const { server, tokenFile, rootCert } = command.opts<SourceFlags>();
     if (!server && (tokenFile ?? rootCert)) command.error("error: --token-file and --root-cert go with --server");
   });
 
