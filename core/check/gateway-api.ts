@@ -58,7 +58,8 @@ function refined(survey: Survey, origin: Origin, flaw: Flaw): Finding[] | undefi
     return missingHost(survey, host, at(origin, backend.to.field), EFFECTS[backend.role], gradeOf(backend));
   }
   // Another controller's class is installed with that controller.
-  if (mesh.settings.offline && flaw.field === "spec.gatewayClassName") return [doubted(toFinding(origin, flaw))];
+  const lacksClass = flaw.field === "spec.gatewayClassName" && flaw.reason !== "Unsupported";
+  if (mesh.settings.offline && lacksClass) return [doubted(toFinding(origin, flaw))];
   if (backend?.role === "carries" && flaw.reason !== "BackendNotFound") {
     const host = serviceHost(mesh, backend.to.name, backend.to.namespace ?? origin.namespace);
     // A ReferenceGrant is kept with what it grants.

@@ -237,6 +237,13 @@ describe("Gateway API", () => {
     expect(checked([cart, door(), route(backend, parent)])).toEqual([expect.stringMatching(finding)]);
   });
 
+  test.each([
+    ["nginx", /^info .* elsewhere\)$/],
+    ["istio-east-west", /^warning unsupported .* has no effect$/],
+  ])("only a class that is unknown may be defined elsewhere: %s", (name, finding) => {
+    expect(checked([door().replace("istio,", `${name},`)])).toEqual([expect.stringMatching(finding)]);
+  });
+
   test("a backend in another namespace needs a grant, which is kept with it", () => {
     const manifests = [door(), route("name: till, namespace: bank, port: 80")];
     expect(checked(manifests)).toEqual([expect.stringMatching(/^warning status .*RefNotPermitted.* elsewhere\)$/)]);
