@@ -175,7 +175,7 @@ route-cache:
   luff: Routes the request again after the check
   effect: 61558
 method-alternatives:
-  case: A GRPCRoute's pattern for a service or method has a `|`
+  case: A GRPCRoute's pattern for a service or method has a vertical bar
   istiod: Lets it split the whole path, so the other alternatives match nothing
   luff: Keeps it to that name
   effect: specified
