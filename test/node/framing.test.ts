@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { MessageReader, MessageWriter } from "../../adapters/api/grpc/framing.ts";
@@ -54,4 +55,17 @@ test("a reader finds each message, empty ones too, wherever the body is cut", as
     }),
     { seed: 1 },
   );
+});
+
+test("a megabyte that comes a byte at a time is read whole in a heap of 32 MB", () => {
+  const script = `
+    import { MessageReader } from "${new URL("../../adapters/api/grpc/framing.ts", import.meta.url).href}";
+    const body = Buffer.alloc(5 + 2 ** 20, "0123456");
+    body.writeUIntBE(2 ** 20, 0, 5);
+    const reader = new MessageReader();
+    for (let at = 0; at < body.length; at++) {
+      for (const message of reader.read(body.subarray(at, at + 1))) console.log(body.subarray(5).equals(message));
+    }`;
+  const flags = ["--max-old-space-size=32", "--input-type=module", "--eval", script];
+  expect(execFileSync(process.execPath, flags, { encoding: "utf8", env: {} })).toBe("true\n");
 });

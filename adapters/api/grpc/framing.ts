@@ -11,6 +11,9 @@ const CHUNK_BYTES = 32 << 10;
 /** More pieces than this cost a socket more time than a copy of them would. */
 const MAX_VIEWS = 6;
 
+/** A piece of a request costs over 100 bytes, and may hold only one. So this many are copied into a block. */
+const MAX_PIECES = 256;
+
 const NOTHING = new Uint8Array(0);
 
 /** Finds the messages of a request body. It holds only bytes that have arrived, whatever length is announced. */
@@ -19,8 +22,9 @@ export class MessageReader {
   /** How much of the current prefix has been read, and its value so far. */
   #prefixBytes = 0;
   #prefix = 0;
-  /** The start of a message that earlier chunks left unfinished. */
+  /** The start of a message that earlier chunks left unfinished. The first `#blocks` are copies of many. */
   #pieces: Uint8Array[] = [];
+  #blocks = 0;
   #buffered = 0;
 
   constructor(maxBytes = MAX_REQUEST_BYTES) {
@@ -54,19 +58,20 @@ export class MessageReader {
   #keep(piece: Uint8Array): void {
     this.#pieces.push(piece);
     this.#buffered += piece.length;
+    if (this.#pieces.length - this.#blocks === MAX_PIECES) this.#pieces.push(join(this.#pieces.splice(this.#blocks++)));
   }
 
   #finish(last: Uint8Array, length: number): Uint8Array {
-    const message = last.length === length ? last : join([...this.#pieces, last], length);
-    this.#prefixBytes = this.#prefix = this.#buffered = 0;
+    const message = last.length === length ? last : join([...this.#pieces, last]);
+    this.#prefixBytes = this.#prefix = this.#buffered = this.#blocks = 0;
     if (this.#pieces.length > 0) this.#pieces = [];
     return message;
   }
 }
 
 /** A message may come in more pieces than a call can have arguments. */
-function join(chunks: readonly Uint8Array[], size: number): Uint8Array {
-  const bytes = new Uint8Array(size);
+function join(chunks: readonly Uint8Array[]): Uint8Array {
+  const bytes = new Uint8Array(chunks.reduce((size, { length }) => size + length, 0));
   let filled = 0;
   for (const chunk of chunks) {
     bytes.set(chunk, filled);
