@@ -15,6 +15,7 @@ import {
   type XdsStream,
 } from "../../core/index.ts";
 import { Alarm } from "../api/alarm.ts";
+import { ADS_PATHS } from "../api/grpc/ads-paths.ts";
 import type { Restless } from "../api/grpc/restless.ts";
 import { nackFields } from "../api/nack.ts";
 import type { Repeats } from "../api/repeats.ts";
@@ -27,8 +28,6 @@ import { GrpcError, INTERNAL_ERROR, type Status } from "./grpc/status.ts";
 import { widenWindows } from "./grpc/windows.ts";
 import { refusalFields } from "./log.ts";
 import type { Metrics } from "./metrics.ts";
-
-const SERVICE = "/envoy.service.discovery.v3.AggregatedDiscoveryService";
 
 const now = () => performance.now();
 
@@ -69,10 +68,7 @@ export function adsMethods(context: AdsContext, identify?: Identify): Methods {
         }
       }),
     );
-  return new Map([
-    [`${SERVICE}/DeltaAggregatedResources`, method("delta")],
-    [`${SERVICE}/StreamAggregatedResources`, method("sotw")],
-  ]);
+  return new Map(Array.from(ADS_PATHS, ([path, protocol]) => [path, method(protocol)]));
 }
 
 function openCall(

@@ -15,7 +15,7 @@ const keyOf = (bytes: DataView, end: number) =>
   (bytes.getInt32(end - 4, true) ^ Math.imul(bytes.getInt32(end - KEY_BYTES, true), 0x9e3779b1)) >> 2;
 
 /** The names and versions of some resources, side by side: the resources themselves lie all over the heap. */
-export class Catalogue {
+class Catalogue {
   /** Each name, and then its version. */
   readonly #bytes: DataView;
   /** Where each of those starts, and where the last one ends. */

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import type { IncomingHttpHeaders, OutgoingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import type { Duplex } from "node:stream";
 import { finished } from "node:stream/promises";
+import { ADS_PATHS } from "../../api/grpc/ads-paths.ts";
 import { type Call, grpcOnly, type Method, type Methods, type OpenCall } from "./router.ts";
 import { finish, RESPONSE_HEADERS, type Status, trailersOf } from "./status.ts";
 
@@ -14,14 +15,11 @@ export interface Forwarding {
 
 const CONNECT_MS = 10_000;
 
-const ADS = "/envoy.service.discovery.v3.AggregatedDiscoveryService";
-const ADS_PATHS = [`${ADS}/DeltaAggregatedResources`, `${ADS}/StreamAggregatedResources`];
-
 /** Both ADS methods, each call forwarded as `forwardingOf` says. */
 export function forwardAds(forwardingOf: (path: string, call: Call) => Forwarding): Methods {
   const method = (path: string): Method =>
     grpcOnly((stream, headers) => new ForwardedCall(stream, forwardingOf(path, { stream, headers })));
-  return new Map(ADS_PATHS.map((path) => [path, method(path)]));
+  return new Map(Array.from(ADS_PATHS.keys(), (path) => [path, method(path)]));
 }
 
 /** Joins a gRPC call to one at another server. Bytes pass undecoded, each way no faster than they are read. */

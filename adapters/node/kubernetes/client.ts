@@ -29,6 +29,8 @@ export interface Collection {
   readonly namespace?: string;
 }
 
+export const CONFIG_MAPS: Collection = { apiVersion: "v1", plural: "configmaps" };
+
 /** `rest` is a name, then perhaps a subresource. */
 export function pathOf({ apiVersion, plural, namespace }: Collection, ...rest: string[]): string {
   const segments = [...(namespace ? ["namespaces", namespace] : []), plural, ...rest].map(encodeURIComponent);

@@ -11,11 +11,9 @@ import {
   type Overlays,
   pluralOf,
 } from "../../../core/index.ts";
-import type { Collection, KubeObject } from "./client.ts";
+import { type Collection, CONFIG_MAPS, type KubeObject } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Informer } from "./informer.ts";
-
-const CONFIG_MAPS = { apiVersion: "v1", plural: "configmaps" };
 
 /** A ConfigMap may have a megabyte, and a page is parsed whole. */
 const CONFIG_MAP_PAGE = 50;

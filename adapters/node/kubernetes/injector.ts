@@ -7,7 +7,7 @@ import {
   readInjectorConfigMap,
 } from "../../../core/index.ts";
 import { logDiagnostics } from "../log.ts";
-import type { KubeObject } from "./client.ts";
+import { CONFIG_MAPS, type KubeObject } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 
 interface ConfigMap extends KubeObject {
@@ -33,7 +33,7 @@ export class InjectorSource {
     const name = injectorConfigMapName(revision);
     const read = () => this.#read(name, informer.get(`${namespace}/${name}`));
     const informer = cluster.follow<ConfigMap, Pick<ConfigMap, "data">>({
-      collections: [{ apiVersion: "v1", plural: "configmaps", namespace }],
+      collections: [{ ...CONFIG_MAPS, namespace }],
       fieldSelector: `metadata.name=${name}`,
       keep: ({ data }) => ({ data }),
       changed: () => read(),

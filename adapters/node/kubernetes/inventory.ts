@@ -6,7 +6,7 @@ import {
   type Inventory,
   pluralOf,
 } from "../../../core/index.ts";
-import type { KubeClient } from "./client.ts";
+import { CONFIG_MAPS, type KubeClient } from "./client.ts";
 import type { ClusterSettings } from "./cluster.ts";
 import { listServed } from "./pages.ts";
 
@@ -58,7 +58,7 @@ export async function takeInventory(
   }
 
   async function configMap(name: string, hides: string) {
-    const collection = { apiVersion: "v1", plural: "configmaps", namespace };
+    const collection = { ...CONFIG_MAPS, namespace };
     const only = { fieldSelector: `metadata.name=${name}` };
     const isRead = await listServed<ClusterObject>(client, [collection], only, (it) => inventory.see("ConfigMap", it));
     if (!isRead) inventory.unread.push({ what: `configmaps/${name}`, hides });

@@ -14,7 +14,7 @@ import {
   standingOf,
   validatorSign,
 } from "../../../core/index.ts";
-import type { Collection, KubeObject } from "./client.ts";
+import { type Collection, CONFIG_MAPS, type KubeObject } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 
 interface Place {
@@ -30,7 +30,7 @@ const REFUSED_POLL_MS = 60_000;
 const placesIn = (namespace: string): Place[] => [
   { collection: { apiVersion: "coordination.k8s.io/v1", plural: "leases", namespace }, keep: leaseSign },
   ...Array.from(CONFIG_MAP_LOCKS.keys(), (name) => ({
-    collection: { apiVersion: "v1", plural: "configmaps", namespace },
+    collection: { ...CONFIG_MAPS, namespace },
     fieldSelector: `metadata.name=${name}`,
     keep: configMapSign,
   })),

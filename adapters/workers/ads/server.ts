@@ -1,4 +1,5 @@
 import { accountKey, accountOf, type ControlPlane, workloadOf, type XdsProtocol } from "../../../core/index.ts";
+import { ADS_PATHS } from "../../api/grpc/ads-paths.ts";
 import { Allowance } from "../../api/grpc/allowance.ts";
 import { Restless } from "../../api/grpc/restless.ts";
 import { Repeats } from "../../api/repeats.ts";
@@ -12,14 +13,8 @@ import { Places } from "./places.ts";
 import { Turns } from "./turns.ts";
 import { serveWebSocket } from "./websocket.ts";
 
-const SERVICE = "/envoy.service.discovery.v3.AggregatedDiscoveryService";
-const PROTOCOLS = new Map<string, XdsProtocol>([
-  [`${SERVICE}/DeltaAggregatedResources`, "delta"],
-  [`${SERVICE}/StreamAggregatedResources`, "sotw"],
-]);
-
 /** Undefined for a request that is not for ADS. */
-export const protocolOf = ({ url }: Request): XdsProtocol | undefined => PROTOCOLS.get(new URL(url).pathname);
+export const protocolOf = ({ url }: Request): XdsProtocol | undefined => ADS_PATHS.get(new URL(url).pathname);
 
 const BACKLOG = { bytes: 8 << 20, stallMs: 500 };
 

@@ -1,13 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { hasStatus, KubeError, pathOf, unlessGone } from "../client.ts";
+import { CONFIG_MAPS, hasStatus, KubeError, pathOf, unlessGone } from "../client.ts";
 import type { Cluster } from "../cluster.ts";
 import type { Informer } from "../informer.ts";
 import type { WriteQueue } from "../write-queue.ts";
 import { type ConfigMap, type Copy, copyOf, judgeOf, MANAGED_BY, type Publication, type Verdict } from "./copies.ts";
 import { Holdouts } from "./holdouts.ts";
 import { applying } from "./secret.ts";
-
-export const CONFIG_MAPS = { apiVersion: "v1", plural: "configmaps" };
 
 export const ROOTS: Publication = { name: "istio-ca-root-cert", key: "root-cert.pem", label: "CERTIFICATE" };
 export const REVOCATIONS: Publication = { name: "istio-ca-crl", key: "ca-crl.pem", label: "X509 CRL" };

@@ -5,10 +5,10 @@ import { formatState, newState, parseState, type State } from "../../../api/stat
 import { reasonOf } from "../../failure.ts";
 import type { PluggedCa } from "../../identity/home.ts";
 import { nodeSignatures } from "../../identity/signatures.ts";
-import { hasStatus, pathOf } from "../client.ts";
+import { CONFIG_MAPS, hasStatus, pathOf } from "../client.ts";
 import type { Cluster } from "../cluster.ts";
 import { readIstioRoot, renewed } from "./istio-root.ts";
-import { CONFIG_MAPS, ROOTS } from "./publisher.ts";
+import { ROOTS } from "./publisher.ts";
 import type { NamedSecret, Texts } from "./secret.ts";
 import { secretStorage } from "./storage.ts";
 
