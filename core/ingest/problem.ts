@@ -62,6 +62,14 @@ export function advice(word: string, names: readonly string[]): string {
   return meant === undefined ? `expected one of ${names.join(", ")}` : `did you mean ${quote(meant)}?`;
 }
 
+/** An unknown field that istiod passes over, and so is no error. */
+export const ignoredFieldAt = (path: Path, meant: string | undefined): Problem => ({
+  severity: "warning",
+  code: "unknown-field",
+  message: `unknown field, which has no effect${meant ? `; did you mean ${quote(meant)}?` : ""}`,
+  path,
+});
+
 const UNPRINTABLE = /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu;
 
 /** `FILE:LINE: Kind ns/name: field: why`, on one line, with nothing that a terminal would act on. */

@@ -82,6 +82,18 @@ test.for([
   expect(await install(["-f", "v.yaml"], { "v.yaml": text })).toEqual({ code: 1, stdout: "", stderr });
 });
 
+test("a slip among Istio's values gives a warning, and one that only Istio reads gives none", async () => {
+  const text = "cni: { enable: true }\nglobal:\n  meshNetworks: {}\n  proxy: { resources: { request: { cpu: 1 } } }";
+  expect(await install(["-f", "v.yaml", "--set=global.hubb=a"], { "v.yaml": text })).toEqual({
+    code: 0,
+    stdout: expect.stringContaining("kind: Deployment"),
+    stderr: `--set: global.hubb: unknown field, which has no effect; did you mean "hub"?
+v.yaml:4: global.proxy.resources.request: unknown field, which has no effect; did you mean "requests"?
+v.yaml:1: cni.enable: unknown field, which has no effect; did you mean "enabled"?
+`,
+  });
+});
+
 test.for(["--set=image", "--set=tolerations[0].key=a", "--set=a={b", "--namespace=default", "--offline --like=a"])(
   "%s is wrong usage",
   async (args) => expect(await install(args.split(" "))).toMatchObject({ code: 2, stdout: "" }),

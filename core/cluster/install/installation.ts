@@ -2,6 +2,7 @@ import { errorAt, isError, type Problem } from "../../ingest/problem.ts";
 import { check } from "../../ingest/schema/check.ts";
 import { readBareMeshConfig } from "../../ingest/istio/mesh-config.ts";
 import { readInjectorConfig } from "../../ingest/injection/config.ts";
+import { misspeltValues } from "../../ingest/injection/values.ts";
 import { DEFAULT_SETTINGS } from "../../model/facts.ts";
 import type { ClusterObject } from "../objects.ts";
 import { mappingIn } from "./neighbours.ts";
@@ -91,7 +92,9 @@ function meshProblems(objects: readonly Manifest[]): Problem[] {
 /** Each with the path of the value that it came from. */
 function injectorProblems(objects: readonly Manifest[]): Problem[] {
   const data = objects.find((it) => it.data?.values)?.data;
-  return (data ? readInjectorConfig(data).problems : []).map(({ path: [, key, ...path], ...problem }) => {
+  if (!data) return [];
+  const slips = misspeltValues(mappingIn(data.values), ["data", "values"]);
+  return [...readInjectorConfig(data).problems, ...slips].map(({ path: [, key, ...path], ...problem }) => {
     if (path[0] === "policy") return { ...problem, path: ["global", "proxy", "autoInject"] };
     if (key === "config") return { ...problem, path: ["sidecarInjectorWebhook", ...path] };
     return { ...problem, path: path[0] === "pilot" ? path.slice(1) : path };

@@ -4,7 +4,7 @@ import { compact, isRecord, nonEmpty } from "../../base/records.ts";
 import type { ProxyConfig } from "../../model/injection.ts";
 import type { Path } from "../document.ts";
 import { selectorUpTo } from "../istio/references.ts";
-import { errorAt, isError, nearMiss, type Problem, quote } from "../problem.ts";
+import { errorAt, ignoredFieldAt, isError, nearMiss, type Problem } from "../problem.ts";
 import { istioResource, reader } from "../resource.ts";
 import { check } from "../schema/check.ts";
 import {
@@ -121,9 +121,7 @@ function canonical(field: string, value: unknown): unknown {
 /** Gives the fields that are valid. As in istiod, an unknown one is passed over, but here with a warning. */
 export function readProxyConfig(written: unknown, root: Path, problems: Problem[]): ProxyConfig {
   const known = sifted(proxyConfig, withJsonFields(written ?? {}), (path, names) => {
-    const meant = nearMiss(String(path.at(-1)), names);
-    const message = `unknown field, which has no effect${meant ? `; did you mean ${quote(meant)}?` : ""}`;
-    problems.push({ severity: "warning", code: "unknown-field", message, path: [...root, ...path] });
+    problems.push(ignoredFieldAt([...root, ...path], nearMiss(String(path.at(-1)), names)));
     return false;
   });
   if (!isRecord(known)) {

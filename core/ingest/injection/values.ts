@@ -3,7 +3,7 @@ import { isRecord } from "../../base/records.ts";
 import type { InjectorValues } from "../../model/injection.ts";
 import type { Mapping } from "../../model/pod.ts";
 import type { Path } from "../document.ts";
-import { errorAt, type Problem, unsupportedAt } from "../problem.ts";
+import { errorAt, ignoredFieldAt, nearMiss, type Problem, unsupportedAt } from "../problem.ts";
 import { describe } from "../schema/structure.ts";
 
 const RESOURCES = { limits: { cpu: "2", memory: "1Gi" }, requests: { cpu: "100m", memory: "128Mi" } };
@@ -66,6 +66,16 @@ const DEFAULTS: InjectorValues = {
   },
   sidecarInjectorWebhook: { rewriteAppHTTPProbe: true },
 };
+
+/** Any other key may be one that only Istio's chart reads, so only a slip for one of Luff's is reported. */
+export function misspeltValues(written: unknown, path: Path, usual: unknown = DEFAULTS): Problem[] {
+  if (!isRecord(written) || !isRecord(usual)) return [];
+  return Object.entries(written).flatMap(([key, value]) => {
+    if (Object.hasOwn(usual, key)) return misspeltValues(value, [...path, key], usual[key]);
+    const meant = nearMiss(key, Object.keys(usual));
+    return meant ? [ignoredFieldAt([...path, key], meant)] : [];
+  });
+}
 
 /** A quantity that is null is one that the operator took out. */
 function resourcesIn(written: Mapping): Mapping {
