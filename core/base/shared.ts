@@ -23,3 +23,5 @@ export function shared<Args extends readonly object[], T>(compute: (...args: Arg
 
 /** For an empty list that may become such an argument. */
 export const NONE: readonly never[] = [];
+
+export const setOf = shared((names: readonly string[]): ReadonlySet<string> => new Set(names));

@@ -1,15 +1,17 @@
 import { fromBinary } from "@bufbuild/protobuf";
 import { concatBytes } from "@noble/hashes/utils.js";
 import { dequal } from "dequal";
-import { NONE, shared } from "../base/shared.ts";
+import { remembered } from "../base/remembered.ts";
+import { NONE, setOf, shared } from "../base/shared.ts";
 import { AuthorizationSchema, Scope } from "../gen/istio/security/authorization_pb.ts";
 import { allResources, findResource, type Layers, type Resource, type ResourceType } from "../model/resource.ts";
 import type { Ranged } from "../render/ztunnel/addresses-messages.ts";
+import { namesOf } from "./refusals/reading.ts";
 import type { Request } from "./requests.ts";
 import type { Feed, Step } from "./rounds.ts";
 import type { Subscription } from "./subscription.ts";
-import { Unaccepted } from "./unaccepted.ts";
-import { inBatches, isEmpty, lookUp, type Update } from "./updates.ts";
+import { common, Unaccepted } from "./unaccepted.ts";
+import { inBatches, isEmpty, lookUp, type Update, withoutRemoved } from "./updates.ts";
 
 /** ztunnel ends a stream whose message passes 200 MiB. It is ready after the first, so less is never split. */
 const MAX_BATCH_BYTES = 192 << 20;
@@ -26,6 +28,19 @@ const relistedAmong = shared((replaced: readonly Resource[], current: Layers) =>
   replaced.filter(({ name, needs }) => !dequal(findResource(current, name)?.needs, needs)).map(({ name }) => name),
 );
 
+const listedBy = shared(({ resources }: Update) => [...new Set(resources.flatMap(({ needs }) => needs))]);
+
+const splitsOf = shared((_owed: Update) => new Map<string, { withheld: readonly string[]; rest: Update }>());
+
+/** Sets aside the workloads that list any of some policies, once for all the ztunnels that lack those. */
+const splitBy = (owed: Update, policies: readonly string[]) =>
+  remembered(splitsOf(owed), JSON.stringify(policies), () => {
+    const lacked = new Set(policies);
+    const waits = ({ needs }: Resource) => needs.some((policy) => lacked.has(policy));
+    const withheld = owed.resources.filter(waits).map(({ name }) => name);
+    return { withheld, rest: { ...owed, resources: owed.resources.filter((it) => !waits(it)) } };
+  });
+
 /**
  * Orders a ztunnel's stream. It skips a policy that it lacks, which lets traffic through, so no workload is sent before
  * the policies that it lists are accepted, and no policy is removed before the workloads that dropped it are.
@@ -37,7 +52,7 @@ export class PolicyOrder {
   /** Workloads whose copy in the client may list other policies. */
   readonly #outdated = new Unaccepted();
   /** Workloads that list a lacked policy. The client keeps what it had of them. */
-  readonly #withheld = new Set<string>();
+  #withheld: readonly string[] = NONE;
   /** Policies whose removal, or whose narrowing to the workloads that list them, waits for those workloads. */
   readonly #deferred = new Set<string>();
   #sent: Layers = [];
@@ -52,7 +67,7 @@ export class PolicyOrder {
   }
 
   get isWaiting(): boolean {
-    return this.#withheld.size + this.#deferred.size > 0;
+    return this.#withheld.length + this.#deferred.size > 0;
   }
 
   /** Takes the client's first request of a type. */
@@ -96,7 +111,7 @@ export class PolicyOrder {
       isListed(policy) && (this.#deferred.has(policy.name) || !isListed(findResource(before, policy.name)));
     const resources = owed.resources.filter((policy) => isNew(policy) || !narrows(policy));
     const removed = owed.removed.filter((name) => !wasSent(name));
-    const sent = this.#lacked.expect(resources.filter(isNew).map(({ name }) => name));
+    const sent = this.#lacked.expect([new Set(resources.filter(isNew).map(({ name }) => name))]);
     const isWhole = resources.length === owed.resources.length && removed.length === owed.removed.length;
     if (!isWhole || this.#deferred.size > 0) {
       for (const name of [...owed.resources.map((it) => it.name), ...owed.removed]) this.#deferred.add(name);
@@ -110,45 +125,44 @@ export class PolicyOrder {
     const current = layers.get();
     const replaced = subscription.superseded(current);
     const kept = this.#keptAddresses;
-    const released = this.#withheld.size > 0 ? [...this.#withheld] : NONE;
+    const released = this.#withheld;
     subscription.sendAgain(released);
-    if (released.length > 0) this.#withheld.clear();
+    this.#withheld = NONE;
     this.#keptAddresses = undefined;
     const owed = subscription.advance(current)?.update;
     const update = owed && this.#withholding(owed);
     if (!update || !isWorthSending(subscription, update)) return;
-    this.#outdated.forget(update.removed);
+    if (update.removed.length > 0) this.#outdated.forget(setOf(update.removed));
     const relisted = relistedAmong(replaced, current);
-    const mayBeOutdated = released.length + relisted.length + this.#outdated.size > 0 || kept;
-    const changing = mayBeOutdated && new Set([...released, ...relisted, ...(kept?.others?.keys() ?? NONE)]);
+    const changing = [released, relisted, kept?.others ? [...kept.others.keys()] : NONE].filter((it) => it.length > 0);
     for (const batch of batchesOf(update)) {
-      steps.push({ subscription, update: batch, sent: changing ? this.#expectOutdated(batch, changing) : undefined });
+      steps.push({ subscription, update: batch, sent: this.#expectOutdated(batch, changing) });
     }
     // What a client kept from an earlier stream may have served any service.
     const refresh = kept ? allRanges(current) : rangesAfter(replaced, update, current);
     if (!isEmpty(refresh)) steps.push({ subscription, update: refresh });
   }
 
-  #expectOutdated({ resources }: Update, changing: ReadonlySet<string>): Step["sent"] {
-    const names = resources.map(({ name }) => name);
-    return this.#outdated.expect(names.filter((name) => changing.has(name) || this.#outdated.has(name)));
+  #expectOutdated(batch: Update, changing: readonly (readonly string[])[]): Step["sent"] {
+    if (changing.length === 0 && this.#outdated.isEmpty) return undefined;
+    const sets = [...changing.map((names) => setOf(names)), ...this.#outdated.sets];
+    return this.#outdated.expect(sets.map((names) => common(names, namesOf(withoutRemoved(batch)))));
   }
 
   #withholding(owed: Update): Update {
-    if (this.#lacked.size === 0) return owed;
-    for (const { name, needs } of owed.resources) {
-      if (needs.some((policy) => this.#lacked.has(policy))) this.#withheld.add(name);
-    }
-    if (this.#withheld.size === 0) return owed;
-    return { ...owed, resources: owed.resources.filter(({ name }) => !this.#withheld.has(name)) };
+    const lacked = this.#lacked.isEmpty ? NONE : listedBy(owed).filter((policy) => this.#lacked.has(policy));
+    if (lacked.length === 0) return owed;
+    const { withheld, rest } = splitBy(owed, lacked);
+    this.#withheld = withheld;
+    return rest;
   }
 
   /** The client's copy of a withheld or outdated workload may rely on any of these. */
   #trailingPolicies(steps: Step[], subscription: Subscription, layers: Layers): void {
-    if (this.#deferred.size === 0 || this.#withheld.size + this.#outdated.size > 0) return;
+    if (this.#deferred.size === 0 || this.#withheld.length > 0 || !this.#outdated.isEmpty) return;
     const update = lookUp(layers, this.#deferred);
     this.#deferred.clear();
-    this.#lacked.forget(update.removed);
+    this.#lacked.forget(new Set(update.removed));
     steps.push({ subscription, update });
   }
 }

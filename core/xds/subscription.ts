@@ -1,4 +1,4 @@
-import { NONE, shared } from "../base/shared.ts";
+import { NONE, setOf } from "../base/shared.ts";
 import type { Layers, Resource, ResourceType } from "../model/resource.ts";
 import { type Changes, changesBetween, NO_CHANGES } from "./changes.ts";
 import { checkNames } from "./limits.ts";
@@ -32,8 +32,6 @@ export interface Restraint {
   /** Names that are gone, and that the client is left with only for the sake of draining connections. */
   readonly leftovers: readonly string[];
 }
-
-const setOf = shared((names: readonly string[]): ReadonlySet<string> => new Set(names));
 
 /**
  * One type on one stream. It keeps no names or versions of its own: only the layers that the client has been

@@ -117,6 +117,15 @@ describe("order", () => {
     ]);
   });
 
+  test("a fleet shares the response of the workloads that waited for a policy", () => {
+    const plane = planeOf(MESH);
+    const fleet = [connect(plane), connect(plane)];
+    put(plane, [guard("shop/one", "till")]);
+    const [one, other] = fleet.map((ads) => accept(ads).at(-1));
+    expect(brief([one])).toEqual([["addresses", B, C]]);
+    expect(one.parts).toBe(other.parts);
+  });
+
   test("a policy that gains or loses its selector never lapses", () => {
     const plane = planeOf([...MESH, policy("shop/one", "action: ALLOW")]);
     const ads = connect(plane);
