@@ -15,6 +15,9 @@ type TrieNode<V> = Leaf<V> | Branch<V>;
 /** A key and its new value. Undefined removes the key. */
 export type Change<V> = readonly [key: string, value: V | undefined];
 
+/** A change goes down through several branches, and the first leaves the key's hash with it. */
+type Descending<V> = readonly [key: string, value: V | undefined, hash?: number];
+
 const WIDTH = 16;
 const LEAF_SIZE = 32;
 const MAX_DEPTH = 8;
@@ -129,14 +132,14 @@ function flatten<V>(node: TrieNode<V>): Map<string, V> {
   return entries;
 }
 
-const entriesIn = <V>(node: TrieNode<V>): Change<V>[] => {
+const entriesIn = <V>(node: TrieNode<V>): Descending<V>[] => {
   const entries: Change<V>[] = [];
   walk(node, (value, key) => entries.push([key, value]));
   return entries;
 };
 
 /** The leaf with a few changes made, however many keys that leaves it. */
-function edited<V>(leaf: Leaf<V>, changes: readonly Change<V>[]): Leaf<V> {
+function edited<V>(leaf: Leaf<V>, changes: readonly Descending<V>[]): Leaf<V> {
   const [keys, values] = [leaf.keys.slice(), leaf.values.slice()];
   for (const [key, value] of changes) {
     let at = keys.length;
@@ -160,7 +163,7 @@ function edited<V>(leaf: Leaf<V>, changes: readonly Change<V>[]): Leaf<V> {
   return keys.length > 0 ? { size: keys.length, keys: keys.slice(), values: values.slice() } : NO_ENTRIES;
 }
 
-function update<V>(node: TrieNode<V>, changes: readonly Change<V>[], depth: number): TrieNode<V> {
+function update<V>(node: TrieNode<V>, changes: readonly Descending<V>[], depth: number): TrieNode<V> {
   if (!isLeaf(node)) return updateBranch(node, changes, depth);
   if (depth === MAX_DEPTH) return edited(node, changes);
   if (changes.length <= LEAF_SIZE) {
@@ -171,9 +174,12 @@ function update<V>(node: TrieNode<V>, changes: readonly Change<V>[], depth: numb
   return updateBranch(NO_BRANCHES, entriesIn(node).concat(changes), depth);
 }
 
-function updateBranch<V>(branch: Branch<V>, changes: readonly Change<V>[], depth: number): TrieNode<V> {
-  const shares: (Change<V>[] | undefined)[] = branch.children.map(() => undefined);
-  for (const change of changes) (shares[slot(spread(change[0]), depth)] ??= []).push(change);
+function updateBranch<V>(branch: Branch<V>, changes: readonly Descending<V>[], depth: number): TrieNode<V> {
+  const shares: (Descending<V>[] | undefined)[] = branch.children.map(() => undefined);
+  for (const change of changes) {
+    const hashed = change.length > 2 ? change : ([change[0], change[1], spread(change[0])] as const);
+    (shares[slot(hashed[2]!, depth)] ??= []).push(hashed);
+  }
   const children = branch.children.map((child, at) => (shares[at] ? update(child, shares[at], depth + 1) : child));
   const next = { size: children.reduce((sum, child) => sum + child.size, 0), children };
   if (next.size <= LEAF_SIZE) return edited(NO_ENTRIES, entriesIn(next));

@@ -105,6 +105,8 @@ export class Each<Item, V, Out> extends Reader<Trie<Out>> implements Call {
       if (member.readers) member.refresh();
       if (tracker.paused) return;
     }
+    // Gathering cannot be cut short, so after much of it the readers go on in another slice.
+    tracker.paused = tracker.runs + this.#pending.length > tracker.limit;
     const failure = this.#gather();
     const outcome = items instanceof Failure ? items : (failure ?? this.#output);
     this.state = "fresh";
