@@ -61,9 +61,12 @@ async function sendText(response: ServerResponse, read: () => Text | Promise<Tex
   response.writeHead(status, { "content-type": type, "content-length": Buffer.byteLength(body) }).end(body);
 }
 
+/** Longer than a client in Go keeps an idle connection, so that no probe, scrape or review meets one that is closing. */
+export const IDLE_MS = 120_000;
+
 export function httpServer({ texts, fetch }: Site): Server {
   const listener = listenerOf(fetch);
-  return createServer((request, response) => {
+  return createServer({ keepAliveTimeout: IDLE_MS }, (request, response) => {
     const { method, url = "" } = request;
     const read = method === "GET" || method === "HEAD" ? texts?.get(url.split("?", 1)[0]!) : undefined;
     void (read ? sendText(response, read) : listener(request, response));

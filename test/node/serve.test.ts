@@ -9,7 +9,8 @@ import { MANY, manyServices, misspelt, POD, service } from "./manifests.ts";
 
 test("it answers /ready and /version, and writes only JSON logs", async () => {
   const server = await serve(["-f", folder({ "pod.yaml": POD })]);
-  expect((await fetch(`http://${server.http}/ready`)).status).toBe(200);
+  const ready = await fetch(`http://${server.http}/ready`);
+  expect([ready.status, ready.headers.get("keep-alive")]).toEqual([200, "timeout=120"]);
   expect(await (await fetch(`http://${server.monitoring}/version`)).text()).toBe(`${manifest.version}\n`);
   expect(await server.stop()).toBe(0);
   expect(server.stdout).toBe("");

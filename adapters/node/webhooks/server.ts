@@ -1,12 +1,9 @@
 import { createServer, type Server } from "node:https";
 import type { Hono } from "hono";
-import { closeHttp, listenerOf } from "../http.ts";
+import { closeHttp, IDLE_MS, listenerOf } from "../http.ts";
 
 /** An API server waits 30 seconds for a webhook at most. */
 const REQUEST_MS = 30_000;
-
-/** Longer than an API server keeps an idle connection, since it does not send a review again if Luff closes first. */
-const IDLE_MS = 120_000;
 
 /** How long reviews that have begun may delay a stop. */
 const DRAIN_MS = 2000;
