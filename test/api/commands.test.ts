@@ -125,7 +125,7 @@ describe.each(RUNTIMES)("the command line against $name", ({ start, transports }
       "The mesh is at version 1. Proxies connected: 1.",
       "NAMESPACE   NAME   PROTOCOL   CLUSTERS   ENDPOINTS   LISTENERS   ROUTES",
       "shop        web    delta      rejected   -           -           -",
-      "shop/web rejected its clusters: bad\\u001b[2J\\u009b\\u000aline",
+      "shop/web rejected its clusters: bad\\u001b[2J\\u009b; line",
       "  not traced to any resource",
       "",
     ]);

@@ -93,8 +93,8 @@ function describe({ phase, until, pluggedIn, roots }: CaStatus, mayBeInCluster: 
   const wait = mayBeInCluster ? "; in a cluster it also waits for the namespaces to have the new root" : "";
   const meaning = {
     stable: pluggedIn ? "a plugged-in CA signs" : "no rotation is under way",
-    publishing: `both roots are handed out, and luff serve signs with the new one after ${until}${wait}`,
-    retiring: `the new root signs, and luff serve drops the old one after ${until}`,
+    publishing: `both roots are handed out, and the server signs with the new one after ${until}${wait}`,
+    retiring: `the new root signs, and the server drops the old one after ${until}`,
   };
   const lines = roots.map(
     (root) => `root ${root.fingerprint} expires ${root.notAfter}${root.signing ? ", signing" : ""}`,

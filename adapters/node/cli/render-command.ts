@@ -17,7 +17,7 @@ export function addRenderCommand(program: Command): void {
     .addOption(gatewayOption())
     .addOption(waypointOption())
     .addOption(grpcOption())
-    .option("--upstream-envoy", "render for plain Envoy, without the filters of Istio's build")
+    .option("--upstream-envoy", "render for upstream Envoy under pilot-agent, without the filters of Istio's build")
     .addOption(new Option("-o, --output <format>", "the output format").choices(["yaml", "json"]).default("yaml"))
     .action(async (flags: RenderFlags, command: Command) => {
       if (!flags.proxy && !flags.ztunnel) command.error("error: give --proxy <namespace/name>, or --ztunnel");

@@ -51,7 +51,9 @@ export function refusalLines(proxies: readonly { namespace: string; name: string
   return [...groupBy(all, (it) => JSON.stringify([it.type, it.error, it.causes])).values()].flatMap((same) => {
     const [{ type, error }] = same;
     const whose = same.length > 1 ? "their" : "its";
-    return [`${listed(same.map(({ by }) => by))} rejected ${whose} ${type}: ${error.trim()}`, `  ${blameOf(same[0])}`];
+    // Envoy gives each refused listener a line.
+    const reason = error.trim().replaceAll("\n", "; ");
+    return [`${listed(same.map(({ by }) => by))} rejected ${whose} ${type}: ${reason}`, `  ${blameOf(same[0])}`];
   });
 }
 
