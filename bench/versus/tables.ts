@@ -4,7 +4,7 @@ import { type Comparison, CONTENDERS, type Measured, type Ratio, type Run, type 
 
 export const NAMES = { luff: "Luff", istiod: "istiod", istiod1ms: "istiod at 1 ms", floor: "bare node:http2" };
 
-export const targetText = (target: number): string => (target < 1 ? `1/${Math.round(1 / target)}` : `${target}`);
+const targetText = (target: number): string => (target < 1 ? `1/${Math.round(1 / target)}` : `${target}`);
 
 const ratioRow = ({ label, against, luff, other, unit, ratio, target, met, floor }: Ratio): string[] => [
   label,

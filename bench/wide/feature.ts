@@ -46,7 +46,7 @@ export const requestTo = (apps: readonly App[]): MeshRequest => {
 };
 
 /** Services with two pods each, an HTTP port among their ports, and no rule of any kind. */
-export function bareMesh(services: number, seed: number, ambient = false): Mesh {
+function bareMesh(services: number, seed: number, ambient = false): Mesh {
   const namespaces = Math.max(2, Math.ceil(services / PER_NAMESPACE));
   const { nodes, apps } = generateMesh({ services, pods: 2 * services, namespaces, seed });
   return {
