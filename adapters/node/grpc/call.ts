@@ -1,6 +1,6 @@
 import type { ServerHttp2Stream } from "node:http2";
 import { type Message, MessageWriter } from "../../api/grpc/framing.ts";
-import { type Chunks, chunksFor } from "./chunks.ts";
+import { type Chunks, chunksFor, inUse } from "./chunks.ts";
 import { Intake } from "./intake.ts";
 import { Code, finish, GrpcError, RESPONSE_HEADERS, type Status, trailersOf } from "./status.ts";
 import { type Line, scheduleTurn, type TurnTaker } from "./turns.ts";
@@ -24,8 +24,6 @@ export interface Exchange {
 /** A response of this size waits in the line of long ones, and may go in wider chunks. */
 const LONG_BYTES = 256 << 10;
 
-let openCalls = 0;
-
 /** A request of this size is answered before another call's is read, so that a fleet's do not pile up decoded. */
 const LARGE_REQUEST_BYTES = 16 << 10;
 
@@ -47,7 +45,7 @@ export class StreamingCall implements TurnTaker {
     this.#stream = stream;
     this.#intake = new Intake(stream);
     this.#exchange = open(() => this.#wake());
-    openCalls++;
+    inUse.calls++;
     stream.respond(RESPONSE_HEADERS, { waitForTrailers: true });
     stream.on("data", (chunk: Buffer) => this.#read(chunk));
     stream.on("end", () => this.#endRequests());
@@ -97,7 +95,7 @@ export class StreamingCall implements TurnTaker {
 
   /** Sends one chunk. Where that is views of bytes that all calls share, a client that stops reading pins nothing. */
   #send(response: MessageWriter): void {
-    const chunks = chunksFor(response.size >= LONG_BYTES, openCalls);
+    const chunks = chunksFor(response.size >= LONG_BYTES);
     const views = response.views(chunks.bytes);
     if (!views) return this.#gather(chunks);
     const last = views.pop()!;
@@ -164,7 +162,7 @@ export class StreamingCall implements TurnTaker {
 
   #release(): void {
     if (!this.#exchange) return;
-    openCalls--;
+    inUse.calls--;
     this.#intake.close();
     this.#exchange.close();
     this.#exchange = undefined;

@@ -27,12 +27,16 @@ const NARROW = new Chunks(1);
 const MIDDLING = new Chunks(2);
 export const WIDE = new Chunks(4);
 
+/** In the whole process. A storm's connections are all there long before their calls are admitted. */
+export const inUse = { calls: 0, connections: 0 };
+
 /**
  * A chunk is the most that a call has in flight, and so the most that a client that stops reading can pin. Node also
  * keeps room for a TLS connection's largest write until it closes. So a wider chunk saves time at a lasting cost in
- * memory, which only a long response repays, and which these limits hold to about 50 MB in all.
+ * memory, which only a long response repays, and which these limits hold to about 80 MB in all.
  */
-export function chunksFor(isLong: boolean, openCalls: number): Chunks {
-  if (!isLong || openCalls > 2048) return NARROW;
-  return openCalls > 512 ? MIDDLING : WIDE;
+export function chunksFor(isLong: boolean): Chunks {
+  const clients = Math.max(inUse.calls, inUse.connections);
+  if (!isLong || clients > 2048) return NARROW;
+  return clients > 512 ? MIDDLING : WIDE;
 }

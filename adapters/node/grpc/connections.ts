@@ -1,5 +1,6 @@
 import type { Http2SecureServer, Http2Server, Http2Session } from "node:http2";
 import type { Socket } from "node:net";
+import { inUse } from "./chunks.ts";
 import { formatAddress } from "../address.ts";
 
 export interface Keepalive {
@@ -22,7 +23,9 @@ export class Connections {
     server.prependListener("connection", (socket: Socket) => {
       const key = keyOf(socket);
       this.#sockets.set(key, socket);
+      inUse.connections++;
       socket.on("close", () => {
+        inUse.connections--;
         if (this.#sockets.get(key) === socket) this.#sockets.delete(key);
       });
     });
