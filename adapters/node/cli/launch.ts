@@ -4,7 +4,7 @@
  * needs Node 22, and leaves out every function that is compiled on its first call, which is nearly all of them.
  */
 import { cacheDirectory, codeFile, LEARNING_RUNS, readCode, writeCode } from "./code-cache.ts";
-import { ONE_ANSWER, SERVER, tune, WHOLE_MESH } from "./v8-flags.ts";
+import { growWithHeap, ONE_ANSWER, SERVER, tune, WHOLE_MESH } from "./v8-flags.ts";
 
 /** Set by the build: the bundle's file, which is named for its content. */
 declare const PROGRAM: string;
@@ -26,7 +26,10 @@ function kindOfRun([first = "", ...rest]: readonly string[]): string {
 const kind = kindOfRun(process.argv.slice(2));
 
 // V8 refuses code that was saved under other flags, so they are set before it is read.
-if (kind === "server") tune(SERVER);
+if (kind === "server") {
+  tune(SERVER);
+  growWithHeap();
+}
 if (["explain", "test", "render"].includes(kind)) tune(ONE_ANSWER);
 if (["check", "diff"].includes(kind)) tune(WHOLE_MESH);
 

@@ -49,3 +49,16 @@ export function tune(tuning: Tuning): void {
   for (const name of tuning.modules) process.getBuiltinModule(name);
   process.getBuiltinModule("node:v8").setFlagsFromString(flagsOf(tuning).join(" "));
 }
+
+/** A small collection takes longer in a larger heap. Past this size, room for fewer of them is a small share of the memory. */
+const LARGE_HEAP_BYTES = 600e6;
+
+/** Lets a server's young generation grow as V8 would have it, once the heap is large. */
+export function growWithHeap(): void {
+  const v8 = process.getBuiltinModule("node:v8");
+  const timer = setInterval(() => {
+    if (v8.getHeapStatistics().used_heap_size < LARGE_HEAP_BYTES) return;
+    v8.setFlagsFromString("--semi-space-growth-factor=2");
+    clearInterval(timer);
+  }, 1000).unref();
+}
