@@ -79,11 +79,12 @@ export class Store {
     const next = this.#read(put, diagnostics, contain, memo);
     if (!contain && diagnostics.some(isError)) return { accepted: false, changed: 0, diagnostics };
 
-    const leaving = new Set(prune ? this.#byKey.keys() : Array.from(remove, refKey));
+    const named = prune ? [...this.#byKey.keys()] : Array.from(remove, refKey);
+    const leaving = new Set(named.filter((key) => !next.has(key)));
     const excess = limits && this.#excess(limits, leaving, next);
     if (excess) return { accepted: false, changed: 0, diagnostics: [...diagnostics, excess] };
     const [before, after]: [Stored[], Stored[]] = [[], []];
-    for (const key of leaving) if (this.#byKey.has(key) && !next.has(key)) before.push(this.#byKey.get(key)!);
+    for (const key of leaving) if (this.#byKey.has(key)) before.push(this.#byKey.get(key)!);
     const changed = before.map(({ ref }) => ref);
     for (const stored of next.values()) {
       const old = this.#byKey.get(stored.key);
@@ -143,7 +144,7 @@ export class Store {
       if (known === null) continue;
       const inForce = known && this.#byKey.get(known.key) === known && (known.valid || contain);
       const stored = inForce ? known : this.#ingest(document, diagnostics, memo);
-      this.#byDocument.set(document, stored);
+      if (stored !== known) this.#byDocument.set(document, stored);
       if (!stored || !(stored.valid || contain)) continue;
       const twin = next.get(stored.key);
       if (!twin) next.set(stored.key, stored);
