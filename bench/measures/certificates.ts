@@ -1,10 +1,7 @@
 import "reflect-metadata";
-import { execFileSync } from "node:child_process";
 import { generateKeyPairSync, sign, X509Certificate } from "node:crypto";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { type ClientHttp2Session, connect, type IncomingHttpHeaders } from "node:http2";
-import { join } from "node:path";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { Pkcs10CertificateRequestGenerator } from "@peculiar/x509";
 import { nodeSignatures } from "../../adapters/node/identity/signatures.ts";
@@ -12,7 +9,8 @@ import { IstioCertificateRequestSchema, IstioCertificateResponseSchema, readSign
 import { headersFor } from "../dial.ts";
 import { frame, PREFIX_BYTES } from "../framing.ts";
 import { figure, type Figure, median } from "../report.ts";
-import { LUFF, Server, stateDirOf } from "../server.ts";
+import { issuerOf } from "../scale/served.ts";
+import { Server } from "../server.ts";
 import { ownCpuMs } from "../usage.ts";
 
 const P256 = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
@@ -70,7 +68,7 @@ export async function signingRequest(algorithm: typeof P256 | typeof RSA): Promi
   return { csr, body: frame(toBinary(IstioCertificateRequestSchema, create(IstioCertificateRequestSchema, { csr }))) };
 }
 
-export function leafOf(response: readonly Buffer[], root: Buffer): X509Certificate {
+export function leafOf(response: readonly Buffer[], root: Buffer | string): X509Certificate {
   const { certChain } = fromBinary(IstioCertificateResponseSchema, Buffer.concat(response).subarray(PREFIX_BYTES));
   const leaf = new X509Certificate(certChain[0] ?? "");
   if (!leaf.verify(new X509Certificate(root).publicKey)) throw new Error("the root did not sign the certificate");
@@ -80,11 +78,9 @@ export function leafOf(response: readonly Buffer[], root: Buffer): X509Certifica
 /** Rounds of Luff alternate with rounds of the cryptography alone, so that both meet the same machine. */
 export async function certificateRates(directory: string): Promise<Figure[]> {
   await using server = await Server.start(directory);
-  const stateDir = stateDirOf(directory);
+  const { ca, mint } = await issuerOf({ path: directory });
   // Each round has an account of its own, to stay within the limit on one caller's rate.
-  const tokenOf = (account: string): string =>
-    String(execFileSync(process.execPath, [LUFF, "token", `bench/${account}`, "--state-dir", stateDir])).trim();
-  const ca = readFileSync(join(stateDir, "root-cert.pem"));
+  const tokenOf = (serviceAccount: string) => mint({ namespace: "bench", serviceAccount });
   const dial = (): ClientHttp2Session => connect(`https://${server.addresses.secureGrpc}`, { ca });
   const first = dial();
   const sessions = [first, ...Array.from({ length: CONNECTIONS - 1 }, dial)];
@@ -94,7 +90,7 @@ export async function certificateRates(directory: string): Promise<Figure[]> {
   const figures: Figure[] = [];
   for (const { id, label, algorithm } of KEY_TYPES) {
     const { csr, body } = await signingRequest(algorithm);
-    const leaf = leafOf(await createCertificate(first, tokenOf(id), body), ca);
+    const leaf = leafOf(await createCertificate(first, await tokenOf(id), body), ca);
 
     const [request, signed] = [readSigningRequest(csr), new Uint8Array(leaf.raw)];
     async function verifyAndSign(): Promise<unknown> {
@@ -103,7 +99,7 @@ export async function certificateRates(directory: string): Promise<Figure[]> {
     }
     const rounds = [];
     for (let count = 0; count <= ROUNDS; count++) {
-      const token = tokenOf(`${id}-${count}`);
+      const token = await tokenOf(`${id}-${count}`);
       const issue = (lane: number) => createCertificate(sessions[lane % CONNECTIONS] ?? first, token, body);
       rounds.push({ luff: await round(issue, () => server.cpuMs()), bare: await round(verifyAndSign, ownCpuMs) });
     }

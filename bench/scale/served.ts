@@ -24,7 +24,7 @@ export interface Clients {
 }
 
 /** What a client needs for the TLS port of the server that follows `directory`. */
-export async function issuerOf(directory: Directory) {
+export async function issuerOf(directory: Pick<Directory, "path">) {
   const stateDir = stateDirOf(directory.path);
   const key = execFileSync(process.execPath, [LUFF, "token", "--print-key", "--state-dir", stateDir]);
   const issuer = await Tokens.open(String(key).trim());
