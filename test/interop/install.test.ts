@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
@@ -51,8 +51,9 @@ console.log(plane.proxyOf("shop", "web")?.addresses[0]);
 await server.close();
 `;
 
+/** With the repository's own packages: the install from git shows that a fresh set builds too. */
 async function packed() {
-  await run(source, "npm", "ci");
+  symlinkSync(join(REPOSITORY, "node_modules"), join(source, "node_modules"));
   await run(source, "npm", "pack");
   return join(source, readdirSync(source).find((name) => name.endsWith(".tgz")) ?? "");
 }
@@ -67,7 +68,7 @@ test.for([
     "consumer.js": CONSUMER,
     "typed.ts": CONSUMER,
   });
-  await run(cwd, "npm", "install", await locate());
+  await run(cwd, "npm", "install", "--prefer-offline", "--no-audit", await locate());
   const options = { cwd, command: ["env", `PATH=${PATH}`, join(cwd, "node_modules/.bin/luff")] };
 
   const { stdout } = await luff(["render", "-f", "mesh.yaml", "--proxy", "shop/web", "-o", "json"], options);

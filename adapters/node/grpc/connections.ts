@@ -1,7 +1,7 @@
 import type { Http2SecureServer, Http2Server, Http2Session } from "node:http2";
 import type { Socket } from "node:net";
-import { inUse } from "./chunks.ts";
 import { formatAddress } from "../address.ts";
+import { inUse } from "./chunks.ts";
 
 export interface Keepalive {
   /** The time between pings, and the least time that a client has to answer one. */
