@@ -2,6 +2,7 @@ import type { ServerHttp2Stream } from "node:http2";
 import { type DescMessage, type DescMethodUnary, fromBinary, type MessageShape, toBinary } from "@bufbuild/protobuf";
 import { ConnectError } from "@connectrpc/connect";
 import { MessageReader, MessageWriter } from "../../api/grpc/framing.ts";
+import { SILENCE_MS, SILENT } from "../../api/grpc/opening.ts";
 import { type Call, grpcOnly, type Method, refuse } from "./router.ts";
 import { Code, finish, GrpcError, INTERNAL_ERROR, RESPONSE_HEADERS, type Status } from "./status.ts";
 
@@ -51,16 +52,30 @@ const onlyRequest = (stream: ServerHttp2Stream, maxBytes: number): Promise<Uint8
     const reader = new MessageReader(maxBytes);
     let request: Uint8Array | undefined;
     const notOne = (): GrpcError => new GrpcError(Code.unimplemented, "the method takes exactly one whole request");
-    stream.on("data", function read(chunk: Buffer) {
+    const timer = setTimeout(() => fail(new GrpcError(SILENT.code, SILENT.message)), SILENCE_MS);
+    function read(chunk: Buffer): void {
       try {
         for (const message of reader.read(chunk)) {
           if (request) throw notOne();
           request = message;
         }
       } catch (error) {
-        stream.off("data", read);
-        reject(error);
+        fail(error);
       }
-    });
-    stream.on("end", () => (request && !reader.midMessage ? resolve(request) : reject(notOne())));
+    }
+    function end(): void {
+      if (!request || reader.midMessage) return fail(notOne());
+      leave();
+      resolve(request);
+    }
+    /** The client may keep its side open, and that must hold no part of the request. */
+    function leave(): void {
+      clearTimeout(timer);
+      stream.off("data", read).off("end", end).off("close", leave);
+    }
+    function fail(error: unknown): void {
+      leave();
+      reject(error);
+    }
+    stream.on("data", read).on("end", end).on("close", leave);
   });
