@@ -1,6 +1,6 @@
-import { COLLECTION_STYLE, constructFromEvents, type Event, EVENT_ID, parseEvents, YAMLException } from "js-yaml";
+import { COLLECTION_STYLE, type Event, EVENT_ID, parseEvents, YAMLException } from "js-yaml";
 import { errorAt, type Problem } from "../problem.ts";
-import { KUBECTL_SCHEMA } from "./dialect.ts";
+import { COMPLEX_KEY, Composer } from "./compose.ts";
 import {
   type AliasBudget,
   LimitError,
@@ -11,6 +11,7 @@ import {
   TOO_EXPANSIVE,
 } from "./limits.ts";
 import { falseComment, falseIndent, pastedTrace } from "./pasted.ts";
+import { lineCounter } from "./split.ts";
 
 /** Bounds the characters that are parsed again for the sake of shallow lines. */
 const REPARSE_BUDGET = 2 ** 25;
@@ -91,7 +92,7 @@ function checkAliases(source: string, events: readonly Event[], budget: AliasBud
 
 /** The parser may trip over `{{` only on the line after it, and gives no line when it reads `{{ a }}` as a key. */
 function templateLine(text: string, { reason, mark }: YAMLException): number | undefined {
-  if (reason.includes("complex keys")) {
+  if (reason === COMPLEX_KEY) {
     const index = text.split("\n").findIndex((line) => /^[^#"']*\{\{/.test(line));
     return index < 0 ? undefined : index;
   }
@@ -110,8 +111,8 @@ function textProblem(text: string, error: unknown): Problem {
   }
   const trace = pastedTrace(text, error.mark?.line);
   if (trace) return trace;
-  // The parser repeats an alias or a tag, and an unquoted password can look like either.
-  const reason = error.reason.replace(/(?<=alias|handle) ".*|(?<=characters): .*/s, "");
+  // The parser repeats a tag, and an unquoted password can look like one.
+  const reason = error.reason.replace(/(?<=handle) ".*|(?<=characters): .*/s, "");
   const problem = error.reason.includes("maxDepth")
     ? errorAt([], TOO_DEEP, "limit")
     : errorAt([], `not valid YAML or JSON: ${reason}`, "syntax");
@@ -126,16 +127,14 @@ export function readYaml(text: string, report: (problem: Problem) => void, alias
     if (misread) return report(misread);
     if (source.includes("*") && events.some((event) => event.type === EVENT_ID.ALIAS))
       checkAliases(source, events, aliases);
-    const construct = (json: boolean): unknown =>
-      constructFromEvents(events, { source, schema: KUBECTL_SCHEMA, json })[0];
-    try {
-      return construct(false);
-    } catch (error) {
-      if (!(error instanceof YAMLException) || error.reason !== "duplicated mapping key") throw error;
+    const composer = new Composer(source, events);
+    const value = composer.value();
+    if (composer.repeated !== undefined) {
       const message = "this key is repeated; as with kubectl, only its last value counts";
-      report({ severity: "warning", code: "duplicate-key", message, path: [], linesBelow: error.mark?.line });
-      return construct(true);
+      const linesBelow = lineCounter(source, 0)(composer.repeated);
+      report({ severity: "warning", code: "duplicate-key", message, path: [], linesBelow });
     }
+    return value;
   } catch (error) {
     report(textProblem(text, error));
     return undefined;
