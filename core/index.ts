@@ -1,5 +1,6 @@
 /** What adapters may import: the library, and what only a whole server needs. */
 export * from "./library.ts";
+export { manifestsIn } from "./ingest/text/parse.ts";
 
 export { judgeCase } from "./cases/judge.ts";
 export { casesIn } from "./cases/read.ts";

@@ -10,7 +10,7 @@ import { type Address, isLoopback, listen } from "./address.ts";
 import { adsMethods } from "./ads.ts";
 import { debugApp } from "./debug/pages.ts";
 import { followFiles, reportLoad } from "./files/follow.ts";
-import type { Inputs } from "./files/reader.ts";
+import type { Inputs } from "./files/input.ts";
 import { FileSource } from "./files/source.ts";
 import { logFindings } from "./findings.ts";
 import { GrpcRouter, HTTP2_OPTIONS } from "./grpc/router.ts";

@@ -11,13 +11,13 @@ import {
 import { refIn } from "../../api/resources/manifests.ts";
 import { keyOf, meshRefOf, type Ref } from "../../api/resources/storage.ts";
 import { Failure, InvalidInput } from "../failure.ts";
-import type { Content, Reading } from "../files/reader.ts";
+import type { Content, Reading } from "../files/input.ts";
 import { STDIN } from "../files/scan.ts";
 import type { ServerFlags } from "./api-commands.ts";
 import { withClient } from "./client.ts";
 import { nameOf, refsOf } from "./kinds.ts";
 import { type InputFlags, inputsOf } from "./options.ts";
-import { readOnce } from "./sources.ts";
+import { readOnce } from "./read-once.ts";
 import { print, printJson } from "./terminal.ts";
 import { printWaited, type Waited, type WaitFlags, waitFor } from "./wait.ts";
 

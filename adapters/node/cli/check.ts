@@ -44,14 +44,11 @@ interface Checked {
 /** What a kustomization may hold and still leave its resources as they are written. */
 const INERT = new Set(["apiVersion", "kind", "metadata", "resources", "bases", "images", "replicas"]);
 
-function unapplied(documents: readonly Document[]): string[] {
-  const altering = documents.find(
-    ({ file = "", value }) =>
-      /(?:^|[\\/])kustomization\.ya?ml$/.test(file) && Object.keys(value as object).some((key) => !INERT.has(key)),
-  );
-  const advice = "check what it builds, with: kubectl kustomize DIR | luff check -f -";
-  return altering ? [`${altering.file} is not applied; ${advice}`] : [];
-}
+const alters = ({ file = "", value }: Document): boolean =>
+  /(?:^|[\\/])kustomization\.ya?ml$/.test(file) && Object.keys(value as object).some((key) => !INERT.has(key));
+
+const unapplied = ({ file }: Document): string =>
+  `${file} is not applied; check what it builds, with: kubectl kustomize DIR | luff check -f -`;
 
 async function checked(flags: CheckFlags): Promise<Checked> {
   const { server } = flags;
@@ -60,17 +57,25 @@ async function checked(flags: CheckFlags): Promise<Checked> {
     return { diagnostics, notes: omitted > 0 ? [`the server left out ${omitted} more findings`] : [] };
   }
   const moving = flags.kubeconfig && flags.move ? await loadMoving(flags.kubeconfig, flags) : undefined;
-  const { plane, documents, faults, diagnostics, notes, running } =
-    moving ?? (await loadMesh(flags, { contain: true }));
+  let isEmpty = true;
+  let altering: Document | undefined;
+  function* sift(documents: Iterable<Document>): Generator<Document> {
+    for (const document of documents) {
+      isEmpty = false;
+      if (!altering && alters(document)) altering = document;
+      yield document;
+    }
+  }
+  const { plane, faults, diagnostics, notes, running } = moving ?? (await loadMesh(flags, { contain: true }, sift));
   // A step before it in a pipeline has failed, and that must not pass for a sound mesh.
-  if (!running && documents.length + faults.length === 0) throw new Failure("the inputs are empty");
+  if (!running && isEmpty && faults.length === 0) throw new Failure("the inputs are empty");
   progress.show("Checking the mesh");
   // A plane holds one document for each name, and none for text that does not parse.
   const refused = diagnostics.filter(({ severity }) => severity === "error");
   return {
     diagnostics: [...inReadingOrder([...faults, ...refused, ...plane.check()]), ...(moving?.move.diagnostics ?? [])],
     move: moving?.move,
-    notes: [...notes, ...unapplied(documents)],
+    notes: altering ? [...notes, unapplied(altering)] : notes,
   };
 }
 

@@ -34,9 +34,10 @@ async function followFiles(flags: ConsoleFlags): Promise<Followed> {
 
 /** It lists rather than watches, so a role that can only list will do. With no page open it asks for nothing. */
 async function followCluster(flags: ConsoleFlags): Promise<Followed> {
-  const { plane, documents, notes } = load(await copyOfMesh(flags));
+  const copy = await copyOfMesh(flags);
+  const { plane, notes } = load(copy);
   print(notes, process.stderr);
-  let listed = digestOf(JSON.stringify(documents));
+  let listed = digestOf(JSON.stringify(copy.documents));
   let onLook = () => {};
   return {
     plane,

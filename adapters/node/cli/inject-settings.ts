@@ -11,9 +11,10 @@ import {
   resourceOf,
 } from "../../../core/index.ts";
 import { Failure, InvalidInput } from "../failure.ts";
-import type { Inputs } from "../files/reader.ts";
+import type { Inputs } from "../files/input.ts";
 import type { InputFlags } from "./options.ts";
-import { readOnce, settingsOf } from "./sources.ts";
+import { readOnce } from "./read-once.ts";
+import { settingsOf } from "./sources.ts";
 import { print } from "./terminal.ts";
 import { type InjectorFlags, injectorOptionsOf } from "./webhook-options.ts";
 

@@ -15,7 +15,7 @@ import {
   writeYaml,
 } from "../../../core/index.ts";
 import { Failure, InvalidInput } from "../failure.ts";
-import { InputReader } from "../files/reader.ts";
+import { readOnce } from "./read-once.ts";
 import { VERSION } from "../version.ts";
 import {
   type Holdings,
@@ -59,9 +59,7 @@ function remark(remarks: readonly Remark[]): void {
 async function readValues(files: readonly string[]): Promise<Document[]> {
   const layers: Document[] = [];
   for (const file of files) {
-    const reader = new InputReader({ paths: [file] });
-    const reading = await reader.read(reader.scan());
-    if (!reading) throw new Failure(`${file} changed while it was read`);
+    const reading = await readOnce({ paths: [file] });
     report([...reading.values()].flatMap(({ diagnostics }) => diagnostics));
     layers.push(...[...reading.values()].flatMap(({ documents }) => documents));
   }

@@ -2,7 +2,7 @@ import { isIP } from "node:net";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { isDottedName, isShortName, parseDuration } from "../../../core/index.ts";
 import { type Address, parseAddress, parsePort } from "../address.ts";
-import type { Inputs } from "../files/reader.ts";
+import type { Inputs } from "../files/input.ts";
 
 export interface InputFlags {
   readonly filename?: readonly string[];

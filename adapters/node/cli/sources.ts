@@ -7,10 +7,10 @@ import {
   type Memo,
   type Settings,
 } from "../../../core/index.ts";
-import { Failure, InvalidInput } from "../failure.ts";
-import { InputReader, type Inputs, type Reading } from "../files/reader.ts";
+import { InvalidInput } from "../failure.ts";
 import { inputsOf } from "./options.ts";
 import { progress } from "./progress.ts";
+import { readOnce, streamOnce } from "./read-once.ts";
 import type { SourceFlags } from "./source-options.ts";
 
 /** A mesh's resources, read and not yet checked. */
@@ -25,7 +25,7 @@ export interface MeshCopy {
   readonly notes: readonly string[];
 }
 
-export interface LoadedMesh extends MeshCopy {
+export interface LoadedMesh extends Omit<MeshCopy, "documents"> {
   readonly plane: ControlPlane;
   /** The faults, then those of each resource. */
   readonly diagnostics: readonly Diagnostic[];
@@ -39,18 +39,12 @@ export const settingsOf = ({ domain, revision, systemNamespace }: FileFlags): Pa
   ...(systemNamespace && { systemNamespace }),
 });
 
-export async function readOnce(inputs: Inputs): Promise<Reading> {
-  const reader = new InputReader(inputs, (what, done, total) => progress.show(`Reading ${what}`, done, total));
-  const reading = await reader.read(reader.scan());
-  if (!reading) throw new Failure("the files changed while they were read; try again");
-  if (reading.size === 0) throw new Failure("the inputs hold no .yaml, .yml or .json file");
-  return reading;
-}
+const offline = (flags: FileFlags): Partial<Settings> => ({ ...settingsOf(flags), offline: true });
 
 export async function copyOfFiles(flags: FileFlags, memo?: Memo): Promise<MeshCopy> {
   const contents = [...(await readOnce({ ...inputsOf(flags), memo })).values()];
   return {
-    settings: { ...settingsOf(flags), offline: true },
+    settings: offline(flags),
     documents: contents.flatMap(({ documents }) => documents),
     faults: contents.flatMap(({ diagnostics }) => diagnostics),
     running: false,
@@ -72,18 +66,36 @@ function* counted(documents: readonly Document[]): Generator<Document> {
   }
 }
 
-/** Files with an error are refused, unless `contain` says to leave out what is invalid and go on. */
-export function load(
-  copy: MeshCopy,
-  { contain = copy.running, memo }: { readonly contain?: boolean; readonly memo?: Memo } = {},
-): LoadedMesh {
-  const plane = new ControlPlane(copy.settings);
-  const diagnostics = [...copy.faults, ...plane.apply({ put: counted(copy.documents), contain, memo }).diagnostics];
+interface Loading {
+  /** Files with an error are refused, unless this says to leave out what is invalid and go on. */
+  readonly contain?: boolean;
+  readonly memo?: Memo;
+}
+
+/** The faults are complete once `put` has been gone through. */
+function planeOf(source: Omit<MeshCopy, "documents">, put: Iterable<Document>, loading: Loading): LoadedMesh {
+  const { settings, faults, running, notes } = source;
+  const { contain = running, memo } = loading;
+  const plane = new ControlPlane(settings);
+  const outcome = plane.apply({ put, contain, memo });
+  const diagnostics = [...faults, ...outcome.diagnostics];
   if (!contain && diagnostics.some(({ severity }) => severity === "error")) {
     throw new InvalidInput(diagnostics.map(formatDiagnostic).join("\n"));
   }
-  return { ...copy, plane, diagnostics };
+  return { settings, faults, running, notes, plane, diagnostics };
 }
 
-export const loadMesh = async (flags: SourceFlags, options?: { readonly contain?: boolean }): Promise<LoadedMesh> =>
-  load(await copyOfMesh(flags), options);
+export const load = (copy: MeshCopy, loading: Loading = {}): LoadedMesh =>
+  planeOf(copy, counted(copy.documents), loading);
+
+/** `sift` is given the documents of files on their way to the plane, since they are not kept. */
+export async function loadMesh(
+  flags: SourceFlags,
+  loading: Loading = {},
+  sift = (documents: Iterable<Document>) => documents,
+): Promise<LoadedMesh> {
+  if (flags.kubeconfig || flags.server) return load(await copyOfMesh(flags), loading);
+  const faults: Diagnostic[] = [];
+  const documents = await streamOnce(inputsOf(flags), faults);
+  return planeOf({ settings: offline(flags), faults, running: false, notes: [] }, sift(documents), loading);
+}

@@ -6,7 +6,7 @@ import { STDIN } from "../files/scan.ts";
 import { answersTo } from "./answers.ts";
 import { printLines, terminalWidth } from "./paint.ts";
 import type { SourceFlags } from "./source-options.ts";
-import { readOnce } from "./sources.ts";
+import { readOnce } from "./read-once.ts";
 import { printJson } from "./terminal.ts";
 import { junitOf } from "./test-junit.ts";
 import { reportLines, tally } from "./test-text.ts";

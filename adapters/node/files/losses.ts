@@ -1,4 +1,4 @@
-import type { Content, Reading } from "./reader.ts";
+import type { Content, Reading } from "./input.ts";
 
 /** Long enough for an editor's delete-then-create, or a directory's remove-then-rename. */
 const SHRUNK_MS = 1000;

@@ -2,8 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type ControlPlane, type Diagnostic, type Document, formatDiagnostic } from "../../../core/index.ts";
 import { InvalidInput } from "../failure.ts";
 import { Changes } from "./changes.ts";
+import type { Inputs, Reading } from "./input.ts";
 import { Losses } from "./losses.ts";
-import { InputReader, type Inputs, type Reading } from "./reader.ts";
+import { InputReader } from "./reader.ts";
 import type { Listing } from "./scan.ts";
 
 /** The outcome of one transaction. If it was refused, nothing changed. */

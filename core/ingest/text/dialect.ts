@@ -18,7 +18,10 @@ const spellings = <T>(value: T, ...words: string[]) =>
     .flatMap((word) => [word, word.toUpperCase(), word.charAt(0).toUpperCase() + word.slice(1)])
     .map((word) => [word, value] as const);
 
-const BOOLEANS = new Map([...spellings(true, "true", "yes", "y", "on"), ...spellings(false, "false", "no", "n", "off")]);
+const BOOLEANS = new Map([
+  ...spellings(true, "true", "yes", "y", "on"),
+  ...spellings(false, "false", "no", "n", "off"),
+]);
 const NULLS = new Map(spellings(null, "null", "~", ""));
 const WORDS = new Map<string, unknown>([...BOOLEANS, ...NULLS]);
 const LONGEST_WORD = "false".length;

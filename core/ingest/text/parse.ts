@@ -30,34 +30,37 @@ function readJson(text: string): unknown {
 }
 
 /** What is not JSON goes to the YAML parser, which either reads it or names the line at fault. */
-function parseText(text: string, { file, namespace, aliases, memo, onProgress }: ParseOptions): Parsed {
-  const parsed: Parsed = { documents: [], diagnostics: [] };
+function* documentsIn(text: string, faults: Diagnostic[], options: ParseOptions): Generator<Document> {
+  const { file, namespace, aliases, memo, onProgress } = options;
   const report = (passage: Passage, { severity, code, message, linesBelow = 0 }: Problem): void => {
-    const source = { ...NO_RESOURCE, file, line: passage.line + linesBelow };
-    parsed.diagnostics.push({ severity, code, message, source });
+    faults.push({ severity, code, message, source: { ...NO_RESOURCE, file, line: passage.line + linesBelow } });
   };
-  const add = (passage: Passage, json: unknown): void => {
-    const remarks = parsed.diagnostics.length;
+  const valueOf = (passage: Passage, json: unknown): unknown => {
+    const remarks = faults.length;
     const value =
       memo?.values.get(passage.text) ?? json ?? readYaml(passage.text, (problem) => report(passage, problem), aliases);
-    if (parsed.diagnostics.length === remarks) memo?.values.set(passage.text, value);
-    if (value != null) parsed.documents.push({ value, file, namespace, passage });
+    if (faults.length === remarks) memo?.values.set(passage.text, value);
+    return value;
   };
   const excess = excessIn([text]);
-  if (excess) report({ text, line: 1 }, errorAt([], excess, "limit"));
-  const passages = excess ? [] : splitDocuments(text);
-  for (const [done, passage] of passages.entries()) {
+  if (excess) return report({ text, line: 1 }, errorAt([], excess, "limit"));
+  const passages = splitDocuments(text);
+  for (let done = 0; done < passages.length; done++) {
     onProgress?.(done, passages.length);
-    if (passage.text.length > MAX_DOCUMENT_SIZE) {
-      report(passage, errorAt([], TOO_LARGE, "limit"));
+    const whole = passages[done]!;
+    if (whole.text.length > MAX_DOCUMENT_SIZE) {
+      report(whole, errorAt([], TOO_LARGE, "limit"));
       continue;
     }
-    const objects = splitJsonObjects(passage);
+    const objects = splitJsonObjects(whole);
     const values = objects.map((object) => readJson(object.text));
-    if (values.some(Boolean)) objects.forEach((object, index) => add(object, values[index]));
-    else add(passage, undefined);
+    const parts = values.some(Boolean) ? objects : [whole];
+    for (let at = 0; at < parts.length; at++) {
+      const passage = parts[at]!;
+      const value = valueOf(passage, passage === whole ? undefined : values[at]);
+      if (value != null) yield { value, file, namespace, passage };
+    }
   }
-  return parsed;
 }
 
 /** The API server leaves the kind and version out of the items of a typed list, such as a PodList. */
@@ -73,17 +76,22 @@ function unlist(document: Document): Document[] {
   });
 }
 
+/** As `parseManifests`, a document at a time. The diagnostics are added to `faults`. */
+export function* manifestsIn(text: string, faults: Diagnostic[], options: ParseOptions = {}): Generator<Document> {
+  for (const document of documentsIn(text, faults, options)) yield* unlist(document);
+}
+
 /** Reads YAML or JSON as kubectl does. The diagnostics are about the text alone: resources are checked later. */
 export function parseManifests(text: string, options: ParseOptions = {}): Parsed {
-  const { documents, diagnostics } = parseText(text, options);
-  return { documents: documents.flatMap(unlist), diagnostics };
+  const diagnostics: Diagnostic[] = [];
+  return { documents: [...manifestsIn(text, diagnostics, options)], diagnostics };
 }
 
 /** Reads a file that holds one MeshConfig. An empty file stands for the defaults. */
 export function parseMeshConfig(text: string, options: Omit<ParseOptions, "namespace"> = {}): Parsed {
   const { file } = options;
-  const { documents, diagnostics } = parseText(text, options);
-  const [first = { value: {}, file }, second] = documents;
+  const diagnostics: Diagnostic[] = [];
+  const [first = { value: {}, file }, second] = Array.from(documentsIn(text, diagnostics, options));
   if (second) {
     const source = { ...NO_RESOURCE, file, line: second.passage?.line };
     diagnostics.push({ severity: "error", code: "invalid", message: "a MeshConfig file holds one document", source });
