@@ -19,10 +19,10 @@ export const SERVER: Tuning = {
   flags: [...LATE_OPTIMIZERS, "--no-flush-bytecode"],
 };
 
-/** Most of what a command allocates stays alive. Each small collection would copy that again, and a full one frees little. */
-const command = (optimizers: readonly string[]): Tuning => ({
+/** A full collection frees little of what a command holds. */
+const command = (growth: number, optimizers: readonly string[]): Tuning => ({
   modules: ["net"],
-  growth: 32,
+  growth,
   flags: [
     ...optimizers,
     "--heap-growing-percent=300",
@@ -31,11 +31,14 @@ const command = (optimizers: readonly string[]): Tuning => ({
   ],
 });
 
-/** Of a command that reads a mesh, answers about one part of it and ends. */
-export const ONE_ANSWER = command(LATE_OPTIMIZERS);
+/** Of a command that reads a mesh, answers about one part of it and ends. A small mesh then fits with no collection. */
+export const ONE_ANSWER = command(16, LATE_OPTIMIZERS);
 
-/** Of one that goes through every resource. The quick optimizer pays within such a run, and the thorough one seldom does. */
-export const WHOLE_MESH = command(["--invocation-count-for-maglev=700", "--invocation-count-for-turbofan=300000"]);
+/**
+ * Of one that goes through every resource. Memory that is touched for the first time costs it more than small collections
+ * do. The quick optimizer pays within such a run, and the thorough one seldom does.
+ */
+export const WHOLE_MESH = command(2, ["--invocation-count-for-maglev=700", "--invocation-count-for-turbofan=300000"]);
 
 export function flagsOf({ growth, flags }: Tuning, { env, execArgv, versions } = process): string[] {
   const isSizedByUser = /semi.space/.test(`${env.NODE_OPTIONS} ${execArgv.join(" ")}`);
