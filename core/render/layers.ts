@@ -55,14 +55,20 @@ export const present = <Share>(shares: Trie<Share | null>): Share[] => shares.va
 export const allOf = <Share>({ own, shared }: Shares<Share>): Share[] =>
   present(shared.size > 0 ? shared.with(own.entries()) : own);
 
+/** What several hosts make together, by name. Null takes away what ANYONE has. */
+interface Joint<Key, T> {
+  every(this: void, mesh: Mesh, scope: Scope, key: Key): Trie<T | null>;
+  named(this: void, mesh: Mesh, name: string, scope: Scope, key: Key): T | null;
+}
+
 /**
- * For resources that several hosts make together. `contribute` gives a host's share of each, by resource name, and
- * `combine` makes one resource from its shares. A scope redoes only the resources where one of its shares differs.
+ * `contribute` gives a host's share of each thing, by name, and `combine` makes one thing from its shares. A scope redoes
+ * only those where one of its shares differs.
  */
-export function fromShares<Key, Share>(
+export function fromShares<Key, Share, T>(
   contribute: (mesh: Mesh, destination: Destination, key: Key) => Iterable<Entry<Share>>,
-  combine: (mesh: Mesh, name: string, shares: Shares<Share>, key: Key) => Resource | undefined,
-): Outbound<Key> {
+  combine: (mesh: Mesh, name: string, shares: Shares<Share>, key: Key) => T | undefined,
+): Joint<Key, T> {
   const sharesByName = deriveGroups(
     (mesh: Mesh, scope: Scope, _key: Key) => destinations(mesh, scope),
     (mesh, { own, shared }, _host, _scope, key) =>
@@ -78,18 +84,37 @@ export function fromShares<Key, Share>(
     const isEmpty = withdrawn === own.size && withdrawn === shared.size;
     return (!isEmpty && combine(mesh, name, { own, shared }, key)) || null;
   }
-  const every = stacked(
-    deriveEach(sharesByName, (mesh, own, name, scope, key): Entry<Resource | null>[] => [
-      [name, combined(mesh, own, name, scope, key)],
-    ]),
-  );
-  const named: (mesh: Mesh, name: string, scope: Scope, key: Key) => Resource | null = derive(
-    (mesh: Mesh, name: string, scope: Scope, key: Key): Resource | null => {
-      const own = sharesByName(mesh, scope, key).get(name);
-      if (own) return combined(mesh, own, name, scope, key);
-      return buildsOnAnyone(scope) ? named(mesh, name, anyoneIn(scope.cluster), key) : null;
-    },
-  );
+  const every = deriveEach(sharesByName, (mesh, own, name, scope, key): Entry<T | null>[] => [
+    [name, combined(mesh, own, name, scope, key)],
+  ]);
+  const named: Joint<Key, T>["named"] = derive((mesh: Mesh, name: string, scope: Scope, key: Key): T | null => {
+    const own = sharesByName(mesh, scope, key).get(name);
+    if (own) return combined(mesh, own, name, scope, key);
+    return buildsOnAnyone(scope) ? named(mesh, name, anyoneIn(scope.cluster), key) : null;
+  });
+  return { every, named };
+}
+
+export function layersFrom<Key>({ every, named }: Joint<Key, Resource>): Outbound<Key> {
+  const layers = stacked(every);
   return (mesh, scope, key, names) =>
-    names ? [layerOf(names.flatMap((name) => named(mesh, name, scope, key) ?? []))] : every(mesh, scope, key);
+    names ? [layerOf(names.flatMap((name) => named(mesh, name, scope, key) ?? []))] : layers(mesh, scope, key);
+}
+
+/** Renders plans that rest on only a part of the key, so that the keys which agree in that part go through the hosts once. */
+export function renderedFrom<Key, Part, Plan>(
+  plans: Joint<Part, Plan>,
+  partOf: (key: Key) => Part,
+  render: (mesh: Mesh, plan: Plan, key: Key) => Resource,
+): Joint<Key, Resource> {
+  return {
+    every: deriveEach(
+      (mesh: Mesh, scope: Scope, key: Key) => plans.every(mesh, scope, partOf(key)),
+      (mesh, plan, name, _scope, key): Entry<Resource | null>[] => [[name, plan && render(mesh, plan, key)]],
+    ),
+    named(mesh, name, scope, key) {
+      const plan = plans.named(mesh, name, scope, partOf(key));
+      return plan && render(mesh, plan, key);
+    },
+  };
 }

@@ -4,7 +4,7 @@ import { GATEWAY_LABEL } from "../model/markers.ts";
 import { byAge, type Entity, type ResourceRef } from "../model/origin.ts";
 import type { Role } from "../model/proxy.ts";
 import type { PolicyTarget } from "../model/target.ts";
-import { selecting } from "./indexes.ts";
+import { inNamespace, selecting } from "./indexes.ts";
 import { type Mesh, meshConfig } from "./mesh.ts";
 
 /** `selector` is absent if there are targets. Empty, it selects every workload. */
@@ -49,16 +49,18 @@ export function targetingFrom<T extends Attachable>(mesh: Mesh, table: Table<T>,
 
 /** The policies of one namespace that attach to a workload, by selector or by target, oldest first. */
 export function attachedFrom<T extends Attachable>(mesh: Mesh, table: Table<T>, home: string, subject: Subject): T[] {
+  // Most namespaces have none of most kinds.
+  if (!table.by(inNamespace).has(home)) return [];
   const selectors = isTargetedOnly(subject) ? [] : selecting(table, home, subject.labels);
   return [...selectors, ...targetingFrom(mesh, table, home, subject)].toSorted(byAge);
 }
 
 /** Those of the workload's own namespace, then the root's, then its service's. A root selector reaches every namespace. */
 export function attached<T extends Attachable>(mesh: Mesh, table: Table<T>, subject: Subject): T[] {
-  const homes = new Set([subject.namespace, meshConfig(mesh).rootNamespace]);
-  const abroad = subject.service && !homes.has(subject.service.namespace) ? [subject.service.namespace] : [];
-  return [
-    ...[...homes].flatMap((home) => attachedFrom(mesh, table, home, subject)),
-    ...abroad.flatMap((home) => targetingFrom(mesh, table, home, subject)),
-  ];
+  const { namespace, service } = subject;
+  const root = meshConfig(mesh).rootNamespace;
+  const own = attachedFrom(mesh, table, namespace, subject);
+  const wide = namespace === root ? own : own.concat(attachedFrom(mesh, table, root, subject));
+  const isAbroad = service && service.namespace !== namespace && service.namespace !== root;
+  return isAbroad ? wide.concat(targetingFrom(mesh, table, service.namespace, subject)) : wide;
 }

@@ -25,6 +25,11 @@ export interface OutboundListener extends Addresses {
 
 export interface Listening extends Families, Pick<ListenerOptions, "capture" | "unprivileged" | "reservedPorts"> {}
 
+/** Without whatever else the value holds. */
+export function listeningOf({ ipv6, dualStack, capture, unprivileged, reservedPorts }: Listening): Listening {
+  return { ipv6, dualStack, capture, unprivileged, reservedPorts };
+}
+
 const inFamilies =
   (ipv4: string, ipv6: string) =>
   (families: Families): Addresses => ({ address: families.ipv6 ? ipv6 : ipv4, twin: families.dualStack && ipv6 });

@@ -1,8 +1,16 @@
 import { groupBy } from "../../base/order.ts";
 import { derive } from "../../graph/graph.ts";
-import type { Layer, Layers } from "../../model/resource.ts";
+import type { Layer, Layers, Resource } from "../../model/resource.ts";
 import type { InboundPort } from "../../resolve/inbound.ts";
-import { listenerAt, loopbacks, placementsOf, wildcards } from "../../resolve/listeners.ts";
+import {
+  listenerAt,
+  type Listening,
+  listeningOf,
+  loopbacks,
+  type OutboundListener,
+  placementsOf,
+  wildcards,
+} from "../../resolve/listeners.ts";
 import type { Placement } from "../../resolve/outbound-chains.ts";
 import { type Mesh, meshConfig } from "../../resolve/mesh.ts";
 import { egressOf, type Scope } from "../../resolve/caller.ts";
@@ -11,7 +19,7 @@ import type { Inbound } from "../../resolve/sidecars.ts";
 import type { Sender } from "../../resolve/sender.ts";
 import type { Site } from "../../resolve/sites.ts";
 import type { View } from "../../resolve/view.ts";
-import { allOf, fromShares, layerOf, NO_SHARES, perHost } from "../layers.ts";
+import { allOf, fromShares, layerOf, layersFrom, NO_SHARES, perHost, renderedFrom } from "../layers.ts";
 import type { Renderer } from "../renderer.ts";
 import { anyHostCluster, fixedClusters } from "./clusters.ts";
 import { tunnelClusters, tunnelListeners } from "./hbone/index.ts";
@@ -30,26 +38,29 @@ import {
 } from "./route-tables.ts";
 import { upstreamLayers } from "./upstream-layers.ts";
 
-const outboundListeners = fromShares<OutboundOptions, readonly Placement[]>(
-  (mesh, { claims }, options) =>
+const listenerPlans = fromShares<Listening, readonly Placement[], OutboundListener>(
+  (mesh, { claims }, listening) =>
     groupBy(
-      claims.flatMap((claim) => placementsOf(mesh, claim, options)),
+      claims.flatMap((claim) => placementsOf(mesh, claim, listening)),
       ({ address, claim }) => listenerName(address, claim.port),
     ),
-  (mesh, _name, placements, options) => {
-    const plan = listenerAt(allOf(placements).flat(), options);
-    return plan && outboundListener(mesh, plan, options);
-  },
+  (_mesh, _name, placements, listening) => listenerAt(allOf(placements).flat(), listening),
+);
+
+const outboundListeners = layersFrom(
+  renderedFrom<OutboundOptions, Listening, OutboundListener>(listenerPlans, listeningOf, outboundListener),
 );
 
 const tablesOf = (sitesOf: (sites: readonly Site[]) => readonly Site[]) =>
-  fromShares<TableOptions, readonly VirtualHost[]>(
-    (mesh, { sites }, { marks, families }) =>
-      Array.from(
-        groupBy(sitesOf(sites), (site) => site.proxiedBy ?? routeTableName(site.port)),
-        ([name, own]) => [name, own.map((site) => virtualHost(mesh, site, { marks, families }))],
-      ),
-    portTable,
+  layersFrom(
+    fromShares<TableOptions, readonly VirtualHost[], Resource>(
+      (mesh, { sites }, { marks, families }) =>
+        Array.from(
+          groupBy(sitesOf(sites), (site) => site.proxiedBy ?? routeTableName(site.port)),
+          ([name, own]) => [name, own.map((site) => virtualHost(mesh, site, { marks, families }))],
+        ),
+      portTable,
+    ),
   );
 
 const portTables = tablesOf((sites) => sites);
