@@ -19,10 +19,12 @@ export function regexOf(matcher: { readonly regex: string }): RE2JS {
 /** Envoy folds the case of ASCII alone. */
 export const lowerAscii = (text: string): string => text.replaceAll(/[A-Z]+/g, (upper) => upper.toLowerCase());
 
+const asItIs = (text: string): string => text;
+
 export function matchesText(matcher: StringMatcher, text: string): boolean {
   const { exact, prefix, suffix, safeRegex, ignoreCase } = understood(matcher);
   if (safeRegex) return regexOf(safeRegex).matches(text);
-  const fold = ignoreCase ? lowerAscii : (same: string) => same;
+  const fold = ignoreCase ? lowerAscii : asItIs;
   if (prefix !== undefined) return fold(text).startsWith(fold(prefix));
   if (suffix !== undefined) return fold(text).endsWith(fold(suffix));
   return fold(text) === fold(exact ?? "");

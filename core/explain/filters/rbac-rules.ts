@@ -24,10 +24,10 @@ function fitsTemplate(template: string, path: string): boolean {
   });
 }
 
-function pathOf({ headers }: Facts): string | undefined {
+const pathOf = cached(({ headers }: Facts): string | undefined => {
   const path = headers && headerOf(headers, ":path");
   return path === undefined ? undefined : withoutQuery(path);
-}
+});
 
 export function permits(permission: Permission, facts: Facts): boolean {
   const { andRules, orRules, notRule, header, urlPath, uriTemplate, metadata } = understood(permission);

@@ -68,9 +68,9 @@ const alone = perCondition((condition, domains: readonly string[], tunnelled: bo
 });
 
 function judgeAt(station: Station, facts: Facts): Judge {
-  const [domains, tunnelled] = [policyDomains(station.mesh), Object.hasOwn(facts.filterState, PEER_PRINCIPAL)];
+  const testOf = alone(policyDomains(station.mesh), Object.hasOwn(facts.filterState, PEER_PRINCIPAL));
   const [isBlindTo, blindness] = limitsOf(station, facts);
-  const holds = (condition: Condition) => alone(condition, domains, tunnelled)(facts);
+  const holds = (condition: Condition) => testOf(condition)(facts);
   return { facts, holds, isBlindTo, blindness, locate: (origin) => station.locate(origin) };
 }
 

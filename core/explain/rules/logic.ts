@@ -2,13 +2,17 @@
 import { Undecidable } from "../decoding.ts";
 import { isInBlock, type Range } from "../matchers.ts";
 
+function doubtIn(error: unknown): Undecidable {
+  if (error instanceof Undecidable) return error;
+  throw error;
+}
+
 /** Gives the doubt in place of throwing it. */
 export function tried<T>(run: () => T): T | Undecidable {
   try {
     return run();
   } catch (error) {
-    if (error instanceof Undecidable) return error;
-    throw error;
+    return doubtIn(error);
   }
 }
 
@@ -22,21 +26,25 @@ export interface Found<T> {
 export function firstOf<T>(items: readonly T[], passes: (item: T) => boolean): Found<T> | undefined {
   let possible: Found<T> | undefined;
   for (const item of items) {
-    const result = tried(() => passes(item));
-    if (result === true) return { item };
-    if (result !== false) possible ??= { item, doubt: result };
+    try {
+      if (passes(item)) return { item };
+    } catch (error) {
+      const doubt = doubtIn(error);
+      possible ??= { item, doubt };
+    }
   }
   return possible;
 }
 
 export function anyOf<T>(items: readonly T[], passes: (item: T) => boolean): boolean {
+  if (items.length === 1) return passes(items[0]!);
   const found = firstOf(items, passes);
   if (found?.doubt) throw found.doubt;
   return found !== undefined;
 }
 
 export const allOf = <T>(items: readonly T[], passes: (item: T) => boolean): boolean =>
-  !anyOf(items, (item) => !passes(item));
+  items.length === 1 ? passes(items[0]!) : !anyOf(items, (item) => !passes(item));
 
 export const both = (...tests: readonly (() => boolean)[]): boolean => allOf(tests, (test) => test());
 

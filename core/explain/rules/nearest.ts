@@ -72,16 +72,19 @@ function attempt({ callers, operations }: Rule, judge: Judge) {
   };
 }
 
+type Attempt = ReturnType<typeof attempt>;
+
+const byNearness = (a: Attempt, b: Attempt): number =>
+  a.misses.length - b.misses.length || a.elsewhere - b.elsewhere || a.strangers - b.strangers || b.held - a.held;
+
 function nearestOf(policies: readonly AuthorizationPolicy[], judge: Judge): Note["nearest"] {
-  const attempts = policies.flatMap((policy) =>
-    policy.rules.flatMap((rule, index) => (rule.callers.length > 0 ? { policy, index, ...attempt(rule, judge) } : [])),
-  );
-  const [best] = attempts
-    .filter(({ misses }) => misses.length > 0)
-    .toSorted(
-      (a, b) =>
-        a.misses.length - b.misses.length || a.elsewhere - b.elsewhere || a.strangers - b.strangers || b.held - a.held,
-    );
+  let best: (Attempt & { policy: AuthorizationPolicy; index: number }) | undefined;
+  for (const policy of policies) {
+    for (const [index, rule] of policy.rules.entries()) {
+      const own = rule.callers.length > 0 ? attempt(rule, judge) : undefined;
+      if (own?.misses[0] && (!best || byNearness(own, best) < 0)) best = { policy, index, ...own };
+    }
+  }
   if (!best) return undefined;
   const origin = ruleOrigin(best.policy, best.index);
   return {

@@ -36,10 +36,10 @@ const alone = perCondition((condition, domains: readonly string[]) =>
 );
 
 function judgeAt({ mesh, locate }: Ztunnel, connection: Connection, attempt: Attempt): Judge {
-  const domains = policyDomains(mesh);
+  const matchesOf = alone(policyDomains(mesh));
   return {
     facts: { connection, peer: attempt.peer, remoteAddress: connection.source, metadata: {}, filterState: {} },
-    holds: (condition: Condition) => alone(condition, domains).every((match) => matchHolds(match, attempt)),
+    holds: (condition: Condition) => matchesOf(condition).every((match) => matchHolds(match, attempt)),
     isBlindTo: (condition) => !isChecked(condition),
     blindness: BLINDNESS,
     locate,
