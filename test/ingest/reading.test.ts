@@ -65,6 +65,9 @@ test.each([
     ],
   ],
   ["{<<: [{p: 1}, {p: 2, q: 2}], <<: {r: 3}}", { p: 1, q: 2, r: 3 }],
+  ["{<<: {8080: a, 9090: b}, 8080: c}", { 8080: "c", 9090: "b" }],
+  ['{"<<": x}', { "<<": "x" }],
+  ['[!!int "3", !!bool "on", !!null "", !!float 1, ! 1]', [3, true, null, 1, "1"]],
   ['\n  a: [\n  1,\n2\n]\n  b: "x\ny"', { a: [1, 2], b: "x y" }],
 ])("%j reads as in kubectl", (written, value) => {
   expect(parseManifests(`value: ${written}\n`)).toMatchObject({ documents: [{ value: { value } }], diagnostics: [] });
@@ -96,6 +99,25 @@ describe("faults in the text", () => {
     const { warnings, facts } = read(`${yaml("a")}  name: b\n`);
     expect(warnings).toEqual(["f.yaml:5: this key is repeated; as with kubectl, only its last value counts"]);
     expect(facts.workloads[0].id).toBe("Pod/default/b");
+  });
+
+  test("a key that only a merge has given is not repeated, and one that is written on both sides of it is", () => {
+    expect(read("a: 1\n<<: {b: 2}\nb: 3").warnings).toEqual([]);
+    expect(read("a: 1\n<<: {a: 2}\na: 3").warnings).toEqual([expect.stringMatching(/^f.yaml:3: this key is repeated/)]);
+  });
+
+  test.each([
+    ["b: !!int x", "this is no !!int"],
+    ["<<: x", "<< takes a mapping or a list of mappings"],
+    ["b: *hunter2", "unidentified alias"],
+    ["[b]: 1", "a key must be text, not a list or a mapping"],
+  ])("%j is refused at its line", (line, reason) => {
+    expect(read(`a: 1\n${line}\n`).errors).toEqual([`f.yaml:2: not valid YAML or JSON: ${reason}`]);
+  });
+
+  test("the key __proto__ is a key like any other", () => {
+    const [{ value }] = parseManifests("__proto__: {a: 1}\nb: {<<: {__proto__: {a: 1}}}").documents;
+    expect(JSON.stringify(value)).toBe('{"__proto__":{"a":1},"b":{"__proto__":{"a":1}}}');
   });
 
   const doubling = Array.from({ length: 40 }, (_, n) => `k${n + 1}: &a${n + 1} [*a${n}, *a${n}]`).join("\n");

@@ -81,7 +81,7 @@ export class Composer {
       const value = this.#valueOf(this.#next()!);
       if (typeof written === "object" && written !== null) this.#refuse(node, COMPLEX_KEY);
       const key = typeof written === "string" ? written : String(written);
-      if (key === "<<") {
+      if (key === "<<" && node.type === EVENT_ID.SCALAR && node.style === SCALAR_STYLE.PLAIN) {
         this.#merge(mapping, node, value, (inherited ??= new Set()));
         continue;
       }
