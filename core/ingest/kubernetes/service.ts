@@ -77,7 +77,7 @@ function toPort({ name = "", port, targetPort = port, appProtocol }: Output<type
 
 const EXPORT_TO = "networking.istio.io/exportTo";
 
-const commaList = (annotation = ""): string[] => annotation.split(",").flatMap((item) => item.trim() || []);
+const commaList = (annotation?: string): string[] => annotation?.split(",").flatMap((item) => item.trim() || []) ?? [];
 
 /** No webhook checks the annotation, so a cluster may hold a bad one, and that must not cost the whole Service. */
 function annotatedExportTo(annotation: string | undefined, { problems }: Context): ExportTo | undefined {
@@ -133,7 +133,6 @@ export const readService = reader(
       id: entity.id,
       origin: entity.origin,
       created: entity.created,
-      ...reach,
       registry: "kubernetes",
       host: `${ref.name}.${ref.namespace}.svc.${settings.domainSuffix}`,
       labels,
@@ -141,15 +140,16 @@ export const readService = reader(
       workloads: [],
       publishNotReady: spec.publishNotReadyAddresses ?? false,
       subjectAltNames: commaList(annotations["alpha.istio.io/canonical-serviceaccounts"]),
+      exportTo: annotatedExportTo(annotations[EXPORT_TO], context),
+      ...reach,
       ...compact({
-        ...exposureOf(spec, status),
         accounts: nonEmpty(commaList(annotations["alpha.istio.io/kubernetes-serviceaccounts"])),
         preference: toPreference(spec.trafficDistribution) ?? annotatedPreference(annotations, problems),
         nodeLocal: spec.internalTrafficPolicy === "Local" || undefined,
         families: familiesOf(spec, reach),
         canaryWeight: annotations[CANARY_WEIGHT],
+        ...exposureOf(spec, status),
       }),
-      exportTo: annotatedExportTo(annotations[EXPORT_TO], context),
     };
     return { services: [service] };
   },

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { canonicalIp, parseCidr } from "../../base/ip.ts";
 import { parsed, text, textThatIs } from "./scalars.ts";
 import { mapOf, type Schema } from "./structure.ts";
+import { plainIf, plainTestOf } from "./walk.ts";
 
 const DNS_LABEL = /^[a-z\d](?:[-a-z\d]{0,61}[a-z\d])?$/i;
 
@@ -34,7 +35,7 @@ export const labelsUpTo = (max: number) => mapOf(labelKey, labelValue, max);
 export const labels = labelsUpTo(Infinity);
 
 /** Kubernetes reads a label or annotation with no value as the empty string. */
-const blankable = (schema: Schema<string>): Schema<string> => v.nullable(schema, "");
+const blankable = (schema: Schema<string>): Schema<string> => plainIf(plainTestOf(schema), v.nullable(schema, ""));
 
 export const objectLabels = mapOf(labelKey, blankable(labelValue));
 export const annotations = mapOf(text, blankable(text));

@@ -2,19 +2,22 @@ import * as v from "valibot";
 import { parseDuration } from "../../base/duration.ts";
 import { advice, quote } from "../problem.ts";
 import { describe, mustBe, type Schema } from "./structure.ts";
-import { accepted, isNot, refused, runOn, walking } from "./walk.ts";
+import { accepted, isNot, plainIf, plainTestOf, refused, runOn, walking } from "./walk.ts";
 
-export const anything: Schema = v.unknown();
+export const anything: Schema = plainIf(() => true, v.unknown());
 
 /** A field that people put one level from where it goes, and that would otherwise pass as one Luff does not read. */
 export const belongsIn = (place: string): Schema => v.never(`belongs in ${place}`);
 
-export const flag: Schema<boolean> = v.boolean(mustBe("true or false"));
+export const flag: Schema<boolean> = plainIf((value) => typeof value === "boolean", v.boolean(mustBe("true or false")));
 
-export const text: Schema<string> = v.string(({ input }) => {
-  const unquoted = typeof input === "number" || typeof input === "boolean";
-  return `must be a string, not ${describe(input)}${unquoted ? "; put it in quotes" : ""}`;
-});
+export const text: Schema<string> = plainIf(
+  (value) => typeof value === "string",
+  v.string(({ input }) => {
+    const unquoted = typeof input === "number" || typeof input === "boolean";
+    return `must be a string, not ${describe(input)}${unquoted ? "; put it in quotes" : ""}`;
+  }),
+);
 
 /** A string that `fault` has nothing to say against. */
 export const textUnless = (fault: (value: string) => string | undefined): Schema<string> =>
@@ -27,7 +30,10 @@ export const textUnless = (fault: (value: string) => string | undefined): Schema
   });
 
 export const textThatIs = (what: string, test: (value: string) => boolean): Schema<string> =>
-  textUnless((input) => (test(input) ? undefined : mustBe(what)({ input })));
+  plainIf(
+    (value) => typeof value === "string" && test(value),
+    textUnless((input) => (test(input) ? undefined : mustBe(what)({ input }))),
+  );
 
 /** Whatever stands here reaches every proxy that the resource applies to, even over plaintext. */
 export const keyFile = textUnless((path) =>
@@ -46,13 +52,18 @@ export const parsed = <T>(what: string, parse: (value: string) => T | undefined)
     return value === undefined ? isNot(what, dataset) : accepted(dataset, value);
   });
 
+const isUnset = (value: unknown): boolean => value === "" || value === 0 || value === undefined;
+
 /** In protobuf and in Kubernetes, an empty string or a zero is the same as leaving the field out. */
-export const orUnset = <T>(schema: Schema<T>): Schema<T | undefined> =>
-  walking(anything, (dataset, survey) => {
-    const { value } = dataset;
-    const isUnset = value === "" || value === 0 || value === undefined;
-    return isUnset ? accepted(dataset, undefined) : runOn(schema, dataset, survey);
-  });
+export function orUnset<T>(schema: Schema<T>): Schema<T | undefined> {
+  const isPlain = plainTestOf(schema);
+  return plainIf(
+    (value) => !isUnset(value) && isPlain(value),
+    walking(anything, (dataset, survey) =>
+      isUnset(dataset.value) ? accepted(dataset, undefined) : runOn(schema, dataset, survey),
+    ),
+  );
+}
 
 export const oneOf = <const T extends string>(...names: T[]): Schema<T> =>
   v.picklist(names, ({ input }) =>
@@ -69,8 +80,10 @@ export function meaning<const T>(meanings: Readonly<Record<string, T>>): Schema<
   );
 }
 
-export const numberThatIs = (what: string, test: (value: number) => boolean): Schema<number> =>
-  v.custom<number>((value) => typeof value === "number" && test(value), mustBe(what));
+export function numberThatIs(what: string, test: (value: number) => boolean): Schema<number> {
+  const holds = (value: unknown) => typeof value === "number" && test(value);
+  return plainIf(holds, v.custom<number>(holds, mustBe(what)));
+}
 
 export const integer = (min: number, max: number): Schema<number> =>
   numberThatIs(`a whole number from ${min} to ${max}`, (n) => Number.isInteger(n) && n >= min && n <= max);

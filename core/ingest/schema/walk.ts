@@ -62,6 +62,21 @@ export function run(schema: Schema, value: unknown, survey: Survey): Dataset {
   return runOn(schema, datasetOf(value), survey);
 }
 
+type Test = (value: unknown) => boolean;
+
+/** By a schema's `~run`, which a schema that adds to another replaces. */
+const PLAIN = new WeakMap<object, Test>();
+
+/** Says that the schema gives back unchanged whatever passes `test`. Most values are such, and need no walk. */
+export function plainIf<T>(test: Test, schema: Schema<T>): Schema<T> {
+  PLAIN.set(schema["~run"], test);
+  return schema;
+}
+
+const NEVER: Test = () => false;
+
+export const plainTestOf = (schema: Schema): Test => (!schema.remark && PLAIN.get(schema["~run"])) || NEVER;
+
 function runAt(step: Step, schema: Schema, value: unknown, survey: Survey): Dataset {
   survey.path.push(step);
   const result = run(schema, value, survey);
@@ -115,7 +130,7 @@ export function fieldsWalk(entries: Entries, strangers: Strangers): Walk {
   const names = Object.keys(entries);
   const fields = names.map((name, index) => {
     const schema = entries[name]!;
-    return { name, index, schema, isRequired: "required" in schema };
+    return { name, index, schema, isRequired: "required" in schema, isPlain: plainTestOf(schema) };
   });
   const byName = new Map(fields.map((field) => [field.name, field]));
   /** Every Pod has the same few dozen unknown keys. */
@@ -141,18 +156,29 @@ export function fieldsWalk(entries: Entries, strangers: Strangers): Walk {
   return (dataset, survey) => {
     const mapping = dataset.value;
     if (!isRecord(mapping)) return isNot("a mapping", dataset);
-    const parts: (Dataset | undefined)[] = Array(fields.length);
+    const values: unknown[] = Array(fields.length);
+    /** Those with an issue or no value. */
+    let others: Dataset[] | undefined;
     for (const key in mapping) {
       const field = byName.get(key) ?? stranger(key, mapping, survey);
       const written = mapping[key];
-      if (field && written != null) parts[field.index] = runAt(field.name, field.schema, written, survey);
+      if (!field || written == null) continue;
+      if (field.isPlain(written)) {
+        values[field.index] = written;
+        continue;
+      }
+      const part = runAt(field.name, field.schema, written, survey);
+      if (part.typed && !part.issues && part.value !== undefined) values[field.index] = part.value;
+      else (others ??= [])[field.index] = part;
     }
     const output: Record<string, unknown> = {};
     accepted(dataset, output);
     for (let index = 0; index < fields.length; index++) {
       const field = fields[index]!;
-      const part = parts[index] ?? (field.isRequired && missing(field.schema, survey));
+      const value = values[index];
+      const part = others?.[index] ?? (value === undefined && field.isRequired && missing(field.schema, survey));
       if (part) output[field.name] = taken(dataset, field.name, part);
+      else if (value !== undefined) output[field.name] = value;
     }
     return dataset;
   };
@@ -179,9 +205,9 @@ export const listWalk =
     return dataset;
   };
 
-export const mapWalk =
-  (key: Schema<string>, item: Schema, max: number): Walk =>
-  (dataset, survey) => {
+export function mapWalk(key: Schema<string>, item: Schema, max: number): Walk {
+  const [isPlainKey, isPlainItem] = [plainTestOf(key), plainTestOf(item)];
+  return (dataset, survey) => {
     const mapping = dataset.value;
     if (!isRecord(mapping)) return isNot("a mapping", dataset);
     dataset.typed = true;
@@ -189,8 +215,9 @@ export const mapWalk =
     let output: Record<string, unknown> = {};
     for (const written of names) {
       if (givesUp(dataset)) break;
-      const name = taken(dataset, written, run(key, written, survey)) as string;
-      const value = taken(dataset, written, runAt(written, item, mapping[written], survey));
+      const name = isPlainKey(written) ? written : (taken(dataset, written, run(key, written, survey)) as string);
+      const given = mapping[written];
+      const value = isPlainItem(given) ? given : taken(dataset, written, runAt(written, item, given, survey));
       // Assigning to this key would set the prototype.
       if (name === "__proto__") output = { ...output, [name]: value };
       else output[name] = value;
@@ -200,3 +227,4 @@ export const mapWalk =
     if (dataset.issues) dataset.typed = false;
     return dataset;
   };
+}
