@@ -125,7 +125,7 @@ export function appManifests(app: App): object[] {
 
 export const STRICT = securityManifest("PeerAuthentication", "istio-system", "default", { mtls: { mode: "STRICT" } });
 
-function clusterManifests({ nodes, apps }: Mesh): object[] {
+export function clusterManifests({ nodes, apps }: Mesh): object[] {
   const manifest = (kind: string, name: string, labels: object): object => ({
     apiVersion: "v1",
     kind,
@@ -153,12 +153,20 @@ export const toYaml = (manifests: readonly object[]): string =>
 
 export const fileOf = (app: App): string => join(app.namespace, `${app.name}.yaml`);
 
+export interface Layout {
+  ofMesh(mesh: Mesh): object[];
+  ofApp(app: App): object[];
+}
+
+/** As a cluster holds it, with Nodes, Pods and EndpointSlices. */
+const RUNNING: Layout = { ofMesh: clusterManifests, ofApp: appManifests };
+
 /** Writes a file for each service, in a folder for each namespace. */
-export function writeMesh(mesh: Mesh, directory: string): void {
+export function writeMesh(mesh: Mesh, directory: string, layout = RUNNING): void {
   const write = (file: string, manifests: object[]): void => {
     mkdirSync(dirname(join(directory, file)), { recursive: true });
     writeFileSync(join(directory, file), toYaml(manifests));
   };
-  write("cluster.yaml", clusterManifests(mesh));
-  for (const app of mesh.apps) write(fileOf(app), appManifests(app));
+  write("cluster.yaml", layout.ofMesh(mesh));
+  for (const app of mesh.apps) write(fileOf(app), layout.ofApp(app));
 }

@@ -2,6 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { GITOPS } from "../gitops-manifests.ts";
 import { fileOf, toYaml, writeMesh } from "../manifests.ts";
 import { type App, hostOf, type Mesh } from "../mesh.ts";
 import { aim, figure, type Figure, median } from "../report.ts";
@@ -9,7 +10,7 @@ import { LUFF } from "../server.ts";
 
 /** The program's compiled code is complete after three runs. */
 export const WARM_UPS = 3;
-const ROUNDS = { short: 21, long: 5 };
+const ROUNDS = { short: 21, long: 11 };
 
 const BOOKINFO = [
   "platform/kube/bookinfo.yaml",
@@ -88,9 +89,16 @@ function withOneLineChanged(directory: string, app: App, copy: string): string {
   return copy;
 }
 
+const CHECKED = /\b(notes?|warnings?|no \w+)\b/i;
+
+function leadOver(figures: readonly Figure[], label: string, ids: readonly [string, string]): Figure {
+  const times = ratio(figures, label, ids);
+  return aim(times, "2× at least", times.value >= 2);
+}
+
 /** It reads no cluster, and has no network to reach one by. */
-const analyze = (istioctl: string, directory: string): Timed => ({
-  id: "istioctl",
+const analyze = (id: string, istioctl: string, directory: string): Timed => ({
+  id,
   label: "istioctl analyze, the same directory",
   command: ["unshare", "--map-root-user", "--net", istioctl, "analyze", "--use-kube=false", "-A", directory],
   prints: /\[IST\d+\]|No validation issues/,
@@ -117,19 +125,26 @@ function onMesh(mesh: Mesh, directory: string, scratch: string, istioctl: string
       timed("explain", "", /allowed/, "-f", directory, "--from", from, url),
       timed("test", ` of ${called.length} cases`, new RegExp(`\\b${called.length} passed`), "-f", directory, cases),
       timed("diff", " of one line", /x-canary/, directory, changed),
-      timed("check", "", /\b(notes?|warnings?|no \w+)\b/i, "-f", directory),
-      ...(istioctl ? [analyze(istioctl, directory)] : []),
+      timed("check", "", CHECKED, "-f", directory),
+      ...(istioctl ? [analyze("istioctl", istioctl, directory)] : []),
     ],
     ROUNDS.long,
     scratch,
   );
   const diff = ratio(figures, "luff diff against luff check", ["diff", "check"]);
-  const lead = istioctl ? [ratio(figures, "istioctl analyze against luff check", ["istioctl", "check"])] : [];
-  return [
-    ...figures,
-    aim(diff, "3× at most", diff.value <= 3),
-    ...lead.map((times) => aim(times, "2× at least", times.value >= 2)),
-  ];
+  const lead = istioctl ? [leadOver(figures, "istioctl analyze against luff check", ["istioctl", "check"])] : [];
+  return [...figures, aim(diff, "3× at most", diff.value <= 3), ...lead];
+}
+
+function onGitOps(mesh: Mesh, scratch: string, istioctl: string | undefined): Figure[] {
+  const directory = join(scratch, "gitops");
+  writeMesh(mesh, directory, GITOPS);
+  const label = "luff check, the same services with Deployments and no Pods";
+  const check = { id: "gitops.check", label, command: luff("check", "-f", directory), prints: CHECKED };
+  if (!istioctl) return timeAll([check], ROUNDS.long, scratch);
+  const figures = timeAll([check, analyze("gitops.istioctl", istioctl, directory)], ROUNDS.long, scratch);
+  const ids = ["gitops.istioctl", check.id] as const;
+  return [...figures, leadOver(figures, "istioctl analyze against luff check, with no Pods", ids)];
 }
 
 export function commandTimes(mesh: Mesh, scratch: string): Figure[] {
@@ -138,5 +153,9 @@ export function commandTimes(mesh: Mesh, scratch: string): Figure[] {
   if (!ISTIOCTL_BIN) console.error("ISTIOCTL_BIN is not set, so istioctl is left out");
   const directory = join(scratch, "mesh");
   writeMesh(mesh, directory);
-  return [...(ISTIO_SRC ? onBookinfo(ISTIO_SRC, scratch) : []), ...onMesh(mesh, directory, scratch, ISTIOCTL_BIN)];
+  return [
+    ...(ISTIO_SRC ? onBookinfo(ISTIO_SRC, scratch) : []),
+    ...onMesh(mesh, directory, scratch, ISTIOCTL_BIN),
+    ...onGitOps(mesh, scratch, ISTIOCTL_BIN),
+  ];
 }
