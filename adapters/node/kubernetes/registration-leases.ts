@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { reasonOf } from "../failure.ts";
-import { type KubeObject, pathOf, unlessGone } from "./client.ts";
+import { hasStatus, type KubeObject, pathOf, unlessGone } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 
 const LABELS = { "app.kubernetes.io/name": "luff", "app.kubernetes.io/component": "registration" };
@@ -72,7 +72,11 @@ export class ReplicaLeases {
       const dead = [...seen].filter(([, { since }]) => now - since >= this.#lapseMs).map(([name]) => name);
       lapsed(new Set(dead));
       for (const name of dead.filter((it) => versions.has(it))) {
-        await client.call(this.#path(name), { method: "DELETE", signal: term }).catch(unlessGone);
+        // Its replica may have renewed it since the list, and then it stays.
+        const body = { preconditions: { resourceVersion: versions.get(name) } };
+        await client
+          .call(this.#path(name), { method: "DELETE", body, signal: term })
+          .catch((error: unknown) => hasStatus(error, 409) || unlessGone(error));
       }
     });
   }
