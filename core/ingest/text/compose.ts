@@ -11,6 +11,10 @@ export const COMPLEX_KEY = "a key must be text, not a list or a mapping";
 const offsetOf = (node: Node): number =>
   node.type === EVENT_ID.SCALAR ? node.valueStart : node.type === EVENT_ID.ALIAS ? node.anchorStart : node.start;
 
+/** In quotes and with no tag, `<<` is a key like any other. */
+const mayMerge = (key: Node): boolean =>
+  key.type === EVENT_ID.SCALAR && (key.style === SCALAR_STYLE.PLAIN || key.tagStart >= 0);
+
 function put(mapping: Mapping, key: string, value: unknown): void {
   // Assigning to this key would set the prototype.
   if (key !== "__proto__") mapping[key] = value;
@@ -23,7 +27,7 @@ export class Composer {
   repeated: number | undefined;
   readonly #source: string;
   readonly #events: readonly Event[];
-  #anchors: Map<string, unknown> | undefined;
+  #anchors: Map<string, { value: unknown }> | undefined;
   /** The first event opens the document. */
   #at = 1;
 
@@ -47,14 +51,17 @@ export class Composer {
   #valueOf(node: Node): unknown {
     const { type, anchorStart } = node;
     if (type === EVENT_ID.ALIAS) return this.#anchored(node);
+    // A name is taken where its node begins, so one inside the node can take it over.
+    const anchor = anchorStart < 0 ? undefined : { value: undefined as unknown };
+    if (anchor) (this.#anchors ??= new Map()).set(this.#source.slice(anchorStart, node.anchorEnd), anchor);
     const value =
       type === EVENT_ID.SCALAR ? this.#scalar(node) : type === EVENT_ID.MAPPING ? this.#mapping() : this.#list();
-    if (anchorStart >= 0) (this.#anchors ??= new Map()).set(this.#source.slice(anchorStart, node.anchorEnd), value);
+    if (anchor) anchor.value = value;
     return value;
   }
 
   #anchored(alias: Node): unknown {
-    const value = this.#anchors?.get(this.#source.slice(alias.anchorStart, alias.anchorEnd));
+    const value = this.#anchors?.get(this.#source.slice(alias.anchorStart, alias.anchorEnd))?.value;
     return value === undefined ? this.#refuse(alias, "unidentified alias") : value;
   }
 
@@ -81,7 +88,7 @@ export class Composer {
       const value = this.#valueOf(this.#next()!);
       if (typeof written === "object" && written !== null) this.#refuse(node, COMPLEX_KEY);
       const key = typeof written === "string" ? written : String(written);
-      if (key === "<<" && node.type === EVENT_ID.SCALAR && node.style === SCALAR_STYLE.PLAIN) {
+      if (key === "<<" && mayMerge(node)) {
         this.#merge(mapping, node, value, (inherited ??= new Set()));
         continue;
       }
