@@ -85,7 +85,11 @@ function casesOf({ value, file, passage }: Document, problems: Problem[]): Case[
   }
   const { defaults, cases = [] } = check(fileSchema(), inLongForm(value), problems) ?? {};
   if (cases.length > 0) problems.push(...emptyFields(value));
-  const merged = cases.map((written): Written => ({ ...defaults, ...written }));
+  const merged = cases.map((written): Written => ({
+    ...defaults,
+    ...(written.via && { from: undefined }),
+    ...written,
+  }));
   const size = merged.reduce((sum, written) => sum + sizeOf(written), 0);
   if (size > MAX_CASES)
     problems.push(errorAt(["cases"], `stands for ${size} requests; the limit is ${MAX_CASES}`, "limit"));

@@ -66,6 +66,11 @@ test("a gateway implies an outside client, and a credential stays out of a case'
   ]);
 });
 
+test("a case's own gateway overrides the default caller", () => {
+  const text = "{ defaults: { from: a/web }, cases: [{ via: a/edge, url: http://d/, expect: denied }] }";
+  expect(parseCases(text).cases).toMatchObject([{ request: { from: "outside", via: "a/edge" } }]);
+});
+
 test("a file saved on Windows, with several documents, anchors or as JSON, reads the same", () => {
   const clean = parseCases(one("expect: denied")).cases.map(({ request }) => request);
   const requestsIn = (text) => parseCases(text).cases.map(({ request }) => request);
