@@ -4,6 +4,8 @@ import { Cluster_DiscoveryType as Discovery } from "../gen/envoy/config/cluster/
 import type { LbEndpoint } from "../gen/envoy/config/endpoint/v3/endpoint_pb.ts";
 import { ORIGINAL_DST } from "../render/envoy/hbone/names.ts";
 import { ANY_HOST_CLUSTER, BLACK_HOLE_CLUSTER, PASSTHROUGH_CLUSTER } from "../render/envoy/names.ts";
+import { destinationIn } from "../resolve/destinations.ts";
+import { atHost } from "../resolve/indexes.ts";
 import { noteSkippedWaypoint } from "./surprises.ts";
 import { plaintextBehind, subsetBehind, targetNamed, tlsBehind } from "./attribution.ts";
 import { headerOf, type Socket } from "./connection.ts";
@@ -15,6 +17,7 @@ import { assignmentIn, clusterIn } from "./resources.ts";
 import { retried } from "./retries.ts";
 import { withoutPort } from "./routes.ts";
 import { secretFault } from "./secrets.ts";
+import type { Station } from "./stations.ts";
 import { type Trail, UNREACHABLE } from "./trail.ts";
 import { noteUnknown } from "./unknown-traffic.ts";
 import { forRequest, type Forwarding, securityText, spoken, type Upstream } from "./upstream.ts";
@@ -103,6 +106,16 @@ function targetsOf(passage: Passage, upstream: Upstream): Target[] {
   });
 }
 
+function whyUnknown(station: Station, { host, port }: { host: string; port: number }): string {
+  const { mesh } = station;
+  const services = mesh.services.by(atHost).get(host);
+  if (services.length === 0) return `no Service or ServiceEntry has the host ${host}`;
+  if (!services.some(({ ports }) => ports.some(({ number }) => number === port))) return `${host} has no port ${port}`;
+  return mesh.read(() => destinationIn(mesh, station.view().scope, host)).upstreams.some((it) => it.port === port)
+    ? `it cannot use the TLS that a DestinationRule asks for ${host}:${port}`
+    : `${host}:${port} is not exported to it, or its Sidecar does not import that`;
+}
+
 function missing({ station }: Passage, { cluster, origin, missingStatus: status }: Forwarding, trail: Trail): Trail[] {
   const target = targetNamed(cluster);
   const whole =
@@ -112,7 +125,7 @@ function missing({ station }: Passage, { cluster, origin, missingStatus: status 
     ? "the route's backend is invalid"
     : whole
       ? `no DestinationRule gives ${target.host} the subset ${target.subset}`
-      : `it knows no service ${target.host} with the port ${target.port}, or cannot use the TLS that a rule asks for`;
+      : whyUnknown(station, target);
   return trail.stop({ verdict: "unreachable", status }, "cluster", reason, origin);
 }
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { meshConfig } from "../support/mesh.ts";
+import { manifest, meshConfig, service } from "../support/mesh.ts";
 import {
   CART,
   cause,
@@ -129,6 +129,30 @@ test("weights fork the path, and each branch has its own steps and fate", () => 
   expect(fates(answer)).toEqual(["v1 70% allowed", "v2 20% allowed", "v3 10% unreachable 503"]);
   expect(answer.steps.filter(({ verdict }) => verdict).map(({ destination }) => destination)).toEqual([0, 1, 2]);
   expect(answer.steps.at(-1)!.decision).toBe(`no DestinationRule gives ${CART} the subset v3`);
+});
+
+test.each([
+  ["host: nowhere", [], "no Service or ServiceEntry has the host nowhere.shop.svc.cluster.local"],
+  ["host: cart, port: { number: 81 }", [], `${CART} has no port 81`],
+  [
+    "host: vault.bank.svc.cluster.local, port: { number: 80 }",
+    [service("bank/vault", "10.96.9.9", undefined, { metadata: 'annotations: { networking.istio.io/exportTo: "." }' })],
+    "vault.bank.svc.cluster.local:80 is not exported to it, or its Sidecar does not import that",
+  ],
+  [
+    "host: cart",
+    [
+      manifest(
+        "DestinationRule",
+        "shop/cart",
+        "host: cart, trafficPolicy: { tls: { mode: MUTUAL, credentialName: own } }",
+      ),
+    ],
+    `it cannot use the TLS that a DestinationRule asks for ${CART}:80`,
+  ],
+])("a route to { %s } that leads to no cluster says why", (destination, others, reason) => {
+  const { steps } = shopWith(...others, routes(`{ route: [{ destination: { ${destination} } }] }`))("http://cart");
+  expect(steps.at(-1).decision).toBe(reason);
 });
 
 test("a fault takes its share", () => {
