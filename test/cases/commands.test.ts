@@ -32,6 +32,12 @@ describe("luff explain", () => {
     expect(stdout).toMatch(/\n✗ denied \(403\) → payments\.pay\.svc\.cluster\.local:80\n$/);
   });
 
+  test("a kustomization that would alter the files is pointed out", async () => {
+    const overlay = folder({ "kustomization.yaml": "{ resources: [], namespace: prod }" });
+    const { code, stderr } = await explain("-f", overlay, "--from", "pay/reports", "http://payments/");
+    expect([code, stderr]).toEqual([0, expect.stringContaining("kustomization.yaml is not applied")]);
+  });
+
   test("claims and repeated headers reach the request, and JSON is all that standard output holds", async () => {
     const claims = JSON.stringify({ iss: "https://login.pay.example", role: "support" });
     const refund = ["--from", "pay/web", "-X", "POST", "http://payments/refund", "-o", "json"];

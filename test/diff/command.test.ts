@@ -62,6 +62,35 @@ test("--fail-on opened fails for a risk that no request can show", async () => {
   expect([code, stderr]).toEqual([1, expect.stringContaining("No label keeps these in the mesh any more: shop/cart")]);
 });
 
+test("a kustomization that is not applied is not covered, and fails any --fail-on", async () => {
+  const cwd = folder({
+    "old/shop.yaml": yaml(SHOP),
+    "new/shop.yaml": yaml(SHOP),
+    "new/kustomization.yaml": "{ resources: [shop.yaml], namespace: prod }",
+  });
+  const note = "new/kustomization.yaml is not applied";
+  for (const paths of [
+    ["old", "new"],
+    ["new", "old"],
+    ["-f", "old", "new"],
+  ]) {
+    expect(await luff(["diff", ...paths, "--fail-on", "opened"], { cwd })).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining(note),
+      stderr: expect.stringContaining(`--fail-on: ${note}`),
+    });
+  }
+});
+
+test("an empty pipe is refused, and /dev/null is an empty mesh", async () => {
+  const cwd = folder({ "shop.yaml": yaml(SHOP) });
+  expect(await luff(["diff", "shop.yaml", "-"], { cwd, stdin: "" })).toMatchObject({
+    code: 1,
+    stderr: "error: standard input is empty; give /dev/null for an empty mesh\n",
+  });
+  expect(await luff(["diff", "shop.yaml", "/dev/null"], { cwd })).toMatchObject({ code: 0 });
+});
+
 test("an invalid new mesh is refused, an invalid old one is compared, and wrong usage exits with 2", async () => {
   const diff = versions(webMay("GET").replace("action: ALLOW", "action: PERMIT"), webMay("GET"));
   const [mistyped, mended, broken, ...misused] = await Promise.all([

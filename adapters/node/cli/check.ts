@@ -1,6 +1,5 @@
 import {
   type Diagnostic,
-  type Document,
   formatDiagnostic,
   inReadingOrder,
   isInvalidity,
@@ -8,7 +7,6 @@ import {
   namesCode,
   resourceText,
 } from "../../../core/index.ts";
-import { Failure } from "../failure.ts";
 import { toSarif } from "./check-sarif.ts";
 import { answered, loadMoving } from "./move.ts";
 import { type Line, paint, printLines } from "./paint.ts";
@@ -41,15 +39,6 @@ interface Checked {
   readonly move?: Move;
 }
 
-/** What a kustomization may hold and still leave its resources as they are written. */
-const INERT = new Set(["apiVersion", "kind", "metadata", "resources", "bases", "images", "replicas"]);
-
-const alters = ({ file = "", value }: Document): boolean =>
-  /(?:^|[\\/])kustomization\.ya?ml$/.test(file) && Object.keys(value as object).some((key) => !INERT.has(key));
-
-const unapplied = ({ file }: Document): string =>
-  `${file} is not applied; check what it builds, with: kubectl kustomize DIR | luff check -f -`;
-
 async function checked(flags: CheckFlags): Promise<Checked> {
   const { server } = flags;
   if (server) {
@@ -57,25 +46,14 @@ async function checked(flags: CheckFlags): Promise<Checked> {
     return { diagnostics, notes: omitted > 0 ? [`the server left out ${omitted} more findings`] : [] };
   }
   const moving = flags.kubeconfig && flags.move ? await loadMoving(flags.kubeconfig, flags) : undefined;
-  let isEmpty = true;
-  let altering: Document | undefined;
-  function* sift(documents: Iterable<Document>): Generator<Document> {
-    for (const document of documents) {
-      isEmpty = false;
-      if (!altering && alters(document)) altering = document;
-      yield document;
-    }
-  }
-  const { plane, faults, diagnostics, notes, running } = moving ?? (await loadMesh(flags, { contain: true }, sift));
-  // A step before it in a pipeline has failed, and that must not pass for a sound mesh.
-  if (!running && isEmpty && faults.length === 0) throw new Failure("the inputs are empty");
+  const { plane, faults, diagnostics, notes } = moving ?? (await loadMesh(flags, { contain: true }));
   progress.show("Checking the mesh");
   // A plane holds one document for each name, and none for text that does not parse.
   const refused = diagnostics.filter(({ severity }) => severity === "error");
   return {
     diagnostics: [...inReadingOrder([...faults, ...refused, ...plane.check()]), ...(moving?.move.diagnostics ?? [])],
     move: moving?.move,
-    notes: altering ? [...notes, unapplied(altering)] : notes,
+    notes,
   };
 }
 

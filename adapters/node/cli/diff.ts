@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import {
   appliedOver,
   type Diagnostic,
@@ -9,6 +10,7 @@ import {
   refKey,
 } from "../../../core/index.ts";
 import { Failure } from "../failure.ts";
+import { STDIN } from "../files/scan.ts";
 import { markdownOf } from "./diff-markdown.ts";
 import { reportOf } from "./diff-report.ts";
 import { textLines } from "./diff-text.ts";
@@ -27,28 +29,43 @@ export interface DiffFlags extends SourceFlags {
 
 type Copies = readonly [before: MeshCopy, after: MeshCopy];
 
+async function copyOfPath(path: string, meshConfig: string | undefined, flags: DiffFlags, memo: Memo) {
+  const copy = await copyOfFiles({ ...flags, filename: [path], meshConfig }, memo);
+  const isEmpty = copy.faults.length === 0 && copy.documents.every(({ bareMeshConfig }) => bareMeshConfig);
+  // The step that feeds it has failed, and that must not pass for a mesh with nothing in it.
+  if (isEmpty && (path === STDIN || statSync(path).isFIFO())) {
+    throw new Failure(`${path === STDIN ? "standard input" : path} is empty; give /dev/null for an empty mesh`);
+  }
+  return copy;
+}
+
 async function twoVersions([old, next]: readonly string[], flags: DiffFlags, memo: Memo): Promise<Copies> {
   const { filename = [], meshConfig, newMeshConfig = meshConfig } = flags;
   // A pipe can be read only once.
   const common = filename.length > 0 ? await copyOfFiles({ ...flags, meshConfig: undefined }, memo) : undefined;
   const version = async (path: string, config: string | undefined): Promise<MeshCopy> => {
-    const own = await copyOfFiles({ ...flags, filename: [path], meshConfig: config }, memo);
+    const own = await copyOfPath(path, config, flags, memo);
     if (!common) return own;
     const { documents } = appliedOver(common.documents, own.documents);
-    return { ...own, documents, faults: [...common.faults, ...own.faults] };
+    return {
+      ...own,
+      documents,
+      faults: [...common.faults, ...own.faults],
+      unapplied: own.unapplied ?? common.unapplied,
+    };
   };
   return [await version(old!, meshConfig), await version(next!, newMeshConfig)];
 }
 
 async function overMesh(path: string, flags: DiffFlags, memo: Memo): Promise<Copies> {
-  const change = await copyOfFiles({ ...flags, filename: [path], meshConfig: flags.newMeshConfig }, memo);
+  const change = await copyOfPath(path, flags.newMeshConfig, flags, memo);
   const held = await copyOfMesh(flags);
   const { settings, running } = held;
   // What runs may hold an invalid resource, but the change may not.
   load({ ...change, settings }, { memo });
   const now = running ? new Date().toISOString().replace(/\.\d+/, "") : undefined;
   const { documents, notes } = appliedOver(held.documents, change.documents, now);
-  return [held, { ...held, documents, notes: [...held.notes, ...notes] }];
+  return [held, { ...held, documents, notes: [...held.notes, ...notes], unapplied: change.unapplied }];
 }
 
 /** The change may be the one that mends them. */
@@ -60,12 +77,13 @@ function leftOut(diagnostics: readonly Diagnostic[]): string[] {
 }
 
 /** What could not be compared may hide anything, so it fails too. */
-function gate({ outcomes, notCovered }: MeshDiff, failOn: readonly Effect[]): void {
+function gate({ outcomes, notCovered }: MeshDiff, failOn: readonly Effect[], unapplied: string | undefined): void {
   const effects = new Set<Effect>([...failOn, ...(failOn.includes("opened") ? (["uncertain"] as const) : [])]);
   const found = [...new Set(outcomes.map(({ effect }) => effect))].filter((effect) => effects.has(effect));
   if (found.length > 0) throw new Failure(`--fail-on: outcomes are ${found.join(", ")}`);
   if (notCovered.some(({ code }) => code === "limit"))
     throw new Failure("--fail-on: a limit kept some requests from being tried");
+  if (unapplied) throw new Failure(`--fail-on: ${unapplied}`);
   const risk = failOn.includes("opened") && notCovered.find(({ code }) => code === "risk");
   if (risk) throw new Failure(`--fail-on: access may be opened. ${risk.message}`);
 }
@@ -80,7 +98,8 @@ export async function diff(paths: readonly string[], flags: DiffFlags): Promise<
     maxRequests: flags.maxRequests,
     onProgress: (stage, done, total) => progress.show(`Comparing ${stage}`, done, total),
   });
-  const notes = [...next.notes, ...leftOut(before.diagnostics)].map(
+  const unapplied = next.unapplied ?? old.unapplied;
+  const notes = [...(unapplied ? [unapplied] : []), ...next.notes, ...leftOut(before.diagnostics)].map(
     (message) => ({ code: "source", message }) as const,
   );
   const result = { ...compared, notCovered: [...compared.notCovered, ...notes] };
@@ -92,5 +111,5 @@ export async function diff(paths: readonly string[], flags: DiffFlags): Promise<
   if (flags.output === "json") printJson(result);
   else if (flags.output === "markdown") print(markdownOf(report()));
   else printLines(textLines(report()));
-  if (flags.failOn) gate(result, flags.failOn);
+  if (flags.failOn) gate(result, flags.failOn, unapplied);
 }

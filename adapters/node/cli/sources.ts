@@ -7,7 +7,8 @@ import {
   type Memo,
   type Settings,
 } from "../../../core/index.ts";
-import { InvalidInput } from "../failure.ts";
+import { Failure, InvalidInput } from "../failure.ts";
+import { altersOthers, unappliedNote } from "./kustomizations.ts";
 import { inputsOf } from "./options.ts";
 import { progress } from "./progress.ts";
 import { readOnce, streamOnce } from "./read-once.ts";
@@ -23,6 +24,8 @@ export interface MeshCopy {
   readonly running: boolean;
   /** What the copy lacks, in sentences for the user. */
   readonly notes: readonly string[];
+  /** The note on a kustomization that would alter the documents. */
+  readonly unapplied?: string | undefined;
 }
 
 export interface LoadedMesh extends Omit<MeshCopy, "documents"> {
@@ -43,9 +46,12 @@ const offline = (flags: FileFlags): Partial<Settings> => ({ ...settingsOf(flags)
 
 export async function copyOfFiles(flags: FileFlags, memo?: Memo): Promise<MeshCopy> {
   const contents = [...(await readOnce({ ...inputsOf(flags), memo })).values()];
+  const documents = contents.flatMap((content) => content.documents);
+  const altering = documents.find(altersOthers);
   return {
     settings: offline(flags),
-    documents: contents.flatMap(({ documents }) => documents),
+    documents,
+    unapplied: altering && unappliedNote(altering),
     faults: contents.flatMap(({ diagnostics }) => diagnostics),
     running: false,
     notes: [],
@@ -72,7 +78,7 @@ interface Loading {
   readonly memo?: Memo;
 }
 
-/** The faults are complete once `put` has been gone through. */
+/** The faults and notes are complete once `put` has been gone through. */
 function planeOf(source: Omit<MeshCopy, "documents">, put: Iterable<Document>, loading: Loading): LoadedMesh {
   const { settings, faults, running, notes } = source;
   const { contain = running, memo } = loading;
@@ -88,14 +94,20 @@ function planeOf(source: Omit<MeshCopy, "documents">, put: Iterable<Document>, l
 export const load = (copy: MeshCopy, loading: Loading = {}): LoadedMesh =>
   planeOf(copy, counted(copy.documents), loading);
 
-/** `sift` is given the documents of files on their way to the plane, since they are not kept. */
-export async function loadMesh(
-  flags: SourceFlags,
-  loading: Loading = {},
-  sift = (documents: Iterable<Document>) => documents,
-): Promise<LoadedMesh> {
+/** The documents of files go to the plane as they are parsed, and are not kept. */
+export async function loadMesh(flags: SourceFlags, loading: Loading = {}): Promise<LoadedMesh> {
   if (flags.kubeconfig || flags.server) return load(await copyOfMesh(flags), loading);
-  const faults: Diagnostic[] = [];
+  const [faults, notes]: [Diagnostic[], string[]] = [[], []];
   const documents = await streamOnce(inputsOf(flags), faults);
-  return planeOf({ settings: offline(flags), faults, running: false, notes: [] }, sift(documents), loading);
+  function* watched(): Generator<Document> {
+    let isEmpty = true;
+    for (const document of documents) {
+      isEmpty = false;
+      if (notes.length === 0 && altersOthers(document)) notes.push(unappliedNote(document));
+      yield document;
+    }
+    // A step before it in a pipeline has failed, and that must not pass for a sound mesh.
+    if (isEmpty && faults.length === 0) throw new Failure("the inputs are empty");
+  }
+  return planeOf({ settings: offline(flags), faults, running: false, notes }, watched(), loading);
 }
