@@ -31,8 +31,8 @@ const command = (growth: number, optimizers: readonly string[]): Tuning => ({
   ],
 });
 
-/** Of a command that reads a mesh, answers about one part of it and ends. A small mesh then fits with no collection. */
-export const ONE_ANSWER = command(16, LATE_OPTIMIZERS);
+/** Of a command that reads a mesh, answers about one part of it and ends. A small mesh needs next to no collection. */
+export const ONE_ANSWER = command(32, LATE_OPTIMIZERS);
 
 /**
  * Of one that goes through every resource. Memory that is touched for the first time costs it more than small collections
