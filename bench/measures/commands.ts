@@ -10,7 +10,7 @@ import { LUFF } from "../server.ts";
 
 /** The program's compiled code is complete after three runs. */
 export const WARM_UPS = 3;
-const ROUNDS = { short: 21, long: 11 };
+const ROUNDS = { short: 61, long: 11 };
 
 const BOOKINFO = [
   "platform/kube/bookinfo.yaml",
@@ -42,17 +42,23 @@ function timeOnce({ label, command: [program, ...args], prints, env }: Timed, ho
   return elapsed;
 }
 
-/** The commands take turns, so that a busy moment costs them alike. */
-function timeAll(commands: readonly Timed[], rounds: number, home: string): Figure[] {
-  const all = Array.from({ length: WARM_UPS + rounds }, () => commands.map((command) => timeOnce(command, home)));
-  return commands.map(({ id, label }, at) =>
-    figure(`commands.${id}`, label, median(all.slice(WARM_UPS).map((round) => round[at]!)), "ms"),
-  );
+interface Times {
+  readonly figures: readonly Figure[];
+  /** Taken in each round, since a machine's speed drifts between rounds. */
+  ratio(this: void, label: string, above: string, below: string): Figure;
 }
 
-function ratio(figures: readonly Figure[], label: string, [above, below]: readonly [string, string]): Figure {
-  const valueOf = (id: string): number => figures.find((it) => it.id === `commands.${id}`)!.value;
-  return figure(`commands.${above}.to.${below}`, label, valueOf(above) / valueOf(below), "×");
+/** The commands take turns, so that a busy moment costs them alike. */
+function timeAll(commands: readonly Timed[], rounds: number, home: string): Times {
+  const round = () => new Map(commands.map((command) => [command.id, timeOnce(command, home)]));
+  const all = Array.from({ length: WARM_UPS + rounds }, round).slice(WARM_UPS);
+  return {
+    figures: commands.map(({ id, label }) =>
+      figure(`commands.${id}`, label, median(all.map((it) => it.get(id)!)), "ms"),
+    ),
+    ratio: (label, above, below) =>
+      figure(`commands.${above}.to.${below}`, label, median(all.map((it) => it.get(above)! / it.get(below)!)), "×"),
+  };
 }
 
 function onBookinfo(istio: string, scratch: string): Figure[] {
@@ -61,7 +67,7 @@ function onBookinfo(istio: string, scratch: string): Figure[] {
   const files = BOOKINFO.flatMap((file) => ["-f", join(istio, "samples/bookinfo", file)]);
   const request = ["--from", "default/productpage-v1", "-H", "end-user: jason", "http://reviews:9080/reviews/0"];
   const explain = { command: luff("explain", ...files, ...request), prints: /allowed.*subset v2/ };
-  const figures = timeAll(
+  const { figures, ratio } = timeAll(
     [
       { id: "node", label: "An empty node", command: [process.execPath, empty], prints: /^$/ },
       { id: "bookinfo", label: "luff explain, Bookinfo", ...explain },
@@ -70,7 +76,7 @@ function onBookinfo(istio: string, scratch: string): Figure[] {
     ROUNDS.short,
     scratch,
   );
-  const times = ratio(figures, "luff explain, Bookinfo, against an empty node", ["bookinfo", "node"]);
+  const times = ratio("luff explain, Bookinfo, against an empty node", "bookinfo", "node");
   return [...figures, aim(times, "3× at most", times.value <= 3)];
 }
 
@@ -91,10 +97,7 @@ function withOneLineChanged(directory: string, app: App, copy: string): string {
 
 const CHECKED = /\b(notes?|warnings?|no \w+)\b/i;
 
-function leadOver(figures: readonly Figure[], label: string, ids: readonly [string, string]): Figure {
-  const times = ratio(figures, label, ids);
-  return aim(times, "2× at least", times.value >= 2);
-}
+const asLead = (times: Figure): Figure => aim(times, "2× at least", times.value >= 2);
 
 /** It reads no cluster, and has no network to reach one by. */
 const analyze = (id: string, istioctl: string, directory: string): Timed => ({
@@ -120,7 +123,7 @@ function onMesh(mesh: Mesh, directory: string, scratch: string, istioctl: string
     command: luff(id, ...args),
     prints,
   });
-  const figures = timeAll(
+  const { figures, ratio } = timeAll(
     [
       timed("explain", "", /allowed/, "-f", directory, "--from", from, url),
       timed("test", ` of ${called.length} cases`, new RegExp(`\\b${called.length} passed`), "-f", directory, cases),
@@ -131,8 +134,8 @@ function onMesh(mesh: Mesh, directory: string, scratch: string, istioctl: string
     ROUNDS.long,
     scratch,
   );
-  const diff = ratio(figures, "luff diff against luff check", ["diff", "check"]);
-  const lead = istioctl ? [leadOver(figures, "istioctl analyze against luff check", ["istioctl", "check"])] : [];
+  const diff = ratio("luff diff against luff check", "diff", "check");
+  const lead = istioctl ? [asLead(ratio("istioctl analyze against luff check", "istioctl", "check"))] : [];
   return [...figures, aim(diff, "3× at most", diff.value <= 3), ...lead];
 }
 
@@ -141,10 +144,10 @@ function onGitOps(mesh: Mesh, scratch: string, istioctl: string | undefined): Fi
   writeMesh(mesh, directory, GITOPS);
   const label = "luff check, the same services with Deployments and no Pods";
   const check = { id: "gitops.check", label, command: luff("check", "-f", directory), prints: CHECKED };
-  if (!istioctl) return timeAll([check], ROUNDS.long, scratch);
-  const figures = timeAll([check, analyze("gitops.istioctl", istioctl, directory)], ROUNDS.long, scratch);
-  const ids = ["gitops.istioctl", check.id] as const;
-  return [...figures, leadOver(figures, "istioctl analyze against luff check, with no Pods", ids)];
+  const rival = istioctl ? [analyze("gitops.istioctl", istioctl, directory)] : [];
+  const { figures, ratio } = timeAll([check, ...rival], ROUNDS.long, scratch);
+  const lead = rival.map(({ id }) => asLead(ratio("istioctl analyze against luff check, with no Pods", id, check.id)));
+  return [...figures, ...lead];
 }
 
 export function commandTimes(mesh: Mesh, scratch: string): Figure[] {
