@@ -42,6 +42,9 @@ function timeOnce({ label, command: [program, ...args], prints, env }: Timed, ho
   return elapsed;
 }
 
+/** Starting any program from this large process takes some time, which would flatter a ratio too. */
+const NOTHING: Timed = { id: "true", label: "true", command: ["true"], prints: /^$/ };
+
 interface Times {
   readonly figures: readonly Figure[];
   /** Taken in each round, since a machine's speed drifts between rounds. */
@@ -50,7 +53,8 @@ interface Times {
 
 /** The commands take turns, so that a busy moment costs them alike. */
 function timeAll(commands: readonly Timed[], rounds: number, home: string): Times {
-  const round = () => new Map(commands.map((command) => [command.id, timeOnce(command, home)]));
+  const net = (command: Timed) => timeOnce(command, home) - timeOnce(NOTHING, home);
+  const round = () => new Map(commands.map((command) => [command.id, net(command)]));
   const all = Array.from({ length: WARM_UPS + rounds }, round).slice(WARM_UPS);
   return {
     figures: commands.map(({ id, label }) =>
