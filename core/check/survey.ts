@@ -38,8 +38,7 @@ export function once<Args extends (string | number | object)[], T>(
   const roots = new WeakMap<Survey, Answer<T>>();
   return (survey, ...args) => {
     let answer = roots.get(survey) ?? roots.set(survey, unanswered()).get(survey)!;
-    for (let at = 0; at < args.length; at++) {
-      const arg = args[at]!;
+    for (const arg of args) {
       answer = remembered((answer.next ??= new Map()), typeof arg === "object" ? JSON.stringify(arg) : arg, unanswered);
     }
     if (!answer.known) {
@@ -102,7 +101,6 @@ const invalidKinds = once(({ dossiers }) => {
 
 /** An invalid resource is left out, and may be the very thing that seems to be missing. */
 export const hasInvalid = (survey: Survey, kinds: readonly string[], namespace?: string): boolean =>
-  invalidKinds(survey).size > 0 &&
   kinds.some((kind) => invalidKinds(survey).has(namespace === undefined ? kind : `${kind}/${namespace}`));
 
 /** Stands for a namespace, for a selector that reaches them all. */

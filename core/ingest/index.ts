@@ -32,11 +32,7 @@ export interface Ingested {
 
 const BARE_MESH_CONFIG: Identity = { kind: { versions: [], read: readBareMeshConfig } };
 
-function groupOf(value: unknown): string {
-  const apiVersion = textAt(value, "apiVersion") ?? "";
-  const slash = apiVersion.indexOf("/");
-  return slash < 0 ? apiVersion : apiVersion.slice(0, slash);
-}
+const groupOf = (value: unknown): string => (textAt(value, "apiVersion") ?? "").split("/", 1)[0]!;
 
 function refOf({ value, namespace, cluster, bareMeshConfig }: Document, clusterWide = false): ResourceRef {
   if (bareMeshConfig) return { kind: "MeshConfig", namespace: "", name: "" };

@@ -17,7 +17,7 @@ export const NO_RESOURCE: ResourceRef = { kind: "", namespace: "", name: "" };
 export const API_GATEWAY = "Gateway.gateway.networking.k8s.io";
 
 export const kindName = (group: string, kind: string): string =>
-  kind === "Gateway" && `${kind}.${group}` === API_GATEWAY ? API_GATEWAY : kind;
+  `${kind}.${group}` === API_GATEWAY ? API_GATEWAY : kind;
 
 /** A resource, or one field of it, such as `spec.http[0]`. It holds no line, so moving text changes no model. */
 export interface Origin extends ResourceRef {
