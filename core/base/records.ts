@@ -8,6 +8,12 @@ export function compact<T extends object>(record: T): T {
   return set as T;
 }
 
+/** For a key that a user wrote: assigning to `__proto__` would set the prototype. */
+export function setOwn(record: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== "__proto__") record[key] = value;
+  else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
 export const nonEmpty = <T extends object>(collection: T | undefined): T | undefined =>
   collection && (Array.isArray(collection) ? collection : Object.keys(collection)).length > 0 ? collection : undefined;
 

@@ -3,7 +3,7 @@
  * warnings, misspellings or null as absence. These visit only what is written, once, and leave scalars to valibot.
  */
 import * as v from "valibot";
-import { isRecord } from "../../base/records.ts";
+import { isRecord, setOwn } from "../../base/records.ts";
 import type { Path } from "../document.ts";
 import { advice, errorAt, nearMiss, type Problem, quote, unsupportedAt } from "../problem.ts";
 import { MAX_PROBLEMS } from "../text/limits.ts";
@@ -156,29 +156,21 @@ export function fieldsWalk(entries: Entries, strangers: Strangers): Walk {
   return (dataset, survey) => {
     const mapping = dataset.value;
     if (!isRecord(mapping)) return isNot("a mapping", dataset);
-    const values: unknown[] = Array(fields.length);
-    /** Those with an issue or no value. */
-    let others: Dataset[] | undefined;
+    const parts: (Dataset | undefined)[] = Array(fields.length);
     for (const key in mapping) {
       const field = byName.get(key) ?? stranger(key, mapping, survey);
       const written = mapping[key];
       if (!field || written == null) continue;
-      if (field.isPlain(written)) {
-        values[field.index] = written;
-        continue;
-      }
-      const part = runAt(field.name, field.schema, written, survey);
-      if (part.typed && !part.issues && part.value !== undefined) values[field.index] = part.value;
-      else (others ??= [])[field.index] = part;
+      parts[field.index] = field.isPlain(written)
+        ? accepted(datasetOf(written), written)
+        : runAt(field.name, field.schema, written, survey);
     }
     const output: Record<string, unknown> = {};
     accepted(dataset, output);
     for (let index = 0; index < fields.length; index++) {
       const field = fields[index]!;
-      const value = values[index];
-      const part = others?.[index] ?? (value === undefined && field.isRequired && missing(field.schema, survey));
+      const part = parts[index] ?? (field.isRequired && missing(field.schema, survey));
       if (part) output[field.name] = taken(dataset, field.name, part);
-      else if (value !== undefined) output[field.name] = value;
     }
     return dataset;
   };
@@ -212,15 +204,13 @@ export function mapWalk(key: Schema<string>, item: Schema, max: number): Walk {
     if (!isRecord(mapping)) return isNot("a mapping", dataset);
     dataset.typed = true;
     const names = Object.keys(mapping);
-    let output: Record<string, unknown> = {};
+    const output: Record<string, unknown> = {};
     for (const written of names) {
       if (givesUp(dataset)) break;
       const name = isPlainKey(written) ? written : (taken(dataset, written, run(key, written, survey)) as string);
       const given = mapping[written];
       const value = isPlainItem(given) ? given : taken(dataset, written, runAt(written, item, given, survey));
-      // Assigning to this key would set the prototype.
-      if (name === "__proto__") output = { ...output, [name]: value };
-      else output[name] = value;
+      setOwn(output, name, value);
     }
     if (dataset.typed && names.length > max) refused(dataset, `must have at most ${max} entries`, true);
     dataset.value = output;

@@ -1,6 +1,6 @@
 /** Makes a document's value of the parser's events, with kubectl's rules for keys and merges. */
 import { type Event, EVENT_ID, getScalarValue, SCALAR_STYLE, type ScalarEvent, YAMLException } from "js-yaml";
-import { isRecord } from "../../base/records.ts";
+import { isRecord, setOwn } from "../../base/records.ts";
 import { plainValue, taggedValue } from "./dialect.ts";
 
 type Mapping = Record<string, unknown>;
@@ -14,12 +14,6 @@ const offsetOf = (node: Node): number =>
 /** In quotes and with no tag, `<<` is a key like any other. */
 const mayMerge = (key: Node): boolean =>
   key.type === EVENT_ID.SCALAR && (key.style === SCALAR_STYLE.PLAIN || key.tagStart >= 0);
-
-function put(mapping: Mapping, key: string, value: unknown): void {
-  // Assigning to this key would set the prototype.
-  if (key !== "__proto__") mapping[key] = value;
-  else Object.defineProperty(mapping, key, { value, enumerable: true, writable: true, configurable: true });
-}
 
 /** The parser has bounded the depth. An alias gives its anchor's own value, so the caller bounds what those stand for. */
 export class Composer {
@@ -93,7 +87,7 @@ export class Composer {
         continue;
       }
       if (Object.hasOwn(mapping, key) && !inherited?.delete(key)) this.repeated ??= offsetOf(node);
-      put(mapping, key, value);
+      setOwn(mapping, key, value);
     }
     return mapping;
   }
@@ -104,7 +98,7 @@ export class Composer {
     if (!sources.every(isRecord)) this.#refuse(node, "<< takes a mapping or a list of mappings");
     for (const [key, merged] of sources.toReversed().flatMap(Object.entries)) {
       if (!Object.hasOwn(mapping, key)) inherited.add(key);
-      put(mapping, key, merged);
+      setOwn(mapping, key, merged);
     }
   }
 
