@@ -24,7 +24,7 @@ export { essentialsOf } from "./ingest/kubernetes/essentials.ts";
 export { excessIn } from "./ingest/text/limits.ts";
 export { inRevision } from "./ingest/revision.ts";
 export { printable } from "./ingest/problem.ts";
-export { API_GATEWAY, kindName, refKey } from "./model/origin.ts";
+export { API_GATEWAY, kindName, NO_RESOURCE, refKey } from "./model/origin.ts";
 export * from "./render/envoy/bootstrap.ts";
 export { grpcBootstrap } from "./render/grpc/bootstrap.ts";
 export { isLocalCaller, type Viewer } from "./xds/debug/access.ts";

@@ -5,7 +5,7 @@ import { FileSource } from "../files/source.ts";
 import { startViewer, type Viewed } from "../viewer.ts";
 import { inputsOf } from "./options.ts";
 import type { SourceFlags } from "./source-options.ts";
-import { copyOfMesh, load, settingsOf } from "./sources.ts";
+import { copyOfMesh, load, offlineSettingsOf } from "./sources.ts";
 import { print } from "./terminal.ts";
 
 export interface ConsoleFlags extends SourceFlags {
@@ -19,7 +19,7 @@ interface Followed extends Viewed {
 }
 
 async function followFiles(flags: ConsoleFlags): Promise<Followed> {
-  const plane = new ControlPlane({ ...settingsOf(flags), offline: true });
+  const plane = new ControlPlane(offlineSettingsOf(flags));
   const source = new FileSource(plane, inputsOf(flags));
   await source.load();
   return {

@@ -14,7 +14,7 @@ import { Failure, InvalidInput } from "../failure.ts";
 import type { Inputs } from "../files/input.ts";
 import type { InputFlags } from "./options.ts";
 import { readOnce } from "./read-once.ts";
-import { settingsOf } from "./sources.ts";
+import { offlineSettingsOf } from "./sources.ts";
 import { print } from "./terminal.ts";
 import { type InjectorFlags, injectorOptionsOf } from "./webhook-options.ts";
 
@@ -73,7 +73,7 @@ export async function injectorOf(flags: InjectorInputs, manifests: readonly Docu
     throw new Failure("--settings holds no ConfigMap of the control plane's, and no ProxyConfig, Namespace or Node");
   }
   const documents = [...given, ...manifests];
-  const plane = new ControlPlane({ ...settingsOf(flags), offline: true });
+  const plane = new ControlPlane(offlineSettingsOf(flags));
   report(plane.apply({ put: documents.filter(isConsulted) }).diagnostics);
   const configMap = configMapAmong(documents, revision);
   const { config, diagnostics } = readInjectorConfigMap(values ? await withValues(configMap, values) : configMap);

@@ -28,7 +28,10 @@ export interface MeshCopy {
   readonly unapplied?: string | undefined;
 }
 
-export interface LoadedMesh extends Omit<MeshCopy, "documents"> {
+/** What outlasts the documents. */
+type Source = Pick<MeshCopy, "settings" | "faults" | "running" | "notes">;
+
+export interface LoadedMesh extends Source {
   readonly plane: ControlPlane;
   /** The faults, then those of each resource. */
   readonly diagnostics: readonly Diagnostic[];
@@ -42,14 +45,14 @@ export const settingsOf = ({ domain, revision, systemNamespace }: FileFlags): Pa
   ...(systemNamespace && { systemNamespace }),
 });
 
-const offline = (flags: FileFlags): Partial<Settings> => ({ ...settingsOf(flags), offline: true });
+export const offlineSettingsOf = (flags: FileFlags): Partial<Settings> => ({ ...settingsOf(flags), offline: true });
 
 export async function copyOfFiles(flags: FileFlags, memo?: Memo): Promise<MeshCopy> {
   const contents = [...(await readOnce({ ...inputsOf(flags), memo })).values()];
   const documents = contents.flatMap((content) => content.documents);
   const altering = documents.find(altersOthers);
   return {
-    settings: offline(flags),
+    settings: offlineSettingsOf(flags),
     documents,
     unapplied: altering && unappliedNote(altering),
     faults: contents.flatMap(({ diagnostics }) => diagnostics),
@@ -79,7 +82,7 @@ interface Loading {
 }
 
 /** The faults and notes are complete once `put` has been gone through. */
-function planeOf(source: Omit<MeshCopy, "documents">, put: Iterable<Document>, loading: Loading): LoadedMesh {
+function planeOf(source: Source, put: Iterable<Document>, loading: Loading): LoadedMesh {
   const { settings, faults, running, notes } = source;
   const { contain = running, memo } = loading;
   const plane = new ControlPlane(settings);
@@ -109,5 +112,5 @@ export async function loadMesh(flags: SourceFlags, loading: Loading = {}): Promi
     // A step before it in a pipeline has failed, and that must not pass for a sound mesh.
     if (isEmpty && faults.length === 0) throw new Failure("the inputs are empty");
   }
-  return planeOf({ settings: offline(flags), faults, running: false, notes }, watched(), loading);
+  return planeOf({ settings: offlineSettingsOf(flags), faults, running: false, notes }, watched(), loading);
 }

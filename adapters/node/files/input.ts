@@ -1,7 +1,14 @@
 /** One input file, from its bytes to its documents. */
 import { readFileSync } from "node:fs";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { type Diagnostic, type Document, manifestsIn, type Memo, parseMeshConfig } from "../../../core/index.ts";
+import {
+  type Diagnostic,
+  type Document,
+  manifestsIn,
+  type Memo,
+  NO_RESOURCE,
+  parseMeshConfig,
+} from "../../../core/index.ts";
 import { reasonOf } from "../failure.ts";
 import { type Entry, type Listing, scan, STDIN } from "./scan.ts";
 
@@ -54,7 +61,7 @@ export function documentsOf(input: Input, inputs: Inputs, faults: Diagnostic[], 
   const { path, text, reason } = input;
   const file = path === STDIN ? "<stdin>" : path;
   if (text === undefined) {
-    const source = { kind: "", namespace: "", name: "", file };
+    const source = { ...NO_RESOURCE, file };
     faults.push({ severity: "error", code: "unreadable", message: `cannot be read: ${reason}`, source });
     return [];
   }
