@@ -30,7 +30,9 @@ test("a sound mesh passes", async () => {
 test("a kustomization that would alter the files is pointed out", async () => {
   expect((await check({ "kustomization.yaml": "resources: [app.yaml]" })).stderr).toBe("");
   const { stderr } = await check({ "kustomization.yaml": "{ resources: [app.yaml], namespace: prod }" });
-  expect(stderr).toMatch(/^note: kustomization.yaml is not applied; .*kubectl kustomize DIR/);
+  expect(stderr).toBe(
+    "note: kustomization.yaml is not applied; give Luff what it builds, as with <(kubectl kustomize DIR)\n",
+  );
 });
 
 test("an error is shown at its line, and fails the run", async () => {
